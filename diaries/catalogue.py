@@ -1,0 +1,69 @@
+"""What is known about each column: its type, its clinical name, and whether it may be learned from."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from diaries.errors import Refusal, did_you_mean
+
+Kind = Literal["number", "category", "text", "date"]
+Source = Literal["diary", "patients", "formula"]
+Role = Literal["symptom", "drug", "wellbeing", "other"]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    source: Source = "diary"
+    yes_no: bool = False  # a number that is only ever 0 or 1
+    excluded: str = ""  # why the learner may not use it; experts still may
+    label: str = ""
+    unit: str = ""
+    plausible: tuple[float, float] | None = None  # outside it, a value is unreported
+    bands: tuple[tuple[str, float], ...] = ()  # (name, lowest value), ascending
+    formula: str = ""  # rule-language text, for a column that no file holds
+
+    @property
+    def role(self) -> Role:
+        name = self.name.lower()
+        if name.startswith("symptom_"):
+            return "symptom"
+        if name.startswith("drug_"):
+            return "drug"
+        return "wellbeing" if name == "wellbeing" else "other"
+
+    @property
+    def words(self) -> str:
+        """The name that a clinician would use."""
+        if self.label:
+            return self.label
+        prefixed = self.role in ("symptom", "drug")
+        words = (self.name.partition("_")[2] if prefixed else self.name).replace("_", " ")
+        return words.capitalize() if self.role == "drug" else words
+
+
+class Catalogue:
+    """Columns in file order, found by name in any letter case."""
+
+    def __init__(self, columns: Iterable[Column]) -> None:
+        self._columns = {column.name.lower(): column for column in columns}
+
+    def __iter__(self) -> Iterator[Column]:
+        return iter(self._columns.values())
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def __contains__(self, name: str) -> bool:
+        return name.lower() in self._columns
+
+    def __getitem__(self, name: str) -> Column:
+        if name not in self:
+            raise Refusal(f"There is no column {name}.{did_you_mean(name, (c.name for c in self))}")
+        return self._columns[name.lower()]
+
+    @property
+    def features(self) -> list[Column]:
+        """The columns that may be learned from."""
+        return [column for column in self if not column.excluded and column.kind != "date"]

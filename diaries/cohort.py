@@ -1,0 +1,92 @@
+"""Patient-days with what happened next."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from diaries.days import Days, Integers, Mask, Numbers, day_keys
+
+
+@dataclass(frozen=True, eq=False)
+class Visits:
+    """Unplanned visits, at most one per patient and day, sorted like `Days`."""
+
+    patient: Integers
+    day: Integers
+    details: pd.DataFrame  # the file's other columns, as text, one row per visit
+
+    def __len__(self) -> int:
+        return len(self.day)
+
+    @property
+    def keys(self) -> Integers:
+        return day_keys(self.patient, self.day)
+
+    def take(self, kept: Mask) -> "Visits":
+        return Visits(self.patient[kept], self.day[kept], self.details[kept].reset_index(drop=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """In a plain table, each positive row is a visit of its own and the horizon is 0."""
+
+    days: Days
+    visits: Visits
+    horizon: int
+    followup_end: Numbers  # a day number for each of `days.patient_ids`; NaN where not given
+    critical: tuple[int, ...] = ()  # keys of days that experts called critical though nobody came
+    period: tuple[float, float] = (-np.inf, np.inf)  # days outside it give history but are not scored
+
+    @cached_property
+    def event(self) -> Integers:
+        """Each row's next visit within the horizon, or -1. Critical days are numbered after the visits."""
+        keys = self.days.keys
+        visit_keys = np.append(self.visits.keys, np.iinfo(np.int64).max >> 1)
+        upcoming = np.searchsorted(visit_keys, keys)
+        event = np.where(visit_keys[upcoming] - keys <= self.horizon, upcoming, -1)
+        if self.critical:
+            critical = np.isin(keys, self.critical) & (event < 0)
+            event[critical] = len(self.visits) + np.arange(critical.sum())
+        return event
+
+    @cached_property
+    def known(self) -> Mask:
+        """Rows that are scored: all but those whose horizon passes the end of follow-up with no visit."""
+        day = self.days.day
+        unobserved = (day + self.horizon > self.followup_end[self.days.patient]) & (self.event < 0)
+        return ~unobserved & (day >= self.period[0]) & (day <= self.period[1])
+
+    @cached_property
+    def positive(self) -> Mask:
+        return self.known & (self.event >= 0)
+
+    @cached_property
+    def negative(self) -> Mask:
+        return self.known & (self.event < 0)
+
+    @cached_property
+    def visit_rows(self) -> tuple[Integers, Integers]:
+        """For each visit, the first row of its window and the row after its last."""
+        keys, visit_keys = self.days.keys, self.visits.keys
+        return np.searchsorted(keys, visit_keys - self.horizon), np.searchsorted(keys, visit_keys, "right")
+
+    @cached_property
+    def patients(self) -> Integers:
+        """The numbers of the patients who have an entry or a visit."""
+        present = np.zeros(len(self.days.patient_ids), bool)
+        present[self.days.patient] = present[self.visits.patient] = True
+        return np.flatnonzero(present)
+
+    def of_patients(self, patients: Integers) -> Self:
+        chosen = np.zeros(len(self.days.patient_ids), bool)
+        chosen[patients] = True
+        days = self.days.take(np.flatnonzero(chosen[self.days.patient]))
+        return replace(self, days=days, visits=self.visits.take(chosen[self.visits.patient]))
+
+    def between(self, first_day: float, last_day: float) -> Self:
+        """Score only this period. Earlier entries stay, since trends look back at them."""
+        inside = (self.visits.day >= first_day) & (self.visits.day <= last_day)
+        return replace(self, visits=self.visits.take(inside), period=(first_day, last_day))

@@ -1,0 +1,19 @@
+"""The one error that is meant for users."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class Refusal(ValueError):
+    """Input that cannot be used. The message names the cause and is shown as it is."""
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence that suggests the nearest known name, with a leading space; empty if none is near."""
+    spellings = {other.lower(): other for other in known}
+    wanted = name.lower()
+    # People leave out the prefix: "nausea" for "symptom_nausea".
+    without_prefix = {key.partition("_")[2]: other for key, other in spellings.items() if "_" in key}
+    spellings = without_prefix | spellings
+    nearest = get_close_matches(wanted, spellings, n=1, cutoff=0.6)
+    return f" Did you mean {spellings[nearest[0]]}?" if nearest else ""

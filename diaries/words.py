@@ -1,0 +1,54 @@
+"""The one tokeniser, shared by the vectoriser, the matcher and the SQL export."""
+
+import re
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from diaries.days import Mask
+
+SENTENCE_END = "."
+
+# Spelt-out ranges, because regex engines disagree on what a letter is.
+_LETTERS = "0-9a-z\u00b5\u00df-\u00f6\u00f8-\u1fff\u3040-\ud7a3"
+
+# Applied in order to the lower-cased text with a space at each end. They leave single spaces around words,
+# so that a phrase is a plain substring. The patterns mean the same in RE2, PostgreSQL and Java.
+REPLACEMENTS = (
+    ("[\u2018\u2019\u00b4`]", "'"),
+    ("[.!?;\r\n]+", f" {SENTENCE_END} "),
+    (f"[^{_LETTERS}'. ]+", " "),
+    ("'+ [ ']*| [ ']+", " "),
+)
+
+
+def spaced(texts: pa.Array) -> pa.Array:
+    """Each text as lower-case words between single spaces, with a full stop at each sentence end."""
+    texts = pc.binary_join_element_wise("", pc.utf8_lower(texts.cast(pa.string())), "", " ")
+    for pattern, replacement in REPLACEMENTS:
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
+    return texts
+
+
+@lru_cache(maxsize=4096)
+def phrase(term: str) -> str:
+    """What a term looks for in spaced text, without the outer spaces. Empty if it holds no word."""
+    return str(spaced(pa.array([term]))[0].as_py()).strip(f" {SENTENCE_END}")
+
+
+class Texts:
+    """Distinct texts, searched for whole words."""
+
+    def __init__(self, texts: pa.Array) -> None:
+        self._lower = pc.utf8_lower(texts)
+
+    def have(self, term: str) -> Mask:
+        wanted = phrase(term)
+        # Tokenising is slow, so only texts that hold the term's longest word at all go through it.
+        longest = max(re.split("[ '.]", wanted), key=len)
+        likely = pc.match_substring(self._lower, longest)
+        found = np.array(likely)
+        found[found] = np.array(pc.match_substring(spaced(self._lower.filter(likely)), f" {wanted} "))
+        return found

@@ -1,0 +1,5 @@
+"""What a rule is, where it fires, how it is learned and what it is worth."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

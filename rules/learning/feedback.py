@@ -1,0 +1,28 @@
+"""What experts' decisions ask of a round, and what the round gives back."""
+
+from dataclasses import dataclass
+
+from rules.language.nodes import Condition
+
+
+@dataclass(frozen=True)
+class Feedback:
+    covering: tuple[Condition, ...] = ()  # approved and bring a clinician in: their days are dealt with
+    settled: tuple[Condition, ...] = ()  # not proposed again, though a stricter rule may be
+    rejected: tuple[Condition, ...] = ()  # neither these nor near copies are proposed
+    expert_conditions: tuple[Condition, ...] = ()  # written by experts: extra candidates
+    barred_columns: frozenset[str] = frozenset()
+    barred_terms: frozenset[str] = frozenset()  # also bars each phrase that holds one
+
+
+@dataclass(frozen=True)
+class Proposal:
+    rule: Condition
+    weak: bool  # a runner-up, on too little evidence to pass
+    stability: float  # the share of patient resamples that find it again
+
+
+@dataclass(frozen=True)
+class Learned:
+    proposals: tuple[Proposal, ...]
+    advice: str  # if no rule passed: why, and what to try

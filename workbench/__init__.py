@@ -1,0 +1,5 @@
+"""The ways in: Python, the command line, the browser and HTTP."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

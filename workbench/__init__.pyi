@@ -1,0 +1,1 @@
+from .study.study import Study as Study
