@@ -1,7 +1,9 @@
 """What is known about each column: its type, its clinical name, and whether it may be learned from."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from diaries.errors import Refusal, did_you_mean
@@ -9,6 +11,13 @@ from diaries.errors import Refusal, did_you_mean
 Kind = Literal["number", "category", "text", "date"]
 Source = Literal["diary", "patients", "formula"]
 Role = Literal["symptom", "drug", "wellbeing", "other"]
+Combine = Literal["highest", "lowest", "mean", "sum"]
+
+
+@lru_cache(maxsize=20_000)
+def column_key(name: str) -> str:
+    """Equal for `Patient ID`, `patient-id` and `patient_id`."""
+    return re.sub(r"[\s-]", "_", name.strip().lower())
 
 
 @dataclass(frozen=True)
@@ -17,6 +26,7 @@ class Column:
     kind: Kind
     source: Source = "diary"
     yes_no: bool = False  # a number that is only ever 0 or 1
+    combine: Combine = "highest"  # what several numbers entered on one day become
     excluded: str = ""  # why the learner may not use it; experts still may
     label: str = ""
     unit: str = ""
@@ -26,7 +36,7 @@ class Column:
 
     @property
     def role(self) -> Role:
-        name = self.name.lower()
+        name = column_key(self.name)
         if name.startswith("symptom_"):
             return "symptom"
         if name.startswith("drug_"):
@@ -39,7 +49,7 @@ class Column:
         if self.label:
             return self.label
         prefixed = self.role in ("symptom", "drug")
-        words = (self.name.partition("_")[2] if prefixed else self.name).replace("_", " ")
+        words = (self.name[len(self.role) + 1 :] if prefixed else self.name).replace("_", " ")
         return words.capitalize() if self.role == "drug" else words
 
 
@@ -47,7 +57,7 @@ class Catalogue:
     """Columns in file order, found by name in any letter case."""
 
     def __init__(self, columns: Iterable[Column]) -> None:
-        self._columns = {column.name.lower(): column for column in columns}
+        self._columns = {column_key(column.name): column for column in columns}
 
     def __iter__(self) -> Iterator[Column]:
         return iter(self._columns.values())
@@ -56,12 +66,12 @@ class Catalogue:
         return len(self._columns)
 
     def __contains__(self, name: str) -> bool:
-        return name.lower() in self._columns
+        return column_key(name) in self._columns
 
     def __getitem__(self, name: str) -> Column:
         if name not in self:
             raise Refusal(f"There is no column {name}.{did_you_mean(name, (c.name for c in self))}")
-        return self._columns[name.lower()]
+        return self._columns[column_key(name)]
 
     @property
     def features(self) -> list[Column]:

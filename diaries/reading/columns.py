@@ -1,0 +1,148 @@
+"""One column's cells get a type, and several entries on a day become one value."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from diaries.catalogue import Catalogue, Column, Combine, Kind, Source, column_key
+from diaries.days import Integers, Numbers
+from diaries.errors import Refusal
+from diaries.reading.dates import LOOKS_LIKE_DATE, read_dates
+from diaries.reading.layout import Reading
+from diaries.reading.numbers import NO, YES, read_numbers
+from diaries.reading.sheet import Cells, Sheet, cells_at
+
+_TEXT_NAME = re.compile(r"^(diagnosis|diagnose|text)$|(^|_)(notes?|comments?|notiz(en)?|bemerkung(en)?)$")
+_FREE_TEXT_SAMPLE = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Entries:
+    """What one file says about one item."""
+
+    name: str
+    cells: Cells
+    slot: Integers  # for each cell, the patient-day or patient that it belongs to
+    row_numbers: Integers
+    sheet: Sheet
+
+
+@dataclass(frozen=True)
+class Typist:
+    reading: Reading
+    expected: Catalogue | None = None  # a release's types: nothing is guessed, and a misfit is refused
+    findings: list[str] = field(default_factory=list)
+
+    def typed(self, entries: Entries, source: Source, slots: int) -> tuple[Column, Callable[[], Any]]:
+        """The column, and a function that gives its value for each slot."""
+        name, cells, subject = entries.name, entries.cells, f"{entries.sheet.title}, column {entries.name}"
+        kind = self.expected[name].kind if self.expected else _setting(self.reading.types, name)
+        kind = kind or _kind_by_name(name)
+        numbers = np.empty(0)
+        if kind in (None, "number"):
+            numbers = read_numbers(cells, self.reading.decimal, lambda: entries.sheet.decimal_commas, subject)
+            kind = kind or self._guess(entries, numbers, subject)
+        if kind in ("category", "text"):
+            return Column(name, kind, source), lambda: _texts_by_slot(entries, kind, slots)
+        if kind == "date":
+            return Column(name, kind, source), lambda: _by_slot(_dates(cells), entries.slot, slots, "highest")
+        self._account_for_strays(entries, numbers, subject)
+        safe: Combine = "lowest" if column_key(name) == "wellbeing" else "highest"
+        combine = (
+            self.expected[name].combine if self.expected else _setting(self.reading.combine, name) or safe
+        )
+        readable = numbers[~np.isnan(numbers)]
+        yes_no = bool(len(readable) and np.isin(readable, (0, 1)).all() and combine != "sum")
+        column = Column(name, "number", source, yes_no=yes_no, combine=combine)
+        return column, lambda: _by_slot(cells.spread(numbers, np.nan), entries.slot, slots, combine)
+
+    def _guess(self, entries: Entries, numbers: Numbers, subject: str) -> Kind:
+        cells = entries.cells
+        filled = int(cells.counts.sum())
+        yes_no = cells.matching(YES) | cells.matching(NO)
+        # A lone letter is yes or no only among its like: F is also a sex, and N a lymph node stage.
+        letters = yes_no & cells.matching("^.$")
+        if yes_no.all() and not (column_key(entries.name) in ("sex", "gender") and letters.any()):
+            return "number"
+        numeric = int(cells.counts[~np.isnan(numbers) & ~letters].sum())
+        others = filled - numeric
+        measured = Column(entries.name, "number").role in ("symptom", "wellbeing")
+        if numeric >= others and (others <= max(2, filled / 5) or measured):
+            return "number"
+        if cells.counts[cells.matching(LOOKS_LIKE_DATE)].sum() >= 0.8 * filled:
+            return "date"
+        words = np.mean([len(text.split()) for text in cells.distinct[:_FREE_TEXT_SAMPLE].to_pylist()])
+        kind: Kind = "text" if words >= 4 or (words >= 2 and len(cells.distinct) > 50) else "category"
+        if numeric >= filled / 5 and not (yes_no | np.isnan(numbers)).all():
+            mixed = cells_at(cells, entries.row_numbers, cells.spread(np.isnan(numbers), False))
+            self.findings.append(
+                f"{subject} mixes numbers and words ({mixed}), so it is read as {kind}. "
+                "To read it as numbers, say so under [reading.types] in study.toml."
+            )
+        return kind
+
+    def _account_for_strays(self, entries: Entries, numbers: Numbers, subject: str) -> None:
+        if not np.isnan(numbers).any():
+            return
+        strays = cells_at(entries.cells, entries.row_numbers, entries.cells.spread(np.isnan(numbers), False))
+        if self.expected:
+            raise Refusal(f"{subject} must hold numbers, but has {strays}.")
+        self.findings.append(f"{subject}: not a number, so read as unreported: {strays}.")
+
+
+def _setting(by_name: dict[str, Any], name: str) -> Any:
+    return next((value for key, value in by_name.items() if column_key(key) == column_key(name)), None)
+
+
+def _kind_by_name(name: str) -> Kind | None:
+    return "text" if _TEXT_NAME.search(column_key(name)) else None
+
+
+def _dates(cells: Cells) -> Numbers:
+    # Rules only ask whether such a date is reported, so the order of day and month need not be settled.
+    day_first, month_first = read_dates(cells, "day-first", ""), read_dates(cells, "month-first", "")
+    return min(day_first, month_first, key=lambda days: np.isnan(days).sum())
+
+
+def _by_slot(values: Numbers, slot: Integers, slots: int, combine: str) -> Numbers:
+    reported = np.flatnonzero(~np.isnan(values))
+    values, slot = values[reported], slot[reported]
+    combined = np.full(slots, np.nan)
+    if combine in ("highest", "lowest"):
+        combined[slot] = values
+        (np.maximum if combine == "highest" else np.minimum).at(combined, slot, values)
+    else:
+        totals = np.bincount(slot, values, slots)
+        combined[slot] = totals[slot] / (np.bincount(slot)[slot] if combine == "mean" else 1)
+    return combined
+
+
+def _texts_by_slot(entries: Entries, kind: Kind, slots: int) -> pd.Categorical:
+    """Notes of one day are joined; of several categories, the last in the alphabet stands."""
+    cells = _one_spelling(entries.cells) if kind == "category" else entries.cells
+    filled = cells.codes >= 0
+    slot, entered = entries.slot[filled], cells.codes[filled].astype(np.int32)
+    codes = np.full(slots, -1, np.int32)
+    np.maximum.at(codes, slot, entered)
+    texts = pd.Index(cells.distinct.to_pandas(), dtype="str")
+    several = np.isin(slot, slot[codes[slot] != entered]) if kind == "text" else np.zeros(0, bool)
+    if not several.any():
+        return pd.Categorical.from_codes(codes, texts, validate=False)
+    notes = pd.DataFrame({"slot": slot[several], "text": texts[entered[several]]}).drop_duplicates()
+    joined = (notes["text"] + "\n").groupby(notes["slot"]).sum().str[:-1]
+    by_slot = pd.Series(pd.Categorical.from_codes(codes, texts)).astype("str")
+    by_slot[joined.index] = joined
+    return pd.Categorical(by_slot)
+
+
+def _one_spelling(cells: Cells) -> Cells:
+    """Categories in alphabetical order, each in its commonest letter case."""
+    lower = np.array(pc.utf8_lower(cells.distinct))
+    order = np.lexsort((np.array(cells.distinct), -cells.counts, lower))
+    _, commonest, rank = np.unique(lower[order], return_index=True, return_inverse=True)
+    return Cells(cells.spread(rank[np.argsort(order)], -1), cells.distinct.take(order[commonest]))

@@ -1,0 +1,48 @@
+"""A cohort as the flat table of numbers that models other than rules need."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from diaries.catalogue import Column
+from diaries.days import Days, Mask
+from diaries.terms import Terms
+from rules.language.matcher import Matcher
+from rules.language.nodes import Name
+
+MOST_CATEGORIES = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Which terms, categories and weights there are is decided by the training rows alone."""
+
+    frame: pd.DataFrame  # NaN where a number is unreported
+    origin: dict[str, Column]  # the column behind each feature
+
+    @classmethod
+    def of(
+        cls, days: Days, columns: Iterable[Column], training: Mask, terms: int, banded: bool = False
+    ) -> "Features":
+        """`terms` is the number of TF-IDF features for each text. `banded` puts each band's rank for a value."""
+        matcher, features, origin = Matcher(days), {}, {}
+        for column in columns:
+            values = matcher.values(Name(column.name))
+            if column.kind == "text":
+                made = {
+                    f"{column.name}: {term}": weights
+                    for term, weights in Terms(values, training).table(terms)
+                }
+            elif column.kind == "category":
+                common = pd.Series(values[training]).value_counts().head(MOST_CATEGORIES)
+                made = {f"{column.name} = {choice}": values == choice for choice in common.index[common > 0]}
+            elif banded and column.bands:
+                rank = np.digitize(values, [lowest for _, lowest in column.bands])
+                made = {column.name: np.where(np.isnan(values), np.nan, rank)}
+            else:
+                made = {column.name: values}
+            features |= made
+            origin |= dict.fromkeys(made, column)
+        return cls(pd.DataFrame(features, index=range(len(days)), dtype=float), origin)
