@@ -90,3 +90,8 @@ class Cohort:
         """Score only this period. Earlier entries stay, since trends look back at them."""
         inside = (self.visits.day >= first_day) & (self.visits.day <= last_day)
         return replace(self, visits=self.visits.take(inside), period=(first_day, last_day))
+
+
+def table_cohort(days: Days, positive: Mask) -> Cohort:
+    visits = Visits(days.patient[positive], days.day[positive], pd.DataFrame(index=range(positive.sum())))
+    return Cohort(days, visits, 0, np.full(len(days.patient_ids), np.nan))

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from diaries.catalogue import Catalogue, Column, column_key
+from diaries.catalogue import Catalogue, Column, Kind, column_key
 from diaries.cohort import Cohort
-from diaries.days import Days, Mask, is_reported
 
 DISGUISED = "looks like the outcome in disguise"
 IDENTIFIER = "looks like an identifier"
@@ -24,10 +23,19 @@ _FEWEST_TO_JUDGE = 20
 
 def screened(cohort: Cohort) -> Catalogue:
     """The cohort's catalogue, with a reason on each column that must not be learned from."""
-    days = cohort.days
-    visit_day = np.isin(days.keys, cohort.visits.keys)
+    screen = _Screen(cohort)
+    return Catalogue(replace(column, excluded=screen.reason(column)) for column in cohort.days.catalogue)
 
-    def reason(column: Column) -> str:
+
+class _Screen:
+    def __init__(self, cohort: Cohort) -> None:
+        days = self._days = cohort.days
+        visit_day = np.isin(days.keys, cohort.visits.keys)
+        self._visits, self._before = np.flatnonzero(visit_day), np.flatnonzero(cohort.positive & ~visit_day)
+        self._positive, self._negative = np.flatnonzero(cohort.positive), np.flatnonzero(cohort.negative)
+        self._some_negatives = self._negative[:: len(self._negative) // 200 + 1]
+
+    def reason(self, column: Column) -> str:
         key = column_key(column.name)
         if column.kind == "date":
             return "is a date"
@@ -35,70 +43,50 @@ def screened(cohort: Cohort) -> Catalogue:
             return ""
         if _BOOKKEEPING.search(key):
             return "is bookkeeping"
-        values = days.values(column.name)
-        if _IDENTIFYING.search(key) or _identifies(values, column, days):
+        values = self._days.values(column.name)
+        if self._identifies(values, column.kind, named=bool(_IDENTIFYING.search(key))):
             return IDENTIFIER
-        return DISGUISED if _is_outcome(values, column, cohort, visit_day) else ""
+        return DISGUISED if self._is_outcome(values, column.kind) else ""
 
-    return Catalogue(replace(column, excluded=reason(column)) for column in days.catalogue)
+    def _identifies(self, values: Any, kind: Kind, named: bool) -> bool:
+        """By its name, or by giving each patient or row a value of its own that is no measurement or prose."""
+        if kind == "number":
+            if not np.fmax.reduce(values) > (1 if named else 198) or (values % 1 > 0).any():
+                return False
+            distinct, codes = np.unique(values), values
+            numbered = len(distinct) >= 200 and distinct[-1] - distinct[0] == len(distinct) - 1
+            if not (named or numbered or distinct[0] >= 1e6):
+                return False
+        else:
+            distinct, codes = values.categories, values.codes
+            if not named and np.mean([len(str(text).split()) for text in distinct[:200]] or [0]) > 3:
+                return False
+        same_patient = self._days.patient[1:] == self._days.patient[:-1]
+        constant = not (same_patient & (codes[1:] != codes[:-1])).any()
+        owners = len(codes) - int(same_patient.sum()) if constant else len(codes)
+        return named or (owners >= _FEWEST_TO_JUDGE and len(distinct) >= 0.9 * owners)
 
+    def _is_outcome(self, values: Any, kind: Kind) -> bool:
+        """Merely being set marks nearly every visit, or every positive day, and little else.
 
-def _identifies(values: Any, column: Column, days: Days) -> bool:
-    """Each patient, or each row, has a value of its own that is neither a measurement nor prose."""
-    if column.kind == "number":
-        # A first look at few rows rules most measurements out.
-        if column.yes_no or not (values[:64] % 1 == 0).all() or not (values % 1 == 0).all():
+        Thresholds are not tried: a measurement that predicts well is what we are looking for.
+        """
+        if len(self._positive) < _FEWEST_TO_JUDGE / 2 or not len(self._visits) or not len(self._negative):
             return False
-        distinct = np.unique(values)
-        numbered = (
-            len(distinct) > 1 and distinct[-1] - distinct[0] == len(distinct) - 1 and len(distinct) >= 200
-        )
-        if not (numbered or distinct[0] >= 1e6):
-            return False
-        codes = values
-    else:
-        distinct, codes = values.categories, values.codes
-        if np.mean([len(str(text).split()) for text in distinct[:200]] or [0]) > 3:
-            return False
-    same_patient = days.patient[1:] == days.patient[:-1]
-    constant = not (same_patient & (codes[1:] != codes[:-1])).any()
-    owners = len(days) - int(same_patient.sum()) if constant else len(days)
-    return owners >= _FEWEST_TO_JUDGE and len(distinct) >= 0.9 * owners
-
-
-def _is_outcome(values: Any, column: Column, cohort: Cohort, visit_day: Mask) -> bool:
-    """Merely being set marks nearly every visit, or every positive day, and little else.
-
-    Thresholds are not tried: a measurement that predicts well is what we are looking for.
-    """
-    positive = np.flatnonzero(cohort.positive)
-    if len(positive) < _FEWEST_TO_JUDGE / 2:
+        if kind != "number":
+            values = np.where(values.codes < 0, np.nan, values.codes if len(values.categories) == 2 else 1)
+        at_visits, elsewhere = values[self._visits], values[self._some_negatives]
+        for test in (lambda x: x == x, lambda x: x > 0, lambda x: x == 0):
+            if np.count_nonzero(test(elsewhere)) > 0.3 * len(elsewhere):
+                continue
+            if np.count_nonzero(test(at_visits)) < 0.97 * len(at_visits) or (values < 0).any():
+                continue
+            marked, negatives = test(values), len(self._negative)
+            stray = np.count_nonzero(marked[self._negative])
+            if marked[self._positive].mean() >= 0.97 and stray <= 0.03 * min(len(self._positive), negatives):
+                return True
+            # An outcome such as an absence goes on after its first day, but does not show on the days before.
+            silent_before = len(self._before) and marked[self._before].mean() < 0.5
+            if silent_before and stray <= min(2 * len(self._visits), 0.15 * negatives):
+                return True
         return False
-    if column.kind == "number":
-        tests = [is_reported, lambda numbers: numbers > 0, lambda numbers: numbers == 0]
-        if values.min(initial=0) < 0:
-            tests = tests[:1]
-    else:
-        values = values.codes
-        two_valued = values.max(initial=0) <= 1
-        tests = [
-            lambda codes: codes >= 0,
-            *([lambda codes: codes == 0, lambda codes: codes == 1] * int(two_valued)),
-        ]
-    visits = np.flatnonzero(visit_day)
-    for test in tests:
-        if test(values[visits]).sum() < 0.97 * max(len(visits), 1):
-            continue
-        marked = test(values)
-        stray = np.count_nonzero(marked & cohort.negative)
-        if marked[positive].mean() >= 0.97 and stray <= 0.03 * min(len(positive), cohort.negative.sum()):
-            return True
-        # An outcome such as an absence goes on after its first day, but does not show on the days before.
-        before = marked[cohort.positive & ~visit_day]
-        if (
-            len(before)
-            and before.mean() < 0.5
-            and stray <= min(2 * len(visits), 0.15 * cohort.negative.sum())
-        ):
-            return True
-    return False

@@ -45,7 +45,8 @@ class Terms:
     def _count_runs(self, text: Integers) -> None:
         is_word = np.array([word not in ("", SENTENCE_END) for word in self._words], bool)[self._word]
         start, run = np.flatnonzero(is_word), np.zeros(int(is_word.sum()), np.int64)
-        starts, lengths, pairs = [], [], []
+        starts: list[Integers] = []
+        lengths, pairs = [], []
         text, is_word = np.append(text, -1), np.append(is_word, False)
         for length in range(1, LONGEST_TERM + 1):
             last = start + length - 1

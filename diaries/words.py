@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from diaries.catalogue import column_key
 from diaries.days import Mask
 
 SENTENCE_END = "."
@@ -36,6 +37,20 @@ def spaced(texts: pa.Array) -> pa.Array:
 def phrase(term: str) -> str:
     """What a term looks for in spaced text, without the outer spaces. Empty if it holds no word."""
     return str(spaced(pa.array([term]))[0].as_py()).strip(f" {SENTENCE_END}")
+
+
+def named_as_text(name: str) -> bool:
+    return bool(
+        re.search(
+            r"^(diagnos(is|e)|text)$|(^|_)(notes?|comments?|notiz(en)?|bemerkung(en)?)$", column_key(name)
+        )
+    )
+
+
+def is_prose(name: str, distinct: list[str]) -> bool:
+    """Whether a column holds free text rather than categories."""
+    words = np.mean([len(text.split()) for text in distinct[:1000]] or [0])
+    return bool(named_as_text(name) or words >= 4 or (words >= 2 and len(distinct) > 50))
 
 
 class Texts:

@@ -1,6 +1,5 @@
 """One column's cells get a type, and several entries on a day become one value."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,9 +15,7 @@ from diaries.reading.dates import LOOKS_LIKE_DATE, read_dates
 from diaries.reading.layout import Reading
 from diaries.reading.numbers import NO, YES, read_numbers
 from diaries.reading.sheet import Cells, Sheet, cells_at
-
-_TEXT_NAME = re.compile(r"^(diagnosis|diagnose|text)$|(^|_)(notes?|comments?|notiz(en)?|bemerkung(en)?)$")
-_FREE_TEXT_SAMPLE = 1000
+from diaries.words import is_prose, named_as_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +39,7 @@ class Typist:
         """The column, and a function that gives its value for each slot."""
         name, cells, subject = entries.name, entries.cells, f"{entries.sheet.title}, column {entries.name}"
         kind = self.expected[name].kind if self.expected else _setting(self.reading.types, name)
-        kind = kind or _kind_by_name(name)
+        kind = kind or ("text" if named_as_text(name) else None)
         numbers = np.empty(0)
         if kind in (None, "number"):
             numbers = read_numbers(cells, self.reading.decimal, lambda: entries.sheet.decimal_commas, subject)
@@ -76,8 +73,7 @@ class Typist:
             return "number"
         if cells.counts[cells.matching(LOOKS_LIKE_DATE)].sum() >= 0.8 * filled:
             return "date"
-        words = np.mean([len(text.split()) for text in cells.distinct[:_FREE_TEXT_SAMPLE].to_pylist()])
-        kind: Kind = "text" if words >= 4 or (words >= 2 and len(cells.distinct) > 50) else "category"
+        kind: Kind = "text" if is_prose(entries.name, cells.distinct[:1000].to_pylist()) else "category"
         if numeric >= filled / 5 and not (yes_no | np.isnan(numbers)).all():
             mixed = cells_at(cells, entries.row_numbers, cells.spread(np.isnan(numbers), False))
             self.findings.append(
@@ -97,10 +93,6 @@ class Typist:
 
 def _setting(by_name: dict[str, Any], name: str) -> Any:
     return next((value for key, value in by_name.items() if column_key(key) == column_key(name)), None)
-
-
-def _kind_by_name(name: str) -> Kind | None:
-    return "text" if _TEXT_NAME.search(column_key(name)) else None
 
 
 def _dates(cells: Cells) -> Numbers:

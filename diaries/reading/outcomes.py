@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from diaries.cohort import Cohort, Visits
+from diaries.cohort import Cohort, Visits, table_cohort
 from diaries.days import Days, Numbers, day_keys
 from diaries.errors import Refusal
 from diaries.reading.columns import Typist
@@ -62,11 +62,6 @@ def read_outcome_table(table: Source, outcome: str, patient: str | None, reading
 
 
 _BAD, _GOOD = r"(?i)^(tested_)?pos(itive)?$", r"(?i)^(tested_)?neg(ative)?$"
-
-
-def table_cohort(days: Days, positive: np.ndarray) -> Cohort:
-    visits = Visits(days.patient[positive], days.day[positive], pd.DataFrame(index=range(positive.sum())))
-    return Cohort(days, visits, 0, np.full(len(days.patient_ids), np.nan))
 
 
 def _screened(cohort: Cohort, typist: Typist) -> Imported:

@@ -27,7 +27,9 @@ class Features:
         cls, days: Days, columns: Iterable[Column], training: Mask, terms: int, banded: bool = False
     ) -> "Features":
         """`terms` is the number of TF-IDF features for each text. `banded` puts each band's rank for a value."""
-        matcher, features, origin = Matcher(days), {}, {}
+        matcher = Matcher(days)
+        features: dict[str, np.ndarray] = {}
+        origin: dict[str, Column] = {}
         for column in columns:
             values = matcher.values(Name(column.name))
             if column.kind == "text":

@@ -43,7 +43,8 @@ class Matcher:
 
     def values(self, value: n.Value) -> Any:
         """A number for each day, NaN where unreported; a `pd.Categorical` for a category or text."""
-        return self._result(expanded(value, self.days.catalogue))
+        value = expanded(value, self.days.catalogue)
+        return self.days.values(value.name) if isinstance(value, n.Name) else self._result(value)
 
     def _evaluate(self, node: n.Node) -> Any:
         return self._holds(node) if isinstance(node, n.Condition) else self._value(node)

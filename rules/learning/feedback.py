@@ -1,8 +1,16 @@
-"""What experts' decisions ask of a round, and what the round gives back."""
+"""What settings and experts' decisions ask of a round, and what the round gives back."""
 
 from dataclasses import dataclass
 
+from pydantic import Field
+
+from diaries.model import Model
 from rules.language.nodes import Condition
+
+
+class Learning(Model):
+    max_conditions: int = Field(default=4, ge=1, le=20)  # in one rule
+    max_total_conditions: int = Field(default=15, ge=1, le=1000)  # in one round's rules
 
 
 @dataclass(frozen=True)

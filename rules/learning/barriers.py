@@ -1,0 +1,53 @@
+"""Rules that experts have dealt with stay out of the search, so that others take their place."""
+
+import numpy as np
+
+from diaries.days import Integers, Mask
+from rules.language import nodes as n
+from rules.language.matcher import Matcher
+from rules.learning.board import Bits, Board
+from rules.learning.candidates import Candidates, family_key
+from rules.learning.feedback import Feedback
+
+# The days on which both rules fire, as a share of those on which either does.
+NEAR_COPY = 0.5
+SAME_RULE = 0.8
+
+
+class Barriers:
+    def __init__(self, board: Board, candidates: Candidates, matcher: Matcher, feedback: Feedback) -> None:
+        self._board, self._candidates = board, candidates
+        barred = [(rule, NEAR_COPY) for rule in feedback.rejected]
+        barred += [(rule, SAME_RULE) for rule in feedback.settled]
+        self._days = np.array([board.bits(matcher.fires(rule)) for rule, _ in barred], np.uint64)
+        self._limits = np.array([limit for _, limit in barred])
+        self._sizes = self._size(self._days) if barred else np.empty(0)
+        self._shapes = {
+            frozenset(map(family_key, rule.parts if isinstance(rule, n.AtLeast) else rule.clauses))
+            for rule in feedback.rejected
+        }
+
+    def bar(self, stem: tuple[int, ...], already: Bits, nearly: Bits, last: Integers) -> Mask:
+        """Which `last` conditions would make a barred rule of a stem that holds `already` or `nearly`."""
+        barred = np.zeros(len(last), bool)
+        if not len(self._limits):
+            return barred
+        keys = self._candidates.keys
+        have = set(keys[list(stem)])
+        for shape in self._shapes:
+            if have <= shape and len(shape - have) <= 1:
+                barred |= np.isin(keys[last], list(shape - have or shape))
+        # A longer rule fires on part of the stem's days, so most barred rules are out of its reach.
+        within_reach = np.flatnonzero(self._size(self._days & nearly) >= self._limits * self._sizes.clip(1))
+        if len(within_reach):
+            fires = already | (self._candidates.bits[last] & nearly)
+            size = self._size(fires)
+            for rule in within_reach:
+                limit, other = self._limits[rule], self._sizes[rule]
+                alike = np.flatnonzero((size >= limit * other) & (limit * size <= other))
+                both = self._size(fires[alike] & self._days[rule])
+                barred[alike] |= both >= limit * (size[alike] + other - both)
+        return barred
+
+    def _size(self, bits: Bits) -> np.ndarray:
+        return self._board.count(bits).sum(axis=-1)

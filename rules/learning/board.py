@@ -1,0 +1,72 @@
+"""The days that the learner looks at, laid out as bits."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from diaries.cohort import Cohort
+from diaries.days import Integers, Mask
+
+Bits = NDArray[np.uint64]
+
+MOST_NEGATIVES = 65_536  # of more, an even sample stands for the rest
+
+
+@dataclass(frozen=True, eq=False)
+class Board:
+    """Positive days come first, then negative ones, each padded to whole 64-bit words.
+
+    So counting is `bitwise_count` and one small matrix product, and most conditions can be dismissed from
+    the few words of positives without a look at the rest.
+    """
+
+    rows: Integers  # the cohort's row behind each bit
+    filled: Bits  # the bits that are not padding
+    head: int  # how many words hold positives
+    tally: NDArray[np.float32]  # for each word: the positive and the negative days that one bit stands for
+    patient: Integers  # of each bit in the head
+    episode: Integers  # of each bit in the head: days of one episode are one piece of evidence
+
+    @classmethod
+    def of(cls, cohort: Cohort) -> Self:
+        positive, negative = np.flatnonzero(cohort.positive), np.flatnonzero(cohort.negative)
+        kept = min(len(negative), MOST_NEGATIVES)
+        sample = negative[np.arange(kept) * len(negative) // max(kept, 1)]
+        padded = [np.pad(rows, (0, -len(rows) % 64), constant_values=-1) for rows in (positive, sample)]
+        rows, words = np.concatenate(padded), [len(part) // 64 for part in padded]
+        tally = np.repeat(np.array([(1, 0), (0, len(negative) / max(kept, 1))], np.float32), words, axis=0)
+        patient = cohort.days.patient[padded[0]]
+        episode = cohort.event[padded[0]] if cohort.days.dated else patient
+        return cls(rows, _packed(rows >= 0), words[0], tally, patient, episode)
+
+    def bits(self, held: Mask) -> Bits:
+        """From one truth value for each row of the cohort."""
+        return self.pack(held[self.rows])
+
+    def pack(self, held: Mask) -> Bits:
+        """From truth values that are already in the board's order."""
+        return _packed(held) & self.filled
+
+    def count(self, bits: Bits) -> Any:
+        """Positive and negative days, along the last axis."""
+        return np.bitwise_count(bits).astype(np.float32) @ self.tally
+
+    def caught(self, bits: Bits) -> Mask:
+        """Which bits of the head are set."""
+        return unpacked(bits[: self.head])
+
+
+def unpacked(bits: Bits) -> Mask:
+    return np.unpackbits(bits.view(np.uint8), axis=-1).view(bool)
+
+
+def _packed(held: Mask) -> Bits:
+    return np.packbits(held, axis=-1).view(np.uint64)
+
+
+def clustering(groups: Integers) -> float:
+    """How many days share a group, as a day sees it (Kish's design effect)."""
+    sizes = np.unique(groups, return_counts=True)[1]
+    return float(sizes @ sizes / sizes.sum()) if len(groups) else 1.0

@@ -1,0 +1,284 @@
+"""The conditions that rules are made from, each with its bitset and its description length."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from math import log
+
+import numpy as np
+
+from diaries.catalogue import Column, column_key
+from diaries.cohort import Cohort
+from diaries.days import Integers, Mask, Numbers
+from diaries.terms import Terms
+from diaries.words import phrase
+from rules.language import nodes as n
+from rules.language.expansion import expanded, tolerance
+from rules.language.matcher import Matcher, compare
+from rules.learning.board import Bits, Board, clustering
+from rules.learning.feedback import Feedback
+from rules.learning.thresholds import cut_points
+
+FEWEST_DAYS = 5
+FEWEST_PATIENTS = 3
+MOST_TERMS = 400  # for each text column
+MOST_CATEGORIES = 50
+RECENT = 3  # days that a trend looks back
+AFTER_DRUG = (3, 5, 7, 10, 14)
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """Conditions that differ only in a number, from the one that holds most often to the strictest."""
+
+    key: str
+    kind: str  # families of a kind are equally plausible beforehand
+    bits: Bits
+    condition: Callable[[int], n.Condition]
+    constant: bool = False  # the same on all of a patient's days
+
+
+def family_key(condition: n.Condition) -> str:
+    """Equal for conditions that differ only in thresholds or numbers of days."""
+    if isinstance(condition, n.Compare):
+        direction = condition.operator[0]
+        return f"{_blurred(condition.left)} {direction} {_blurred(condition.right)}".lower()
+    if isinstance(condition, n.Reported):
+        return f"{_blurred(condition.of)} > #".lower()
+    if isinstance(condition, n.Has):
+        return f"{condition.of} has {phrase(condition.term)}".lower()
+    return str(_blurred(condition)).lower()
+
+
+def _blurred(node: n.Node) -> str:
+    if isinstance(node, n.Name):
+        return node.name
+    inner = [family_key(c) if isinstance(c, n.Condition) else _blurred(c) for c in node.children]
+    match node:
+        case n.Number():
+            return "#"
+        case n.Window(function) | n.Trend(function):
+            return f"{function}({inner[0]})"
+        case n.DayCount() | n.And() | n.Or() | n.AtLeast() | n.Not():
+            return f"{type(node).__name__}({', '.join(sorted(inner))})"
+    return str(node)
+
+
+class Candidates:
+    def __init__(self, cohort: Cohort, board: Board, matcher: Matcher, feedback: Feedback) -> None:
+        self.families = list(_Maker(cohort, board, matcher, feedback).families())
+        sizes = [len(family.bits) for family in self.families]
+        self.family: Integers = np.repeat(np.arange(len(sizes)), sizes)
+        self.first: Integers = np.append(0, np.cumsum(sizes, dtype=int))
+        self.bits: Bits = np.concatenate(
+            [np.empty((0, len(board.filled)), np.uint64), *(f.bits for f in self.families)]
+        )
+        self.head: Bits = np.ascontiguousarray(self.bits[:, : board.head].T)
+        self.length: Numbers = np.repeat(self._lengths(board), sizes)
+        # Alerting on every day describes nothing. Where that pays, a cut has to earn its keep against it.
+        loosest = self.first[:-1]
+        self.length[loosest[(self.bits[loosest] == board.filled).all(axis=1)]] = 0
+
+    def __len__(self) -> int:
+        return len(self.bits)
+
+    def condition(self, candidate: int) -> n.Condition:
+        family = self.family[candidate]
+        return self.families[family].condition(int(candidate - self.first[family]))
+
+    def siblings(self, candidate: int) -> range:
+        family = self.family[candidate]
+        return range(self.first[family], self.first[family + 1])
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        return np.array([family.key for family in self.families], object)[self.family]
+
+    def _lengths(self, board: Board) -> list[float]:
+        """In nats: which kind, which family of that kind, and which cut. Neighbouring cuts count half."""
+        of_kind = Counter(family.kind for family in self.families)
+        caught = board.caught(board.filled)
+        # What never changes within a patient has as many witnesses as there are patients, not visits.
+        fewer_witnesses = clustering(board.patient[caught]) / clustering(board.episode[caught])
+
+        def length(family: Family) -> float:
+            kind = 0.5 if family.kind in ("today", "expert") else 1.5
+            nats = kind + log(of_kind[family.kind]) + log(len(family.bits)) / 2
+            return nats * fewer_witnesses if family.constant else nats
+
+        return list(map(length, self.families))
+
+
+@dataclass(frozen=True, eq=False)
+class _Maker:
+    cohort: Cohort
+    board: Board
+    matcher: Matcher
+    feedback: Feedback
+
+    def families(self) -> Iterator[Family]:
+        barred = set(map(column_key, self.feedback.barred_columns))
+        days = self.cohort.days
+        # By name, so that the order of a file's columns cannot change the rules.
+        for column in sorted(days.catalogue.features, key=lambda column: column_key(column.name)):
+            if column_key(column.name) not in barred:
+                make = {"number": self._numbers, "category": self._categories, "text": self._terms}[
+                    column.kind
+                ]
+                yield from make(column)
+        if days.dated and "days_since_entry" not in barred:
+            yield from self._cuts(n.DaysSinceEntry(), "trend", (">=",))
+        for condition in self.feedback.expert_conditions:
+            terms = [node.term for node in condition.walk() if isinstance(node, n.Has)]
+            allowed = all(not days.catalogue[name].excluded for name in condition.columns)
+            if (
+                allowed
+                and not barred & set(map(column_key, condition.columns))
+                and not any(map(self._barred, terms))
+            ):
+                yield from self._listed([condition], "expert")
+
+    def _numbers(self, column: Column) -> Iterator[Family]:
+        name, role = n.Name(column.name), column.role
+        values = self.matcher.values(name)
+        # Unreported is not zero: a symptom or drug is never asked to be absent or low.
+        one_way = role in ("symptom", "drug")
+        constant = column.source == "patients"
+        if not one_way and not column.yes_no and not column.bands and self._mostly_zero(values):
+            yield from self._presence(name, values, constant)
+            return
+        rarely_yes = column.yes_no and self._mostly_zero(values)
+        today = list(self._cuts(name, "today", (">=",) if one_way or rarely_yes else (">=", "<"), column))
+        yield from today
+        if not self.cohort.days.dated or constant or not (today or role == "drug"):
+            return
+        if role == "drug":
+            taken = n.Compare(name, ">", n.Number(0)) if (values <= 0).any() else n.Reported(name)
+            recently = [n.Compare(n.DayCount(taken, days), ">=", n.Number(1)) for days in AFTER_DRUG[::-1]]
+            yield from self._listed(recently, "after a drug")
+        elif column.yes_no:
+            for days in (RECENT, 7):
+                yield from self._cuts(n.DayCount(n.Compare(name, ">=", n.Number(1)), days), "trend", (">=",))
+        elif one_way:
+            levels = [today[0].condition(cut) for cut in range(0, len(today[0].bits), 3)]
+            yield from self._listed(
+                [n.Compare(n.DayCount(c, RECENT), ">=", n.Number(2)) for c in levels], "trend"
+            )
+            yield from self._cuts(n.Window("change", name, RECENT), "trend", (">=",))
+        else:
+            yield from self._cuts(n.Window("change", name, RECENT), "trend", (">=", "<="))
+            yield from self._cuts(n.Window("mean", name, 7), "trend", (">=", "<"))
+            yield from self._cuts(n.Window("max", name, RECENT), "trend", (">=",))
+            yield from self._cuts(n.Window("min", name, RECENT), "trend", ("<",))
+            yield from self._listed([n.Trend("falling", name, RECENT)], "trend")
+            yield from self._listed([n.Trend("rising", name, RECENT)], "trend")
+
+    def _cuts(
+        self, measure: n.Value, kind: str, operators: tuple[n.Comparison, ...], column: Column | None = None
+    ) -> Iterator[Family]:
+        """`column` is given where the measure is a column as it stands."""
+        board = self.board
+        values = self.matcher.values(measure)
+        of_positives = values[self._positive_rows]
+        of_positives = np.sort(of_positives[~np.isnan(of_positives)])
+        if len(of_positives) < FEWEST_DAYS:
+            return
+        values = values[board.rows]
+        reported = ~np.isnan(values)
+        ordered = np.sort(values[reported & self._real])
+        bands = [lowest for _, lowest in column.bands] if column else []
+        cuts = np.array(bands) if bands else cut_points(ordered, of_positives)
+        slack = tolerance(expanded(n.Compare(measure, ">=", n.Number(0)), self.cohort.days.catalogue))
+        for operator in operators:
+            rising = operator == ">="
+            usable = compare(of_positives[-FEWEST_DAYS if rising else FEWEST_DAYS - 1], operator, cuts, slack)
+            if len(operators) == 1 and rising:
+                usable &= cuts > 0
+            elif isinstance(measure, n.Window) and measure.function == "change":
+                usable &= cuts > 0 if rising else cuts < 0
+            limits: list[float | None] = cuts[usable][:: 1 if rising else -1].tolist()
+            held = compare(values, operator, np.array(limits)[:, None], slack)
+            # The loosest cut of all is that there is a value, unless a value of 0 says "no symptom".
+            if column and rising and (len(operators) == 2 or ordered[0] > 0):
+                limits, held = [None, *limits], np.vstack([reported, held])
+            if limits:
+                key = family_key(n.Compare(measure, operator, n.Number(0)))
+                constant = column is not None and column.source == "patients"
+                yield Family(key, kind, board.pack(held), _cut_maker(measure, operator, limits), constant)
+
+    def _mostly_zero(self, values: Numbers) -> bool:
+        """Such as a word's weight or a rare flag. That one of those is absent says next to nothing."""
+        return np.count_nonzero(values != 0) < 0.05 * len(values) and not values.min() < 0
+
+    def _presence(self, name: n.Name, values: Numbers, constant: bool) -> Iterator[Family]:
+        """Any amount at all, or as much as most positive days have."""
+        amounts = values[self._positive_rows]
+        amounts = np.sort(amounts[amounts > 0])
+        if len(amounts) >= FEWEST_DAYS:
+            typical = sorted({float(f"{amounts[len(amounts) * third // 3]:.2g}") for third in (1, 2)})
+            tests: list[tuple[n.Comparison, float]] = [(">", 0.0), *((">=", amount) for amount in typical)]
+            values = values[self.board.rows]
+            bits = self.board.pack(np.array([compare(values, operator, limit, 0) for operator, limit in tests]))
+            conditions = [n.Compare(name, operator, n.Number(limit)) for operator, limit in tests]
+            yield Family(family_key(conditions[0]), "today", bits, conditions.__getitem__, constant)
+
+    def _categories(self, column: Column) -> Iterator[Family]:
+        name = n.Name(column.name)
+        values = self.matcher.values(name)
+        counts = np.bincount(values.codes[values.codes >= 0], minlength=len(values.categories))
+        common = [
+            str(values.categories[code]) for code in np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]
+        ]
+        for choice in sorted(common):
+            for negated in (False, True) if len(common) > 2 else (False,):
+                yield from self._listed(
+                    [n.OneOf(name, (choice,), negated)], "today", column.source == "patients"
+                )
+
+    def _terms(self, column: Column) -> Iterator[Family]:
+        name = n.Name(column.name)
+        terms = Terms(self.matcher.values(name), self.cohort.known)
+        seen = set()
+        heaviest = terms.heaviest(self.cohort.positive, MOST_TERMS, FEWEST_DAYS)
+        # Of terms that mark the same days, the longest says most.
+        for term in sorted(heaviest, key=lambda term: (-term.count(" "), term)):
+            bits = self.board.pack(terms.weights(heaviest[term], self.board.rows) > 0)
+            if bits.tobytes() not in seen and not self._barred(term):
+                condition = n.Has(name, term)
+                kind = f"words of {column.name}"
+                yield Family(
+                    family_key(condition),
+                    kind,
+                    bits[None],
+                    [condition].__getitem__,
+                    column.source == "patients",
+                )
+            seen.add(bits.tobytes())
+
+    def _listed(self, conditions: list, kind: str, constant: bool = False) -> Iterator[Family]:
+        bits = np.array([self.board.bits(self.matcher.fires(condition)) for condition in conditions])
+        supported = np.bitwise_count(bits[:, : self.board.head]).sum(axis=1) >= FEWEST_DAYS
+        if kept := [condition for condition, enough in zip(conditions, supported, strict=True) if enough]:
+            yield Family(family_key(kept[0]), kind, bits[supported], kept.__getitem__, constant)
+
+    def _barred(self, term: str) -> bool:
+        return any(f" {phrase(barred)} " in f" {phrase(term)} " for barred in self.feedback.barred_terms)
+
+    @cached_property
+    def _positive_rows(self) -> Integers:
+        return np.flatnonzero(self.cohort.positive)
+
+    @cached_property
+    def _real(self) -> Mask:
+        return self.board.rows >= 0
+
+
+def _cut_maker(
+    measure: n.Value, operator: n.Comparison, limits: list[float | None]
+) -> Callable[[int], n.Condition]:
+    def condition(cut: int) -> n.Condition:
+        limit = limits[cut]
+        return n.Reported(measure) if limit is None else n.Compare(measure, operator, n.Number(limit))
+
+    return condition

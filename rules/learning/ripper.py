@@ -1,0 +1,166 @@
+"""Cost-sensitive RIPPER: cover the positive days rule by rule, stop by description length, optimise."""
+
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Self
+
+import numpy as np
+
+from diaries.cohort import Cohort
+from rules.language.matcher import Matcher
+from rules.learning.barriers import Barriers
+from rules.learning.board import Bits, Board, clustering
+from rules.learning.candidates import Candidates
+from rules.learning.feedback import Feedback, Learning
+from rules.learning.search import Draft, Search, nats_saved
+from rules.scoring.figures import Costs
+
+_BEAM = 6
+_PASSES = 2
+_LONGEST_EPISODE = 4.0  # days; more positives than that in one patient are separate witnesses
+R = dict(lam=1 / 9, adm=0.85, pw=2)
+
+
+@dataclass(frozen=True, eq=False)
+class Ripper:
+    search: Search
+    uncovered: Bits  # by the approved rules
+    budget: int  # conditions in the whole set
+    beam: int = _BEAM
+    needs_evidence: bool = True
+
+    @classmethod
+    def prepare(
+        cls, cohort: Cohort, matcher: Matcher, costs: Costs, feedback: Feedback, learning: Learning
+    ) -> Self:
+        board = Board.of(cohort)
+        candidates = Candidates(cohort, board, matcher, feedback)
+        alarm_price = costs.false_alarm / costs.miss
+        days_per_witness = _days_per_witness(board, board.filled)
+        nats_per_day = _nats_per_day(board, alarm_price)
+        # The square is empirical: days that cluster in visits also cluster in patients. See docs/learner.md.
+        nat_price = days_per_witness ** R["pw"] * R["lam"] / nats_per_day
+        barriers = Barriers(board, candidates, matcher, feedback)
+        search = Search(
+            board,
+            candidates,
+            alarm_price,
+            nat_price,
+            days_per_witness,
+            nats_per_day,
+            learning.max_conditions,
+            barriers,
+        )
+        covered = (board.bits(matcher.fires(rule)) for rule in feedback.covering)
+        return cls(
+            search,
+            reduce(lambda left, bits: left & ~bits, covered, board.filled),
+            learning.max_total_conditions,
+        )
+
+    def fit(self) -> list[Draft]:
+        drafts = self.cover([])
+        for _ in range(_PASSES):
+            before, drafts = drafts, self.cover(self._optimise(drafts))
+            if drafts == before:
+                break
+        drafts = self._merge(drafts)
+        for place, draft in enumerate(drafts):
+            drafts[place] = self.search.centre(draft, self.left(drafts, but=draft))
+        return drafts
+
+    def lenient(self) -> Self:
+        """A quick learner that asks only that a rule saves something, for runners-up."""
+        search = replace(self.search, nat_price=self.search.nat_price / 2)
+        return replace(self, search=search, beam=4, needs_evidence=False)
+
+    def cover(self, drafts: list[Draft], most_rules: int = 100) -> list[Draft]:
+        drafts = list(drafts)
+        while len(drafts) < most_rules and (
+            draft := self._next(self._within_budget(drafts), self.left(drafts))
+        ):
+            drafts.append(draft)
+        return drafts
+
+    def left(self, drafts: list[Draft], but: Draft | None = None) -> Bits:
+        fired = (self.search.fires(draft) for draft in drafts if draft is not but)
+        return reduce(lambda left, bits: left & ~bits, fired, self.uncovered)
+
+    def _within_budget(self, others: list[Draft]) -> Search:
+        room = self.budget - sum(len(draft.parts) for draft in others)
+        return replace(self.search, most_conditions=min(room, self.search.most_conditions))
+
+    def _next(self, search: Search, left: Bits) -> Draft | None:
+        for grown in search.grow(left, self.beam)[:4]:
+            pruned = search.revise(grown, left) if self.needs_evidence else search.prune(grown, left)
+            if self._passes(pruned, left):
+                return pruned
+            if search.merit(pruned, left) <= 0:
+                break
+        return None
+
+    def _optimise(self, drafts: list[Draft]) -> list[Draft]:
+        """Each rule in the light of all the others: kept, revised, replaced or deleted."""
+        drafts = list(drafts)
+        for draft in list(drafts):
+            place = drafts.index(draft)
+            others = drafts[:place] + drafts[place + 1 :]
+            search, left = self._within_budget(others), self.left(others)
+            versions = (draft, search.revise(draft, left), self._next(search, left))
+            passing = [version for version in versions if version and self._passes(version, left)]
+            drafts[place : place + 1] = sorted(passing, key=lambda version: -search.merit(version, left))[:1]
+        return drafts
+
+    def _merge(self, drafts: list[Draft]) -> list[Draft]:
+        """Rules that share a sign may become one at-least-k rule.
+
+        This comes last: tried earlier, it glues unrelated syndromes together.
+        """
+        family = self.search.candidates.family
+        for draft in list(drafts):
+            if draft in drafts and len(draft.parts) > 1:
+                signs = set(family[list(draft.parts)])
+                unrelated = [other for other in drafts if signs.isdisjoint(family[list(other.parts)])]
+                search = replace(self._within_budget(unrelated), partial=True)
+                merged = search.revise(draft, self.left(unrelated))
+                trial = [*unrelated, merged]
+                if self._passes(merged, self.left(unrelated)) and self._merit(trial) > self._merit(drafts):
+                    drafts = trial
+        return drafts
+
+    def _merit(self, drafts: list[Draft]) -> float:
+        saving = self.search.saving(self.uncovered & ~self.left(drafts))
+        return float(saving) - self.search.nat_price * sum(map(self.search.length, drafts))
+
+    def _passes(self, draft: Draft, left: Bits) -> bool:
+        search = self.search
+        if search.merit(draft, left) <= 0 or not search.supported(search.fires(draft) & left):
+            return False
+        return not self.needs_evidence or self._pays_everywhere(left) or self._surplus(draft, left) > 0
+
+    def _pays_everywhere(self, left: Bits) -> bool:
+        """Where alerting on every day beats never alerting, that needs no evidence of a pattern."""
+        return bool(self.search.saving(left) > 0)
+
+    def _surplus(self, draft: Draft, left: Bits) -> float:
+        """The description-length stop: nats saved in describing the labels, less those spent on the rule."""
+        board = self.search.board
+        fired = self.search.fires(draft) & left
+        saved = nats_saved(board.count(fired), board.count(left))
+        return float(saved) / _days_per_witness(board, fired) - R["adm"] * self.search.length(draft)
+
+
+def _days_per_witness(board: Board, bits: Bits) -> float:
+    return min(clustering(board.episode[board.caught(bits)]), _LONGEST_EPISODE)
+
+
+def _nats_per_day(board: Board, alarm_price: float) -> float:
+    """The log-likelihood ratio of a caught day, under the risk model whose best rule is the cheapest rule.
+
+    In that model a day's risk is `low` or `high`, and a false alarm weighs `alarm_price` times a catch.
+    """
+    positives, negatives = board.count(board.filled).tolist()
+    low = min(max(positives, 1) / (positives + negatives + 1), alarm_price / (1 + alarm_price) / 2)
+    high = np.geomspace(low, 1, 1000)[1:-1]
+    of_catch, of_false_alarm = np.log(high / low), np.log((1 - low) / (1 - high))
+    return float(of_catch[np.abs(of_false_alarm / of_catch - alarm_price).argmin()])

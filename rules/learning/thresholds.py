@@ -1,0 +1,54 @@
+"""Round numbers at which to cut a measure."""
+
+import numpy as np
+
+from diaries.days import Numbers
+
+_ACROSS_ALL = np.array([0, 0.01, 0.03, 0.06, *np.linspace(0.1, 0.9, 9), 0.94, 0.97, 0.99, 1])
+_ACROSS_POSITIVES = np.linspace(0, 1, 13)
+_FEW_VALUES = 12
+_ROUND = np.array([1, 2, 5])
+
+
+def cut_points(ordered: Numbers, of_positives: Numbers) -> Numbers:
+    """Cuts for `x >= cut`, from a measure's reported values and those of the positive days, both sorted."""
+    distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+    if len(distinct) <= _FEW_VALUES:
+        cuts = _tidy(distinct, np.diff(distinct, prepend=-np.inf)) if len(distinct) > 1 else distinct
+    elif distinct[0] >= 0 and 40 <= distinct[-1] <= 100 and (distinct % 1 == 0).all():
+        cuts = np.arange(100.0, 0, -5)  # a scale from 0 to 100
+    else:
+        # Quantiles follow the data; the steps between them say how many digits are worth stating.
+        places = (_ACROSS_ALL * (len(ordered) - 1)).astype(int)
+        among_positives = (_ACROSS_POSITIVES * (len(of_positives) - 1)).astype(int)
+        wanted = np.unique(
+            np.append(ordered[places], of_positives[among_positives] if len(of_positives) else [])
+        )
+        if len(wanted) < 3:
+            wanted = distinct[[0, len(distinct) // 2, -1]]
+        spacing = np.convolve(np.pad(np.diff(wanted), 2, "edge"), [0.25] * 4, "valid")
+        step = _round_below(np.minimum(1.5 * spacing, (wanted[-1] - wanted[0]) / 12))
+        if (distinct % 1 == 0).all():
+            step = step.clip(1)
+        cuts = _clean(np.round(wanted / step) * step)
+    # Of cuts that split the values alike, one is enough.
+    place, first = np.unique(np.searchsorted(distinct, cuts), return_index=True)
+    return cuts[first[(place > 0) & (place < len(distinct))]]
+
+
+def _tidy(values: Numbers, gap_below: Numbers) -> Numbers:
+    """Each value itself if it is short, or else a round number from the middle of the gap below it."""
+    gap = np.where(np.isfinite(gap_below), gap_below, 1)
+    step = _round_below(gap / 2)
+    short = _clean(values.round(2)) == values
+    return np.where(short, values, _clean(np.round((values - gap / 2) / step) * step))
+
+
+def _round_below(sizes: Numbers) -> Numbers:
+    """The largest of ..., 0.5, 1, 2, 5, 10, ... that is no more than each size."""
+    power = 10.0 ** np.floor(np.log10(sizes.clip(1e-300)))
+    return power * _ROUND[np.searchsorted(_ROUND, sizes / power * 1.000001, "right").clip(1) - 1]
+
+
+def _clean(numbers: Numbers) -> Numbers:
+    return np.array([float(f"{number:.12g}") for number in numbers.tolist()])
