@@ -9,7 +9,7 @@ from typing import Literal
 from diaries.errors import Refusal, did_you_mean
 
 Kind = Literal["number", "category", "text", "date"]
-Source = Literal["diary", "patients", "formula"]
+Source = Literal["diary", "patients"]
 Role = Literal["symptom", "drug", "wellbeing", "other"]
 Combine = Literal["highest", "lowest", "mean", "sum"]
 
@@ -33,9 +33,14 @@ class Column:
     plausible: tuple[float, float] | None = None  # outside it, a value is unreported
     bands: tuple[tuple[str, float], ...] = ()  # (name, lowest value), ascending
     formula: str = ""  # rule-language text, for a column that no file holds
+    group_of: Role = "other"  # a group of symptoms is itself a symptom
 
     @property
     def role(self) -> Role:
+        return self.group_of if self.formula else self._role_by_name
+
+    @property
+    def _role_by_name(self) -> Role:
         name = column_key(self.name)
         if name.startswith("symptom_"):
             return "symptom"
@@ -48,9 +53,13 @@ class Column:
         """The name that a clinician would use."""
         if self.label:
             return self.label
-        prefixed = self.role in ("symptom", "drug")
-        words = (self.name[len(self.role) + 1 :] if prefixed else self.name).replace("_", " ")
-        return words.capitalize() if self.role == "drug" else words
+        role = self._role_by_name
+        words = (self.name[len(role) + 1 :] if role in ("symptom", "drug") else self.name).replace("_", " ")
+        return words.capitalize() if role == "drug" else words
+
+    @property
+    def title(self) -> str:
+        return self.words[:1].upper() + self.words[1:]
 
 
 class Catalogue:

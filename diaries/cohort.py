@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from diaries.catalogue import Catalogue
 from diaries.days import Days, Integers, Mask, Numbers, day_keys
 
 
@@ -38,7 +39,7 @@ class Cohort:
     horizon: int
     followup_end: Numbers  # a day number for each of `days.patient_ids`; NaN where not given
     critical: tuple[int, ...] = ()  # keys of days that experts called critical though nobody came
-    period: tuple[float, float] = (-np.inf, np.inf)  # days outside it give history but are not scored
+    scored: Mask | None = None  # if given, other rows only serve as history
 
     @cached_property
     def event(self) -> Integers:
@@ -55,9 +56,8 @@ class Cohort:
     @cached_property
     def known(self) -> Mask:
         """Rows that are scored: all but those whose horizon passes the end of follow-up with no visit."""
-        day = self.days.day
-        unobserved = (day + self.horizon > self.followup_end[self.days.patient]) & (self.event < 0)
-        return ~unobserved & (day >= self.period[0]) & (day <= self.period[1])
+        unobserved = (self.days.day + self.horizon > self.followup_end[self.days.patient]) & (self.event < 0)
+        return ~unobserved if self.scored is None else ~unobserved & self.scored
 
     @cached_property
     def positive(self) -> Mask:
@@ -83,13 +83,13 @@ class Cohort:
     def of_patients(self, patients: Integers) -> Self:
         chosen = np.zeros(len(self.days.patient_ids), bool)
         chosen[patients] = True
-        days = self.days.take(np.flatnonzero(chosen[self.days.patient]))
-        return replace(self, days=days, visits=self.visits.take(chosen[self.visits.patient]))
+        rows = np.flatnonzero(chosen[self.days.patient])
+        scored = None if self.scored is None else self.scored[rows]
+        visits = self.visits.take(chosen[self.visits.patient])
+        return replace(self, days=self.days.take(rows), visits=visits, scored=scored)
 
-    def between(self, first_day: float, last_day: float) -> Self:
-        """Score only this period. Earlier entries stay, since trends look back at them."""
-        inside = (self.visits.day >= first_day) & (self.visits.day <= last_day)
-        return replace(self, visits=self.visits.take(inside), period=(first_day, last_day))
+    def described_by(self, catalogue: Catalogue) -> Self:
+        return replace(self, days=self.days.described_by(catalogue))
 
 
 def table_cohort(days: Days, positive: Mask) -> Cohort:

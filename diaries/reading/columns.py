@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -34,15 +35,21 @@ class Typist:
     reading: Reading
     expected: Catalogue | None = None  # a release's types: nothing is guessed, and a misfit is refused
     findings: list[str] = field(default_factory=list)
+    optional: Catalogue | None = None  # read like the expected columns, but no alert depends on them
+
+    @cached_property
+    def known(self) -> Catalogue | None:
+        return None if self.expected is None else Catalogue([*self.expected, *(self.optional or ())])
 
     def typed(self, entries: Entries, source: Source, slots: int) -> tuple[Column, Callable[[], Any]]:
         """The column, and a function that gives its value for each slot."""
         name, cells, subject = entries.name, entries.cells, f"{entries.sheet.title}, column {entries.name}"
-        kind = self.expected[name].kind if self.expected else _setting(self.reading.types, name)
+        kind = self.known[name].kind if self.known else _setting(self.reading.types, name)
         kind = kind or ("text" if named_as_text(name) else None)
         numbers = np.empty(0)
         if kind in (None, "number"):
-            numbers = read_numbers(cells, self.reading.decimal, lambda: entries.sheet.decimal_commas, subject)
+            decimal = self.reading.decimal if entries.sheet.written or cells.matching(",").any() else "."
+            numbers = read_numbers(cells, decimal, lambda: entries.sheet.decimal_commas, subject)
             kind = kind or self._guess(entries, numbers, subject)
         if kind in ("category", "text"):
             return Column(name, kind, source), lambda: _texts_by_slot(entries, kind, slots)
@@ -50,9 +57,7 @@ class Typist:
             return Column(name, kind, source), lambda: _by_slot(_dates(cells), entries.slot, slots, "highest")
         self._account_for_strays(entries, numbers, subject)
         safe: Combine = "lowest" if column_key(name) == "wellbeing" else "highest"
-        combine = (
-            self.expected[name].combine if self.expected else _setting(self.reading.combine, name) or safe
-        )
+        combine = self.known[name].combine if self.known else _setting(self.reading.combine, name) or safe
         readable = numbers[~np.isnan(numbers)]
         yes_no = bool(len(readable) and np.isin(readable, (0, 1)).all() and combine != "sum")
         column = Column(name, "number", source, yes_no=yes_no, combine=combine)
@@ -86,7 +91,7 @@ class Typist:
         if not np.isnan(numbers).any():
             return
         strays = cells_at(entries.cells, entries.row_numbers, entries.cells.spread(np.isnan(numbers), False))
-        if self.expected:
+        if self.expected and entries.name in self.expected:
             raise Refusal(f"{subject} must hold numbers, but has {strays}.")
         self.findings.append(f"{subject}: not a number, so read as unreported: {strays}.")
 

@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from diaries.catalogue import Catalogue, Column, column_key
-from diaries.days import Days, Integers, day_keys
+from diaries.days import Days, Integers, Numbers, day_keys
 from diaries.errors import Refusal, did_you_mean
 from diaries.reading.columns import Entries, Typist
+from diaries.reading.dates import read_dates
 from diaries.reading.files import Request, Source, open_sheet
+from diaries.reading.layout import Reading
 from diaries.reading.rows import Rows, match_ids, read_rows
 from diaries.reading.sheet import Sheet, cells_at, some
 
@@ -24,12 +26,13 @@ Typed = tuple[Column, Callable[[], Any]]
 @dataclass(frozen=True, eq=False)
 class Read:
     days: Days
-    patients: Rows | None
+    followup_end: Numbers  # for each of `days.patient_ids`
+    long: bool
     unknown: list[str]  # items that the expected columns do not include
 
 
 def read_days(diary: Source, patients: Source | None, typist: Typist) -> Read:
-    needed = None if typist.expected is None else [column.name for column in typist.expected]
+    needed = None if typist.known is None else [FOLLOWUP_END, *(c.name for c in typist.known)]
     rows = read_rows(diary, "diary", typist.reading, typist.findings, needed)
     people = (
         None if patients is None else read_rows(patients, "patients", typist.reading, typist.findings, needed)
@@ -40,7 +43,7 @@ def read_days(diary: Source, patients: Source | None, typist: Typist) -> Read:
     patient_ids = np.array(sorted(ids), object)
     patient = rows.patient_numbers(patient_ids).astype(np.int32)
     _, first, slot = np.unique(day_keys(patient, rows.day), return_index=True, return_inverse=True)
-    if len(first) < len(slot) and not rows.long and typist.expected is None:
+    if len(first) < len(slot) and not rows.long and typist.known is None:
         typist.findings.append(
             f"{len(slot) - len(first):,} rows share their day with another. A day keeps its lowest wellbeing, "
             "the highest of other numbers and all its notes; [reading.combine] in study.toml changes that."
@@ -58,25 +61,28 @@ def read_days(diary: Source, patients: Source | None, typist: Typist) -> Read:
                 )
             elif entries.name != FOLLOWUP_END:
                 typed[column_key(entries.name)] = _per_patient(entries, typist, len(patient_ids), patient)
-    for column in typist.expected or ():
+    for column in typist.known or ():
         if column_key(column.name) not in typed:
             holder = rows if column.source == "diary" else people
-            if holder is None:
+            required = column.name in (typist.expected or ())
+            if required and holder is None:
                 raise Refusal(f"The rules need {column.name}, which comes from a patients file. Give one.")
-            if not (holder.long or holder.sheet.sparse):
+            if required and holder and not (holder.long or holder.sheet.sparse):
                 raise _lacks(holder.sheet, column)
             typed[column_key(column.name)] = column, partial(_unreported, column, len(first))
-    return Read(_days(patient_ids, patient, day, typed, typist), people, unknown)
+    ends = _followup_end(patient_ids, people, typist.reading)
+    unknown = [name for name in unknown if name != FOLLOWUP_END]
+    return Read(_days(patient_ids, patient, day, typed, typist), ends, rows.long, unknown)
 
 
 def read_table(
     table: Source, patient_column: str | None, marks: list[str], typist: Typist
 ) -> tuple[Days, Sheet]:
     """A plain table's rows as undated days, and its cells in the same order. `marks` are not features."""
-    needed = [column.name for column in typist.expected or ()]
+    needed = [column.name for column in typist.known or ()]
     layout = typist.reading.diary
     sheet = open_sheet(table, Request("table", marks + needed, layout.sheet, typist.reading.encoding))
-    if typist.expected is not None and patient_column and patient_column not in sheet:
+    if typist.known is not None and patient_column and patient_column not in sheet:
         patient_column = None
     if patient_column:
         who = sheet[patient_column]
@@ -101,9 +107,9 @@ def read_table(
         entries for entries in _sorted_out(rows, slot, typist)[0] if column_key(entries.name) not in skipped
     ]
     typed = {column_key(entries.name): typist.typed(entries, "diary", len(slot)) for entries in wanted}
-    for column in typist.expected or ():
+    for column in typist.known or ():
         if column_key(column.name) not in typed:
-            if not sheet.sparse:
+            if column.name in (typist.expected or ()) and not sheet.sparse:
                 raise _lacks(sheet, column)
             typed[column_key(column.name)] = column, partial(_unreported, column, len(slot))
     in_order = {
@@ -114,7 +120,7 @@ def read_table(
 
 
 def _days(ids: np.ndarray, patient: Integers, day: Integers, typed: dict[str, Typed], typist: Typist) -> Days:
-    catalogue = typist.expected or Catalogue(column for column, _ in typed.values())
+    catalogue = typist.known or Catalogue(column for column, _ in typed.values())
     return Days(ids, patient, day, catalogue, cache(lambda name: typed[column_key(name)][1]()))
 
 
@@ -134,11 +140,11 @@ def _without_diary(people: Rows, diary: Rows, findings: list[str]) -> list[str]:
 def _sorted_out(rows: Rows, slot: Integers, typist: Typist) -> tuple[list[Entries], list[str]]:
     """The entries to read, and the names of those that are not expected."""
     found = rows.entries(slot, typist.findings)
-    if typist.expected is None:
+    if typist.known is None:
         return found, []
     unread = [] if rows.long else [rows.name_of(name) for name in rows.sheet.unread]
-    unknown = [entries.name for entries in found if entries.name not in typist.expected] + unread
-    return [entries for entries in found if entries.name in typist.expected], unknown
+    unknown = [entries.name for entries in found if entries.name not in typist.known] + unread
+    return [entries for entries in found if entries.name in typist.known], unknown
 
 
 def _per_patient(entries: Entries, typist: Typist, patients: int, patient: Integers) -> Typed:
@@ -162,3 +168,17 @@ def _unreported(column: Column, rows: int) -> Any:
 def _lacks(sheet: Sheet, column: Column) -> Refusal:
     near = did_you_mean(column.name, sheet.unread)
     return Refusal(f"{sheet.title} has no column {column.name}, which a rule needs.{near}")
+
+
+def _followup_end(patient_ids: np.ndarray, people: Rows | None, reading: Reading) -> Numbers:
+    ends = np.full(len(patient_ids), np.nan)
+    for entries in people.entries(people.patient_numbers(patient_ids), []) if people else ():
+        if entries.name == FOLLOWUP_END:
+            subject = f"{entries.sheet.title}, column {FOLLOWUP_END}"
+            dates = read_dates(entries.cells, reading.date_order, subject)
+            if (unreadable := np.isnan(dates) & (entries.cells.codes >= 0)).any():
+                raise Refusal(
+                    f"{subject}: cannot read {cells_at(entries.cells, entries.row_numbers, unreadable)}."
+                )
+            np.fmax.at(ends, entries.slot, dates)
+    return ends

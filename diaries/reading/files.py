@@ -63,7 +63,7 @@ def open_sheet(source: Source, request: Request) -> Sheet:
     if isinstance(source, pd.DataFrame):
         sheet = _from_frame(source, f"The {request.role} table", request)
     elif isinstance(source, str | PathLike | Upload):
-        sheet = _from_file(source if isinstance(source, Upload) else _loaded(Path(source)), request)
+        sheet = _from_file(source if isinstance(source, Upload) else loaded(Path(source)), request)
     else:
         sheet = _from_records(source, f"The {request.role}", request)
     filled = np.zeros(len(sheet), bool)
@@ -78,7 +78,7 @@ def open_sheet(source: Source, request: Request) -> Sheet:
     return sheet.take(filled)
 
 
-def _loaded(path: Path) -> Upload:
+def loaded(path: Path) -> Upload:
     try:
         if path.stat().st_size > LARGEST_FILE:
             raise Refusal(f"{path.name} is larger than {LARGEST_FILE // 10**9} GB, which is the limit.")
@@ -167,7 +167,7 @@ def _from_text(file: Upload, request: Request) -> Sheet:
     numbers = np.setdiff1d(np.arange(1, len(table) + len(skipped) + 1), skipped, True) + position + 1
     sheet = _sheet(file.name, header, kept, lambda place: table[places[place]], numbers)
     _refuse_swallowed_rows(sheet, separator, len(header))
-    return sheet
+    return replace(sheet, written=True)
 
 
 def _refuse_swallowed_rows(sheet: Sheet, separator: str, width: int) -> None:

@@ -10,8 +10,9 @@ from diaries.days import Numbers
 from diaries.errors import Refusal
 from diaries.reading.sheet import Cells
 
-YES = "(?i)^(yes|y|true|t|ja|wahr)$"
-NO = "(?i)^(no|n|false|f|nein|falsch)$"
+YES_WORDS = ("yes", "y", "true", "t", "ja", "wahr")
+NO_WORDS = ("no", "n", "false", "f", "nein", "falsch")
+YES, NO = (f"(?i)^({'|'.join(words)})$" for words in (YES_WORDS, NO_WORDS))
 
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _GROUPED = r"^[-+]?[1-9]\d?\d?([{mark} '\x{{2019}}]\d\d\d)+([{decimal}]\d+)?$"

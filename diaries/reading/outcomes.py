@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 
 from diaries.cohort import Cohort, Visits, table_cohort
-from diaries.days import Days, Numbers, day_keys
+from diaries.days import Days, day_keys
 from diaries.errors import Refusal
 from diaries.reading.columns import Typist
-from diaries.reading.dates import read_dates
-from diaries.reading.diary import FOLLOWUP_END, read_days, read_table
+from diaries.reading.diary import read_days, read_table
 from diaries.reading.files import Source
 from diaries.reading.layout import Reading
 from diaries.reading.numbers import read_numbers
@@ -23,6 +22,7 @@ from diaries.screening import screened
 class Imported:
     cohort: Cohort
     findings: list[str]  # what could not be used, or was read in a way that the user should know of
+    long: bool = False  # the diary had one row per item
 
 
 def read_cohort(
@@ -33,15 +33,14 @@ def read_cohort(
     if not len(read.days):
         raise Refusal("The diary has no entries.")
     visit_rows = read_rows(visits, "visits", reading, typist.findings)
-    followup_end = _followup_end(read.days, read.patients, reading)
-    cohort = Cohort(read.days, _visits(visit_rows, read.days, typist.findings), horizon, followup_end)
+    cohort = Cohort(read.days, _visits(visit_rows, read.days, typist.findings), horizon, read.followup_end)
     first, stop = cohort.visit_rows
     if silent := int((first == stop).sum()):
         typist.findings.append(
             f"{silent:,} of {len(first):,} visits have no diary entry on their day or the {horizon} before. "
             "No rule can catch them; they count as missed."
         )
-    return _screened(cohort, typist)
+    return replace(_screened(cohort, typist), long=read.long)
 
 
 def read_outcome_table(table: Source, outcome: str, patient: str | None, reading: Reading) -> Imported:
@@ -65,7 +64,7 @@ _BAD, _GOOD = r"(?i)^(tested_)?pos(itive)?$", r"(?i)^(tested_)?neg(ative)?$"
 
 
 def _screened(cohort: Cohort, typist: Typist) -> Imported:
-    return Imported(replace(cohort, days=cohort.days.described_by(screened(cohort))), typist.findings)
+    return Imported(cohort.described_by(screened(cohort)), typist.findings)
 
 
 def _visits(rows: Rows, days: Days, findings: list[str]) -> Visits:
@@ -95,17 +94,3 @@ def _visits(rows: Rows, days: Days, findings: list[str]) -> Visits:
     return Visits(
         patient[kept].astype(np.int32), rows.day[kept], pd.DataFrame(details, range(len(kept)), dtype="str")
     )
-
-
-def _followup_end(days: Days, people: Rows | None, reading: Reading) -> Numbers:
-    ends = np.full(len(days.patient_ids), np.nan)
-    for entries in people.entries(people.patient_numbers(days.patient_ids), []) if people else ():
-        if entries.name == FOLLOWUP_END:
-            subject = f"{entries.sheet.title}, column {FOLLOWUP_END}"
-            dates = read_dates(entries.cells, reading.date_order, subject)
-            if (unreadable := np.isnan(dates) & (entries.cells.codes >= 0)).any():
-                raise Refusal(
-                    f"{subject}: cannot read {cells_at(entries.cells, entries.row_numbers, unreadable)}."
-                )
-            np.fmax.at(ends, entries.slot, dates)
-    return ends

@@ -158,7 +158,7 @@ def _days(sheet: Sheet, layout: FileLayout, reading: Reading) -> Numbers:
     return first[patient.codes] + events.spread(np.array(offsets, float), np.nan)
 
 
-def _loose(patient_id: str) -> str:
+def loose_id(patient_id: str) -> str:
     return re.sub(r"^0*(\d+)(\.0+)?$", r"\1", patient_id).lower()
 
 
@@ -170,10 +170,12 @@ def match_ids(ids: Sequence[str] | np.ndarray, known: Sequence[str] | np.ndarray
     exact = {patient_id: place for place, patient_id in enumerate(known)}
     places = np.array([exact.get(patient_id, -1) for patient_id in ids], int)
     if (places < 0).any():
-        taken, spellings = set(places.tolist()), Counter(map(_loose, known))
+        taken, spellings = set(places.tolist()), Counter(map(loose_id, known))
         loose = {
-            _loose(id_): at for id_, at in exact.items() if spellings[_loose(id_)] == 1 and at not in taken
+            loose_id(id_): at
+            for id_, at in exact.items()
+            if spellings[loose_id(id_)] == 1 and at not in taken
         }
         for unmatched in np.flatnonzero(places < 0).tolist():
-            places[unmatched] = loose.get(_loose(ids[unmatched]), -1)
+            places[unmatched] = loose.get(loose_id(ids[unmatched]), -1)
     return places

@@ -16,7 +16,8 @@ from diaries.errors import Refusal, did_you_mean
 LONGEST_CELL = 20_000
 MOST_COLUMNS = 5_000
 
-_UNREPORTED = r"(?i)^(|n/?a|n\.a\.?|#n/a|#nv|<na>|nan|nat|null|k\.a\.?|[-.?\x{2013}\x{2014}])$"
+UNREPORTED = ("", *"na n/a n.a n.a. #n/a #nv <na> nan nat null k.a k.a. - . ? \u2013 \u2014".split())  # noqa: SIM905
+_UNREPORTED = pa.array(UNREPORTED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +42,7 @@ class Cells:
 
     def respelt(self, texts: pa.Array) -> Self:
         """The column with each distinct text replaced. Texts that became equal are merged."""
-        merged = pc.if_else(pc.match_substring_regex(texts, _UNREPORTED), None, texts).dictionary_encode()
+        merged = pc.if_else(pc.is_in(pc.ascii_lower(texts), _UNREPORTED), None, texts).dictionary_encode()
         numbers = np.append(np.asarray(merged.indices.fill_null(-1)), -1)
         return type(self)(numbers.astype(np.min_scalar_type(-len(numbers)))[self.codes], merged.dictionary)
 
@@ -74,6 +75,7 @@ class Sheet:
     columns: dict[str, Cells]
     row_numbers: Integers  # as a spreadsheet would show them
     sparse: bool = False  # an item that is left out is unreported, not a missing column
+    written: bool = False  # as text; in other sources a number's point is always a decimal point
     unread: list[str] = field(default_factory=list)  # columns that the caller did not ask for
 
     def __len__(self) -> int:

@@ -1,7 +1,11 @@
 """What an alert asks for, and the settings that turn firing rules into alerts."""
 
-from pydantic import Field
+from typing import Annotated
 
+from pydantic import AfterValidator, Field
+
+from diaries.catalogue import column_key
+from diaries.errors import Refusal, did_you_mean
 from diaries.model import Model
 
 LEARNED_ACTION = "visit"
@@ -10,21 +14,50 @@ NO_RISK = "no-risk"  # marks days as safe in comparisons; never an alert, never 
 
 
 class Action(Model):
-    name: str = Field(pattern=r"^\w[\w -]*$", max_length=40)
     tier: int = Field(ge=1, le=100)  # on one day the highest wins
     recipient: str = Field(min_length=1, max_length=100)
     message: str = Field(min_length=1, max_length=500)
     clinician: bool  # brings a clinician in, and so counts as catching a visit
 
 
+def _ordered(actions: dict[str, Action]) -> dict[str, Action]:
+    ordered = dict(sorted(actions.items(), key=lambda item: -item[1].tier))
+    if NO_RISK in actions:
+        raise ValueError(f"{NO_RISK} is reserved")
+    if len({action.tier for action in actions.values()}) < len(actions):
+        raise ValueError("each action needs a tier of its own")
+    clinical = [action.clinician for action in ordered.values()]
+    if clinical != sorted(clinical, reverse=True):
+        raise ValueError("an action that brings a clinician in needs a higher tier than all that do not")
+    return ordered
+
+
+ActionName = Annotated[str, Field(pattern=r"^\w[\w -]*$", max_length=40)]
+Actions = Annotated[dict[ActionName, Action], AfterValidator(_ordered)]  # the highest tier first
+
+
 class Policy(Model):
     cooldown_days: int = Field(default=0, ge=0, le=365)
-    escalate_to: str | None = None  # the action for two lower-tier alerts on different problems
-    silent_days: int | None = Field(default=None, ge=1, le=365)
+    escalate_to: str = ""  # the action for two lower-tier alerts on different problems
+    silent_days: int = Field(default=0, ge=0, le=365)  # 0: silence raises no alert
     silent_action: str = "call"
 
+    @property
+    def actions(self) -> list[str]:
+        return [name for name in (self.escalate_to, self.silent_action * bool(self.silent_days)) if name]
 
-def default_actions() -> tuple[Action, ...]:
+
+def known_action(name: str, known: list[str]) -> str:
+    """The action's own spelling."""
+    for action in known:
+        if column_key(action) == column_key(name):
+            return action
+    raise Refusal(
+        f"There is no action {name}.{did_you_mean(name, known)} The actions are: {', '.join(known)}."
+    )
+
+
+def default_actions() -> dict[str, dict[str, object]]:
     listed = (
         (EMERGENCY, "on-call oncologist", "Contact the patient now and arrange emergency care.", True),
         (LEARNED_ACTION, "oncologist", "Arrange a visit within a day.", True),
@@ -33,7 +66,12 @@ def default_actions() -> tuple[Action, ...]:
         ("home-care", "home care service", "Step up care at home.", False),
         ("monitor", "patient", "Watch these symptoms, and contact your care team if they get worse.", False),
     )
-    return tuple(
-        Action(name=name, tier=10 * (len(listed) - place), recipient=to, message=message, clinician=clinician)
+    return {
+        name: {
+            "tier": 10 * (len(listed) - place),
+            "recipient": to,
+            "message": message,
+            "clinician": clinician,
+        }
         for place, (name, to, message, clinician) in enumerate(listed)
-    )
+    }

@@ -1,29 +1,36 @@
 """A rule spelt out over the files' own columns. The matcher and the SQL export both start from this."""
 
+from itertools import count
 from typing import cast
 
 from diaries.catalogue import Catalogue
+from diaries.errors import Refusal
 from rules.language import nodes as n
-from rules.language.parser import parse_value
+from rules.language.parser import DEEPEST_NESTING, parse_value
 
 # Computed values that differ by less than this are equal, so that 37.3 - 37.0 counts as a rise of 0.3.
 TOLERANCE = 1e-9
+MOST_PARTS = 20_000
 
 
 def expanded(node: n.SomeNode, catalogue: Catalogue) -> n.SomeNode:
     """Formulas, plausible ranges and trends replaced by what they mean."""
 
-    def expand(part: n.Node) -> n.Node:
-        if isinstance(part, n.Name):
-            column = catalogue[part.name]
-            value = (
-                expanded(parse_value(column.formula), catalogue) if column.formula else n.Name(column.name)
-            )
-            return n.Within(value, *column.plausible) if column.plausible else value
-        part = n.with_children(part, expand)
-        return _trend_spelt_out(part) if isinstance(part, n.Trend) else part
+    steps = count()
 
-    return cast(n.SomeNode, expand(node))
+    def expand(part: n.Node, depth: int) -> n.Node:
+        # Formulas of formulas, and trends of trends, can double a rule at each level.
+        if next(steps) > MOST_PARTS or depth > 2 * DEEPEST_NESTING:
+            raise Refusal("With its formulas and trends spelt out, this is too large to run.")
+        if isinstance(part, n.Trend):
+            part = _trend_spelt_out(part)
+        if not isinstance(part, n.Name):
+            return n.with_children(part, lambda child: expand(child, depth + 1))
+        column = catalogue[part.name]
+        value = expand(parse_value(column.formula), depth + 1) if column.formula else n.Name(column.name)
+        return n.Within(cast(n.Value, value), *column.plausible) if column.plausible else value
+
+    return cast(n.SomeNode, expand(node, 0))
 
 
 def _trend_spelt_out(trend: n.Trend) -> n.Condition:

@@ -46,6 +46,10 @@ class Matcher:
         value = expanded(value, self.days.catalogue)
         return self.days.values(value.name) if isinstance(value, n.Name) else self._result(value)
 
+    def fired_lately(self, fired: Mask, days: int) -> Mask:
+        """Where the patient has a day of `fired` among the `days` calendar days before."""
+        return self._windows.count(fired, days + 1) > fired
+
     def _evaluate(self, node: n.Node) -> Any:
         return self._holds(node) if isinstance(node, n.Condition) else self._value(node)
 

@@ -3,10 +3,9 @@
 import numpy as np
 
 from diaries.days import Integers, Mask
-from rules.language import nodes as n
 from rules.language.matcher import Matcher
 from rules.learning.board import Bits, Board
-from rules.learning.candidates import Candidates, family_key
+from rules.learning.candidates import Candidates, shape
 from rules.learning.feedback import Feedback
 
 # The days on which both rules fire, as a share of those on which either does.
@@ -22,10 +21,7 @@ class Barriers:
         self._days = np.array([board.bits(matcher.fires(rule)) for rule, _ in barred], np.uint64)
         self._limits = np.array([limit for _, limit in barred])
         self._sizes = self._size(self._days) if barred else np.empty(0)
-        self._shapes = {
-            frozenset(map(family_key, rule.parts if isinstance(rule, n.AtLeast) else rule.clauses))
-            for rule in feedback.rejected
-        }
+        self._shapes = set(map(shape, feedback.rejected))
 
     def bar(self, stem: tuple[int, ...], already: Bits, nearly: Bits, last: Integers) -> Mask:
         """Which `last` conditions would make a barred rule of a stem that holds `already` or `nearly`."""
@@ -34,9 +30,9 @@ class Barriers:
             return barred
         keys = self._candidates.keys
         have = set(keys[list(stem)])
-        for shape in self._shapes:
-            if have <= shape and len(shape - have) <= 1:
-                barred |= np.isin(keys[last], list(shape - have or shape))
+        for rejected in self._shapes:
+            if have <= rejected and len(rejected - have) <= 1:
+                barred |= np.isin(keys[last], list(rejected - have or rejected))
         # A longer rule fires on part of the stem's days, so most barred rules are out of its reach.
         within_reach = np.flatnonzero(self._size(self._days & nearly) >= self._limits * self._sizes.clip(1))
         if len(within_reach):

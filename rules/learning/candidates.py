@@ -51,6 +51,11 @@ def family_key(condition: n.Condition) -> str:
     return str(_blurred(condition)).lower()
 
 
+def shape(rule: n.Condition) -> frozenset[str]:
+    """Equal for rules that differ only in thresholds or numbers of days."""
+    return frozenset(map(family_key, rule.parts if isinstance(rule, n.AtLeast) else rule.clauses))
+
+
 def _blurred(node: n.Node) -> str:
     if isinstance(node, n.Name):
         return node.name
@@ -219,7 +224,9 @@ class _Maker:
             typical = sorted({float(f"{amounts[len(amounts) * third // 3]:.2g}") for third in (1, 2)})
             tests: list[tuple[n.Comparison, float]] = [(">", 0.0), *((">=", amount) for amount in typical)]
             values = values[self.board.rows]
-            bits = self.board.pack(np.array([compare(values, operator, limit, 0) for operator, limit in tests]))
+            bits = self.board.pack(
+                np.array([compare(values, operator, limit, 0) for operator, limit in tests])
+            )
             conditions = [n.Compare(name, operator, n.Number(limit)) for operator, limit in tests]
             yield Family(family_key(conditions[0]), "today", bits, conditions.__getitem__, constant)
 

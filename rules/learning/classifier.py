@@ -74,7 +74,9 @@ class RipperClassifier(ClassifierMixin, BaseEstimator):
         self._catalogue = _catalogue(frame)
         days = _days(frame, self._catalogue)
         rows = np.arange(len(days))
-        patient = rows if groups is None else pd.factorize(np.ravel(groups), sort=True, use_na_sentinel=False)[0]
+        patient = (
+            rows if groups is None else pd.factorize(np.ravel(groups), sort=True, use_na_sentinel=False)[0]
+        )
         # The learner only counts, so row order matters to it only where it samples.
         order = _by_content(days, positive) if len(days) > MOST_NEGATIVES else rows
         if groups is not None:
@@ -87,7 +89,7 @@ class RipperClassifier(ClassifierMixin, BaseEstimator):
             columns = (
                 replace(c, excluded="") if column_key(c.name) in allowed else c for c in screened(cohort)
             )
-            cohort = replace(cohort, days=days.described_by(Catalogue(columns)))
+            cohort = cohort.described_by(Catalogue(columns))
         self.excluded_ = {column.name: column.excluded for column in cohort.days.catalogue if column.excluded}
         if self.excluded_:
             reasons = "; ".join(f"{name} {reason}" for name, reason in self.excluded_.items())
@@ -185,7 +187,9 @@ def _days(frame: pd.DataFrame, catalogue: Catalogue) -> Days:
         kind = catalogue[name].kind
         if kind == "number":
             place = places[name]
-            numbers = frame.iloc[:, place].to_numpy(float, na_value=np.nan) if block is None else block[:, place]
+            numbers = (
+                frame.iloc[:, place].to_numpy(float, na_value=np.nan) if block is None else block[:, place]
+            )
             return np.where(np.isinf(numbers), np.nan, numbers) if np.isinf(numbers).any() else numbers
         cells = frame.iloc[:, places[name]]
         return np.where(cells.isna(), np.nan, 0.0) if kind == "date" else pd.Categorical(cells.astype("str"))

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from diaries.cohort import Cohort
 from rules.language.matcher import Matcher
+from rules.language.nodes import Condition
 from rules.learning.barriers import Barriers
 from rules.learning.board import Bits, Board, clustering
 from rules.learning.candidates import Candidates
@@ -18,7 +19,9 @@ from rules.scoring.figures import Costs
 _BEAM = 6
 _PASSES = 2
 _LONGEST_EPISODE = 4.0  # days; more positives than that in one patient are separate witnesses
-R = dict(lam=1 / 9, adm=0.85, pw=2)
+# Both were set by experiment; docs/learner.md says on which data.
+_BREVITY = 0.12  # the weight of description length against cost
+_EVIDENCE = 0.85  # the share of its length that a rule must save
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,28 +38,18 @@ class Ripper:
     ) -> Self:
         board = Board.of(cohort)
         candidates = Candidates(cohort, board, matcher, feedback)
-        alarm_price = costs.false_alarm / costs.miss
-        days_per_witness = _days_per_witness(board, board.filled)
-        nats_per_day = _nats_per_day(board, alarm_price)
-        # The square is empirical: days that cluster in visits also cluster in patients. See docs/learner.md.
-        nat_price = days_per_witness ** R["pw"] * R["lam"] / nats_per_day
         barriers = Barriers(board, candidates, matcher, feedback)
-        search = Search(
-            board,
-            candidates,
-            alarm_price,
-            nat_price,
-            days_per_witness,
-            nats_per_day,
-            learning.max_conditions,
-            barriers,
-        )
+        search = Search(board, candidates, barriers, learning.max_conditions, **_prices(board, costs))
         covered = (board.bits(matcher.fires(rule)) for rule in feedback.covering)
-        return cls(
-            search,
-            reduce(lambda left, bits: left & ~bits, covered, board.filled),
-            learning.max_total_conditions,
-        )
+        uncovered = reduce(lambda left, bits: left & ~bits, covered, board.filled)
+        return cls(search, uncovered, learning.max_total_conditions)
+
+    def at(self, costs: Costs) -> Self:
+        """Under another cost matrix, without listing the conditions again."""
+        return replace(self, search=replace(self.search, **_prices(self.search.board, costs)))
+
+    def rules(self) -> list[Condition]:
+        return list(map(self.search.rule, self.fit()))
 
     def fit(self) -> list[Draft]:
         drafts = self.cover([])
@@ -147,7 +140,20 @@ class Ripper:
         board = self.search.board
         fired = self.search.fires(draft) & left
         saved = nats_saved(board.count(fired), board.count(left))
-        return float(saved) / _days_per_witness(board, fired) - R["adm"] * self.search.length(draft)
+        return float(saved) / _days_per_witness(board, fired) - _EVIDENCE * self.search.length(draft)
+
+
+def _prices(board: Board, costs: Costs) -> dict[str, Any]:
+    alarm_price = 1 / costs.ratio
+    days_per_witness = _days_per_witness(board, board.filled)
+    nats_per_day = _nats_per_day(board, alarm_price)
+    return {
+        "alarm_price": alarm_price,
+        # The square is empirical: days that cluster in visits also cluster in patients.
+        "nat_price": days_per_witness**2 * _BREVITY / nats_per_day,
+        "days_per_witness": days_per_witness,
+        "nats_per_day": nats_per_day,
+    }
 
 
 def _days_per_witness(board: Board, bits: Bits) -> float:

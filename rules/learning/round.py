@@ -1,6 +1,5 @@
 """One round of learning: rules, runners-up, and how stable each is."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -14,23 +13,17 @@ from rules.learning.candidates import FEWEST_DAYS, FEWEST_PATIENTS
 from rules.learning.feedback import Feedback, Learned, Learning, Proposal
 from rules.learning.ripper import Ripper
 from rules.learning.search import Draft
+from rules.progress import Progress
 from rules.scoring.figures import Costs
-
-Progress = Callable[[float, str], None]
 
 RUNNERS_UP = 3
 RESAMPLES = 20
 LEARNERS = ("ripper", "wittgenstein")
 
 
-def no_progress(done: float, step: str) -> None:
-    pass
-
-
 def learn_rules(cohort: Cohort, costs: Costs, learning: Learning) -> list[Condition]:
-    """Only the rules that pass, with no feedback: what cross-validation and the classifier need."""
-    ripper = Ripper.prepare(cohort, Matcher(cohort.days), costs, Feedback(), learning)
-    return list(map(ripper.search.rule, ripper.fit()))
+    """Only the rules that pass, with no feedback."""
+    return Ripper.prepare(cohort, Matcher(cohort.days), costs, Feedback(), learning).rules()
 
 
 def learn_round(
@@ -102,7 +95,7 @@ def _advice(ripper: Ripper, costs: Costs, feedback: Feedback, has_runners_up: bo
         )
     return (
         f"Among the {missed}, no pattern both stands out from chance and is right often enough to pay "
-        f"(1 alert in {1 + costs.miss / costs.false_alarm:g}). "
+        f"(1 alert in {1 + costs.ratio:g}). "
         + ("Judge the runners-up, raise" if has_runners_up else "Raise")
         + " the cost of a miss, import more patients, or write a rule for the visits that are missed."
     )

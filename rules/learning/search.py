@@ -16,9 +16,7 @@ from rules.learning.candidates import FEWEST_DAYS, FEWEST_PATIENTS, Candidates
 
 _DOUBT = 1.5  # flattens the belief about a threshold, which was chosen on the same days
 AT_LEAST_LENGTH = 3.0  # nats, for saying that not every condition is needed
-
-
-Q = dict(own=0.6, e=0)
+_OWN_EVIDENCE = 0.7  # the share of its length that each condition must save by itself
 
 
 def nats_saved(part: Numbers, whole: Numbers) -> Any:
@@ -29,6 +27,10 @@ def nats_saved(part: Numbers, whole: Numbers) -> Any:
         return (counts * np.log(counts.sum(axis=-1, keepdims=True) / counts)).sum(axis=-1)
 
     return length(whole) - length(part) - length(whole - part)
+
+
+def _surplus(kept: Numbers, of: Numbers, length: Numbers) -> Numbers:
+    return nats_saved(kept, of) - _OWN_EVIDENCE * length - 1e-6
 
 
 class Draft(NamedTuple):
@@ -59,12 +61,12 @@ class Search:
 
     board: Board
     candidates: Candidates
+    barriers: Barriers
+    most_conditions: int
     alarm_price: float  # of a false alarm, in missed days
     nat_price: float  # of a nat of description, in missed days
     days_per_witness: float  # how many positive days make one independent piece of evidence
     nats_per_day: float  # the evidence in one caught day, from an independent witness
-    most_conditions: int
-    barriers: Barriers
     partial: bool = False  # whether a revision may make an at-least-k rule
 
     def fires(self, draft: Draft) -> Bits:
@@ -146,14 +148,11 @@ class Search:
             kept = self.board.count(self.fires(draft) & open_days)
             shorter = [draft.without(part, draft.need - 1) for part in draft.parts]
             wider = self.board.count(np.array([self.fires(each) for each in shorter]) & open_days)
-            surplus = self._surplus(kept, wider, self.candidates.length[list(draft.parts)])
+            surplus = _surplus(kept, wider, self.candidates.length[list(draft.parts)])
             if surplus.min() > 0 or not self.allows(shorter[surplus.argmin()]):
                 break
             draft = shorter[surplus.argmin()]
         return draft
-
-    def _surplus(self, kept: Numbers, of: Numbers, length: Numbers) -> Numbers:
-        return nats_saved(kept, of) / self.days_per_witness ** Q["e"] - Q["own"] * length - 1e-6
 
     def centre(self, draft: Draft, open_days: Bits) -> Draft:
         """Move each threshold to the middle of those that the data can hardly tell apart."""
@@ -217,7 +216,7 @@ class Search:
         positives, negatives = counts.T
         merit = positives - self.alarm_price * negatives - charge[chosen]
         if stem.parts and among is None:
-            merit[self._surplus(counts - sure, board.count(pivotal), candidates.length[chosen]) <= 0] = -np.inf
+            merit[_surplus(counts - sure, board.count(pivotal), candidates.length[chosen]) <= 0] = -np.inf
         merit[self.barriers.bar(stem.parts, already, nearly, chosen)] = -np.inf
         return Options(chosen, positives, negatives, merit)
 

@@ -5,7 +5,6 @@ import numpy as np
 from diaries.days import Numbers
 
 _ACROSS_ALL = np.array([0, 0.01, 0.03, 0.06, *np.linspace(0.1, 0.9, 9), 0.94, 0.97, 0.99, 1])
-_ACROSS_POSITIVES = np.linspace(0, 1, 13)
 _FEW_VALUES = 12
 _ROUND = np.array([1, 2, 5])
 
@@ -20,7 +19,8 @@ def cut_points(ordered: Numbers, of_positives: Numbers) -> Numbers:
     else:
         # Quantiles follow the data; the steps between them say how many digits are worth stating.
         places = (_ACROSS_ALL * (len(ordered) - 1)).astype(int)
-        among_positives = (_ACROSS_POSITIVES * (len(of_positives) - 1)).astype(int)
+        steps = int(np.clip(len(of_positives) / 10, 13, 31))  # more positive days can tell finer cuts apart
+        among_positives = np.linspace(0, len(of_positives) - 1, steps).astype(int)
         wanted = np.unique(
             np.append(ordered[places], of_positives[among_positives] if len(of_positives) else [])
         )

@@ -17,6 +17,10 @@ class Costs(Model):
     miss: float = Field(default=10, gt=0, le=1e6)
     false_alarm: float = Field(default=1, gt=0, le=1e6)
 
+    @property
+    def ratio(self) -> float:
+        return self.miss / self.false_alarm
+
     def of(self, missed: Any, false_alarms: Any) -> Any:
         return self.miss * missed + self.false_alarm * false_alarms
 

@@ -1,0 +1,117 @@
+"""The JSON document that a release is. Its JSON Schema comes from these models."""
+
+import hashlib
+import json
+from typing import Any, Literal
+
+from pydantic import Field
+
+from diaries.catalogue import Column
+from diaries.errors import Refusal
+from diaries.model import Model
+from diaries.reading.layout import Reading
+from rules.alerting.actions import Actions, Policy
+from rules.causes.base import KnowledgeBase
+
+FORMAT = "rule-workbench/ruleset"
+FORMAT_VERSION = 1
+LARGEST_RELEASE = 50_000_000
+
+Record = dict[str, str | float | None]
+Numbers = dict[str, bool | int | float]
+
+
+class ReleasedRule(Model):
+    id: int
+    version: int
+    rule: str
+    words: str
+    action: str
+    mandatory: bool
+    problem: str
+    origin: Literal["learner", "expert"]
+    approved_by: list[str] = Field(min_length=1)
+    figures: Numbers = Field(description="Of the rule alone, on the development patients.")
+
+
+class SetFigures(Model):
+    horizon: int
+    miss_cost: float
+    false_alarm_cost: float
+    development: Numbers
+    test: Numbers | None
+    test_consultations: int
+
+
+class ExpectedAlert(Model):
+    date: str
+    action: str
+    rules: list[str]
+
+
+class TestVector(Model):
+    """One made-up patient, and every alert that they must raise, after cooldown."""
+
+    name: str
+    diary: list[Record]
+    patients: list[Record]
+    as_of: str | None
+    expected: list[ExpectedAlert]
+
+
+class ReleasedCauses(Model):
+    base: KnowledgeBase
+    weight: float = Field(ge=0)
+    approved_by: list[str]
+
+
+class Release(Model):
+    """A numbered, immutable set of approved alert rules."""
+
+    format: Literal["rule-workbench/ruleset"]
+    format_version: Literal[1]
+    release: int
+    released_at: str
+    released_by: str
+    simulated: bool = Field(description="The rules come from simulated patients.")
+    shape: Literal["wide", "long", "table"] = Field(description="Of the study's diary. A table has no dates.")
+    rules: list[ReleasedRule] = Field(min_length=1, max_length=2000)
+    actions: Actions
+    policy: Policy
+    columns: list[Column] = Field(description="Those that the rules need, with their clinical definitions.")
+    reading: Reading
+    history_days: int = Field(description="Calendar days, today included, that decide today's alert.")
+    figures: SetFigures
+    causes: ReleasedCauses | None
+    log_position: int
+    log_head: str
+    test_vectors: list[TestVector]
+    content_hash: str = Field(description="SHA-256 of all other fields as canonical JSON.")
+
+
+def content_hash(document: dict[str, Any]) -> str:
+    """Keys sorted, no spaces, ASCII only, and whole numbers without a fraction, as other tools write them."""
+    body = json.dumps({key: value for key, value in document.items() if key != "content_hash"})
+    plain = json.loads(body, parse_float=lambda text: int(x) if (x := float(text)).is_integer() else x)
+    return hashlib.sha256(json.dumps(plain, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+
+def read_release(content: bytes | str, name: str) -> Release:
+    if len(content) > LARGEST_RELEASE:
+        raise Refusal(f"{name} is larger than {LARGEST_RELEASE // 10**6} MB, which no rule set is.")
+    try:
+        document = json.loads(content)
+        known = isinstance(document, dict) and document.get("format") == FORMAT
+        intact = known and document.get("content_hash") == content_hash(document)
+    except (ValueError, RecursionError):
+        raise Refusal(f"{name} is damaged or is not a rule set: it is not valid JSON.") from None
+    if not known:
+        raise Refusal(f"{name} is not a rule set. Make one with workbench export.")
+    if document.get("format_version") != FORMAT_VERSION:
+        raise Refusal(
+            f"{name} has format version {document.get('format_version')!r:.40}, and this program reads "
+            f"version {FORMAT_VERSION}. Upgrade rule-workbench."
+        )
+    if not intact:
+        raise Refusal(f"{name} is damaged or was changed after its release: its content hash does not match.")
+    return Release.checked(document, name)

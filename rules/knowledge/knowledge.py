@@ -1,0 +1,159 @@
+"""What clinicians know about the columns, and how it changes the catalogue."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from graphlib import CycleError, TopologicalSorter
+from typing import Self
+
+from pydantic import model_validator
+
+from diaries.catalogue import Catalogue, Column, column_key
+from diaries.errors import Refusal, did_you_mean
+from diaries.model import Model
+from rules.language import nodes as n
+from rules.language.expansion import expanded
+from rules.language.parser import parse_value
+
+OUTCOME = "outcome"  # the causal graph's name for what is predicted
+NOT_CHOSEN = "is not among the physicians' features"
+NOT_LINKED = "is not linked directly to the outcome"
+
+
+class Facts(Model):
+    label: str = ""
+    unit: str = ""
+    plausible: tuple[float, float] | None = None
+    bands: dict[str, float] = {}  # each band's lowest value
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.plausible and self.plausible[0] >= self.plausible[1]:
+            raise ValueError("the lower end of a range comes first")
+        if len(set(self.bands.values())) < len(self.bands):
+            raise ValueError("two bands start at the same value")
+        return self
+
+
+class Knowledge(Model):
+    """Wherever columns are named, * stands for anything."""
+
+    columns: dict[str, Facts] = {}
+    groups: dict[str, list[str]] = {}  # a group's value is the highest of its members'
+    formulas: dict[str, str] = {}
+    features: list[str] = []  # the physicians' choice; empty for all
+    graph: list[tuple[str, str]] = []  # cause, effect
+    allow: list[str] = []  # let into learning, though import kept them out
+
+    def applied(self, files: Catalogue, selecting: bool = True) -> Catalogue:
+        """The files' catalogue with this knowledge in it. What names a lost column is left out."""
+        allowed = set(_named(self.allow, files))
+        columns = [self._described(replace(c, excluded="") if c.name in allowed else c) for c in files]
+        with suppress(CycleError):
+            for name in self._order():
+                with suppress(Refusal):
+                    columns.append(self._derived(name, files, Catalogue(columns)))
+        catalogue = Catalogue(columns)
+        return self._selected(catalogue) if selecting else catalogue
+
+    def check(self, files: Catalogue) -> None:
+        """Refuse what `applied` would leave out."""
+        catalogue = self.applied(files)
+        try:
+            order = self._order()
+            TopologicalSorter(self.parents).prepare()
+        except CycleError as cycle:
+            raise Refusal(f"These go round in a circle: {' → '.join(cycle.args[1])}.") from None
+        for name in order:
+            if name in files or name not in catalogue:
+                self._derived(name, files, catalogue)
+        nodes = {name for edge in self.graph for name in edge if column_key(name) != OUTCOME}
+        members = [member for group in self.groups.values() for member in group]
+        for pattern in (*self.columns, *self.features, *self.allow, *nodes, *members):
+            if not _named([pattern], catalogue):
+                near = did_you_mean(pattern, (column.name for column in catalogue))
+                raise Refusal(f"The knowledge names {pattern}, but there is no such column.{near}")
+        for pattern, facts in self.columns.items():
+            if (
+                pattern in catalogue
+                and catalogue[pattern].kind != "number"
+                and (facts.plausible or facts.bands)
+            ):
+                raise Refusal(f"{pattern} holds no numbers, so it cannot have a range or bands.")
+        if self.graph and OUTCOME not in self.parents:
+            raise Refusal(f"The causal graph needs a link to or from {OUTCOME}.")
+
+    @property
+    def parents(self) -> dict[str, list[str]]:
+        """For each node of the causal graph, its causes."""
+        parents: dict[str, list[str]] = {column_key(name): [] for edge in self.graph for name in edge}
+        for cause, effect in dict.fromkeys((column_key(a), column_key(b)) for a, b in self.graph):
+            parents[effect].append(cause)
+        return parents
+
+    def _order(self) -> list[str]:
+        """Groups, then each formula after those that it uses."""
+        names = {column_key(name): name for name in self.formulas}
+        uses = {
+            name: [names[key] for key in map(column_key, parse_value(text).columns) if key in names]
+            for name, text in self.formulas.items()
+        }
+        return [*self.groups, *TopologicalSorter(uses).static_order()]
+
+    def _derived(self, name: str, files: Catalogue, known: Catalogue) -> Column:
+        if name in files or (name in self.groups and name in self.formulas):
+            raise Refusal(f"There is already a column {name}. Give the group or formula another name.")
+        text = self.formulas.get(name)
+        if text is None:
+            if not (members := _named(self.groups[name], files)):
+                raise Refusal(f"The group {name} has no column that exists.")
+            text = str(n.Highest(tuple(map(n.Name, members))))
+        value = parse_value(text, known)
+        expanded(value, known)  # refuses one that is too large
+        inputs = [known[used] for used in value.columns]
+        roles = {column.role for column in inputs}
+        kept_out = next((column for column in inputs if column.excluded), None)
+        allowed = column_key(name) in map(column_key, self.allow)
+        column = Column(
+            n.Name(name).name,
+            "number",
+            "patients" if all(column.source == "patients" for column in inputs) else "diary",
+            yes_no=name in self.groups and all(column.yes_no for column in inputs),
+            excluded=f"uses {kept_out.name}, which {kept_out.excluded}" if kept_out and not allowed else "",
+            formula=str(value),
+            group_of=roles.pop() if name in self.groups and len(roles) == 1 else "other",
+        )
+        return self._described(column)
+
+    def _described(self, column: Column) -> Column:
+        # A column's own entry wins over a pattern's.
+        for pattern, facts in sorted(self.columns.items(), key=lambda item: "*" not in item[0]):
+            if _matches(column.name, pattern):
+                column = replace(column, label=facts.label or column.label, unit=facts.unit or column.unit)
+                if column.kind == "number":
+                    bands = tuple(sorted(facts.bands.items(), key=lambda band: band[1])) or column.bands
+                    column = replace(column, plausible=facts.plausible or column.plausible, bands=bands)
+        return column
+
+    def _selected(self, catalogue: Catalogue) -> Catalogue:
+        chosen = set(_named(self.features, catalogue))
+        neighbours = [name for edge in self.graph if OUTCOME in map(column_key, edge) for name in edge]
+        linked = set(_named(neighbours, catalogue))
+
+        def reason(column: Column) -> str:
+            if self.features and column.name not in chosen:
+                return NOT_CHOSEN
+            return NOT_LINKED if self.graph and column.name not in linked else ""
+
+        return Catalogue(replace(c, excluded=c.excluded or reason(c)) for c in catalogue)
+
+
+def _matches(name: str, pattern: str) -> bool:
+    key, wanted = column_key(name), column_key(pattern)
+    return key == wanted or ("*" in wanted and fnmatchcase(key, wanted))
+
+
+def _named(patterns: Iterable[str], catalogue: Catalogue) -> list[str]:
+    patterns = list(patterns)
+    return [c.name for c in catalogue if any(_matches(c.name, pattern) for pattern in patterns)]

@@ -1,0 +1,84 @@
+"""Single changes that would make a rule cheaper, and what its false alarms have in common."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from diaries.days import Mask
+from rules.language import nodes as n
+from rules.language.editing import tests, threshold, with_threshold, without
+from rules.learning.board import Board
+from rules.learning.candidates import Candidates, family_key
+from rules.learning.feedback import Feedback
+from rules.scoring.anatomy import threshold_curve
+from rules.scoring.figures import Costs
+from rules.scoring.scorer import Scorer
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    change: str  # "add", "drop" or "move"
+    condition: n.Condition
+    rule: n.Condition  # with the change made
+    caught: int  # more or fewer positive days
+    false_alarms: int
+    saves: float
+
+
+@dataclass(frozen=True)
+class Trait:
+    condition: n.Condition
+    of_false_alarms: float  # the share that have it
+    of_catches: float
+
+
+class Adviser:
+    def __init__(self, scorer: Scorer, feedback: Feedback) -> None:
+        self._scorer, self._board = scorer, Board.of(scorer.cohort)
+        self._candidates = Candidates(scorer.cohort, self._board, scorer.matcher, feedback)
+
+    def suggestions(self, rule: n.Condition, costs: Costs, most: int = 5) -> list[Suggestion]:
+        scorer = self._scorer
+        changes = [("add", added, n.And((rule, added))) for added in self._additions(rule, costs, most)]
+        for path, test in tests(rule):
+            if shorter := without(rule, path):
+                changes.append(("drop", test, shorter))
+            if threshold(test) is not None:
+                best = min(threshold_curve(rule, path, scorer, costs), key=lambda point: point["cost"])[
+                    "threshold"
+                ]
+                changes.append(("move", with_threshold(test, (), best), with_threshold(rule, path, best)))
+        now, found = scorer.days(scorer.bits(rule)), []
+        for change, condition, changed in changes:
+            caught, false_alarms = np.subtract(scorer.days(scorer.bits(changed)), now).tolist()
+            saves = float(-costs.of(-caught, false_alarms))
+            if saves > 0 or (saves == 0 and change == "drop"):
+                found.append(Suggestion(change, condition, changed, caught, false_alarms, saves))
+        return sorted(found, key=lambda suggestion: -suggestion.saves)[:most]
+
+    def traits(self, fired: Mask, most: int = 4) -> list[Trait]:
+        """Conditions that hold on many of the false alarms and few of the catches."""
+        board = self._board
+        bits = board.bits(fired)
+        shares = board.count(self._candidates.bits & bits) / board.count(bits).clip(1)
+        gap = shares[:, 1] - shares[:, 0] - 0.01 * self._candidates.length
+        best = self._best_of_each_family(gap, most) if board.count(bits).min() >= 3 else []
+        return [Trait(self._candidates.condition(c), *shares[c, ::-1].tolist()) for c in best if gap[c] > 0.1]
+
+    def _additions(self, rule: n.Condition, costs: Costs, most: int) -> Iterable[n.Condition]:
+        board, candidates = self._board, self._candidates
+        caught, false_alarms = board.count(candidates.bits & board.bits(self._scorer.matcher.fires(rule))).T
+        # Of conditions that save alike, the plainest.
+        merit = -costs.of(-caught, false_alarms) - 0.1 * costs.false_alarm * candidates.length
+        merit[
+            np.isin(candidates.keys, [family_key(test) for _, test in tests(rule)]) | (caught == 0)
+        ] = -np.inf
+        return [
+            candidates.condition(c) for c in self._best_of_each_family(merit, most) if np.isfinite(merit[c])
+        ]
+
+    def _best_of_each_family(self, merit: np.ndarray, most: int) -> list[int]:
+        order = np.argsort(-merit, kind="stable")
+        first = np.unique(self._candidates.family[order], return_index=True)[1]
+        return order[np.sort(first)[:most]].tolist()

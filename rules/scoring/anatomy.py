@@ -1,0 +1,56 @@
+"""What each condition of a rule is worth, and where its thresholds could lie."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+
+from rules.language import nodes as n
+from rules.language.editing import Path, part_at, swapped, tests, threshold, without
+from rules.language.expansion import TOLERANCE
+from rules.language.matcher import compare
+from rules.learning.thresholds import cut_points
+from rules.scoring.figures import Costs
+from rules.scoring.scorer import Scorer
+
+ALWAYS = n.Compare(n.Number(0), "=", n.Number(0))
+
+
+@dataclass(frozen=True)
+class Contribution:
+    """The rule against the same rule without this condition."""
+
+    path: Path
+    condition: n.Condition
+    caught: int
+    false_alarms: int
+    saves: float
+
+
+def contributions(rule: n.Condition, scorer: Scorer, costs: Costs) -> Iterator[Contribution]:
+    caught, false_alarms = scorer.days(scorer.bits(rule))
+    for path, test in tests(rule):
+        other = scorer.days(scorer.bits(without(rule, path) or ALWAYS))
+        more = caught - other[0], false_alarms - other[1]
+        yield Contribution(path, test, *more, saves=float(-costs.of(-more[0], more[1])))
+
+
+def threshold_curve(rule: n.Condition, path: Path, scorer: Scorer, costs: Costs) -> list[dict[str, float]]:
+    """The rule's cost with the threshold at `path` moved."""
+    cohort, matcher = scorer.cohort, scorer.matcher
+    test = cast(n.Compare, part_at(rule, path))
+    values = matcher.values(test.left)
+    certain = matcher.fires(swapped(rule, path, n.Not(ALWAYS))) & cohort.known
+    pivotal = matcher.fires(swapped(rule, path, ALWAYS)) & ~certain & cohort.known & ~np.isnan(values)
+    values, positive = values[pivotal], cohort.positive[pivotal]
+    cuts = cut_points(np.sort(values), np.sort(values[positive])) if len(values) else np.empty(0)
+    sure, positives = int((certain & cohort.positive).sum()), int(cohort.positive.sum())
+    curve = []
+    for limit in sorted({*cuts.tolist(), threshold(test) or 0.0}):
+        holds = compare(values, test.operator, limit, TOLERANCE)
+        caught = sure + int((holds & positive).sum())
+        false_alarms = int(certain.sum() + holds.sum()) - caught
+        cost = float(costs.of(positives - caught, false_alarms))
+        curve.append({"threshold": limit, "cost": cost, "caught": caught, "false_alarms": false_alarms})
+    return curve

@@ -1,0 +1,72 @@
+"""A rule under review, and what each decision makes of it."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from diaries.errors import Refusal
+from rules.alerting.actions import LEARNED_ACTION
+
+ACCEPTED, REJECTED, DISPUTED, WITHDRAWN = "accepted", "rejected", "disputed", "withdrawn"
+PROPOSED, RUNNER_UP, SUPERSEDED = "proposed", "runner-up", "superseded"
+CONTENT = ("text", "action", "mandatory", "problem")
+
+
+class Stale(Refusal):
+    """A decision on a rule that has changed since the reviewer saw it."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One version of a rule, with the votes on that version."""
+
+    id: int
+    text: str
+    origin: str  # "learner" or "expert"
+    version: int = 1
+    action: str = LEARNED_ACTION
+    mandatory: bool = False
+    problem: str = ""
+    accepts: tuple[str, ...] = ()
+    rejects: tuple[str, ...] = ()
+    withdrawn: bool = False
+
+    @classmethod
+    def read(cls, values: dict[str, Any]) -> Self:
+        return cls(**values | {"accepts": tuple(values["accepts"]), "rejects": tuple(values["rejects"])})
+
+    @property
+    def content(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in CONTENT}
+
+    def verdict(self, approvals: int) -> str | None:
+        """None while nobody has voted."""
+        if self.withdrawn:
+            return WITHDRAWN
+        if self.rejects:
+            return DISPUTED if self.accepts else REJECTED
+        return ACCEPTED if len(self.accepts) >= approvals else PROPOSED if self.accepts else None
+
+    def voted(self, who: str, accept: bool, approvals: int) -> Self:
+        """Where one approval is enough, the latest decision stands. Otherwise each expert has one vote."""
+        accepts, rejects = (_others(votes, who) for votes in (self.accepts, self.rejects))
+        if accept:
+            return replace(self, accepts=(*accepts, who), rejects=rejects * (approvals > 1), withdrawn=False)
+        return replace(self, accepts=accepts * (approvals > 1), rejects=(*rejects, who), withdrawn=False)
+
+    def settled(self, who: str, accept: bool, approvals: int) -> Self:
+        """Overrule the other side. The approvals that the study asks for are still needed."""
+        if self.verdict(approvals) != DISPUTED:
+            raise Refusal(f"The experts do not disagree on rule {self.id}, so there is nothing to settle.")
+        return self.voted(who, accept, 1)
+
+    def changed(self, who: str, **content: Any) -> Self:
+        """A new version, which only its author has approved so far."""
+        return replace(self, **content, version=self.version + 1, accepts=(who,), rejects=(), withdrawn=False)
+
+    def restored(self, earlier: "Standing") -> "Standing":
+        """As it was then, votes included. Other content is a new version."""
+        return replace(earlier, version=self.version + (earlier.content != self.content))
+
+
+def _others(votes: tuple[str, ...], who: str) -> tuple[str, ...]:
+    return tuple(voter for voter in votes if voter.casefold() != who.casefold())

@@ -1,0 +1,72 @@
+"""A study's settings, as study.toml and the log hold them."""
+
+import tomllib
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from diaries.errors import Refusal
+from diaries.model import Model
+from diaries.reading.files import loaded
+from diaries.reading.layout import Reading
+from rules.alerting.actions import LEARNED_ACTION, Actions, Policy, default_actions
+from rules.causes.base import KnowledgeBase
+from rules.knowledge.knowledge import Knowledge
+from rules.learning.feedback import Learning
+from rules.scoring.figures import Costs
+
+Changes = Mapping[str, Any] | str | PathLike[str]  # values, or the path of a TOML file
+LARGEST_SETTINGS = 2_000_000
+
+
+class Settings(Model):
+    horizon: int = Field(default=3, ge=0, le=365)
+    approvals: int = Field(default=1, ge=1, le=20)
+    costs: Costs = Field(default_factory=Costs.model_construct)
+    learning: Learning = Field(default_factory=Learning.model_construct)
+    policy: Policy = Field(default_factory=Policy.model_construct)
+    actions: Actions = Field(default_factory=default_actions, validate_default=True)  # type: ignore[arg-type]
+    reading: Reading = Field(default_factory=Reading.model_construct)
+    knowledge: Knowledge = Field(default_factory=Knowledge.model_construct)
+    causes: KnowledgeBase = Field(default_factory=KnowledgeBase.model_construct)
+
+    @model_validator(mode="after")
+    def _actions_exist(self) -> Self:
+        for name in (LEARNED_ACTION, *self.policy.actions):
+            if name not in self.actions:
+                raise ValueError(f"the action {name} is needed, but not defined")
+        return self
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def changed(self, changes: Changes, replace: bool = False) -> "Settings":
+        """Tables are merged key by key. With `replace`, each top-level key that is given stands alone."""
+        values, changes = self.values, read_changes(changes)
+        return Settings.checked(values | dict(changes) if replace else merged(values, changes), "Settings")
+
+
+def read_changes(changes: Changes) -> Mapping[str, Any]:
+    if isinstance(changes, Mapping):
+        return changes
+    file = loaded(Path(changes))
+    if len(file.content) > LARGEST_SETTINGS:
+        raise Refusal(f"{file.name} is larger than {LARGEST_SETTINGS // 10**6} MB, which is the limit.")
+    try:
+        return tomllib.loads(file.content.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise Refusal(f"{file.name} is not TOML in UTF-8: {error}") from None
+
+
+def merged(old: Any, new: Any) -> Any:
+    if not (isinstance(old, Mapping) and isinstance(new, Mapping)):
+        return new
+    # Half of an old scale of bands and half of a new one would be no scale.
+    return {
+        **old,
+        **{key: value if key == "bands" else merged(old.get(key), value) for key, value in new.items()},
+    }

@@ -1,0 +1,223 @@
+"""Commands that say how good the rules are, and what alerts are about."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from diaries.errors import Refusal
+from workbench.cli.common import (
+    AsJson,
+    Output,
+    Reason,
+    Reviewer,
+    Seed,
+    StudyPath,
+    opened,
+    progress_shown,
+    say,
+    say_json,
+    say_table,
+)
+from workbench.wording import COMPARISONS, FIGURES, comparison_table, interval, number
+
+app = typer.Typer()
+
+
+@app.command()
+def evaluate(
+    study: StudyPath,
+    split: Annotated[str, typer.Option(help="patients, time, or rows (which flatters).")] = "patients",
+    ratio: Annotated[
+        list[float] | None, typer.Option(help="A cost ratio for the sweep; may be repeated.")
+    ] = None,
+    seed: Seed = 0,
+    reviewer: Reviewer = None,
+    as_json: AsJson = False,
+) -> None:
+    """Cross-validate the learner, and score the approved set on the test patients.
+
+    Example: workbench evaluate study.db --split time
+    """
+    with progress_shown() as progress:
+        found = opened(study).evaluate(split, ratio, seed, progress, reviewer=reviewer)
+    if as_json:
+        return say_json(found)
+    learner, approved = found["learner"], found["approved"]
+    columns = {f"Learner, {learner['patients']} development patients, split by {split}": learner["figures"]}
+    columns |= (
+        {f"Approved set, {approved['patients']} test patients": approved["figures"]} if approved else {}
+    )
+    rows = [
+        [label, *(interval(f[key]) for f in columns.values())]
+        for key, label in FIGURES.items()
+        if key in learner["figures"]
+    ]
+    say_table(["Simulated data" * found["simulated"], *columns], rows)
+    say("In brackets: 95% intervals, from resampling patients.")
+    say(
+        f"Looks at the test patients so far: {approved['test_consultations']}.\n"
+        if approved
+        else "There is no approved rule or no test patient to score.\n"
+    )
+    swept = ("cost_share", "visits_caught", "alerts_per_100_days")
+    rows = [
+        [f"{s['ratio']:g}:1", number(s["conditions"]), *(interval(s["figures"][key]) for key in swept)]
+        for s in learner["sweep"]
+    ]
+    return say_table(["Miss : false alarm", "Conditions", *map(FIGURES.__getitem__, swept)], rows)
+
+
+@app.command()
+def compare(
+    study: StudyPath,
+    thorough: Annotated[
+        bool, typer.Option("--thorough", help="3 x 10 folds and a wider search. Slow.")
+    ] = False,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Compare knowledge, models and joined models on the same folds.
+
+    Example: workbench compare study.db --thorough
+    """
+    with progress_shown() as progress:
+        found = opened(study).compare(thorough, seed, progress)
+    if as_json:
+        return say_json(found)
+    simulated = "simulated " * found["simulated"]
+    say(
+        f"{found['patients']} {simulated}development patients, {found['repeats']} x {found['folds']} folds. {found['test']}."
+    )
+    for key, title in COMPARISONS.items():
+        if table := comparison_table(found[key], joined=key in ("integrations", "less_data")):
+            say(f"\n{title}")
+            say_table(list(table[0]), [list(row.values()) for row in table])
+    return say("\n".join(["", *found["notes"]]))
+
+
+@app.command()
+def reproduce(
+    table: Annotated[Path, typer.Argument(metavar="PIMA.csv")],
+    repeats: Annotated[int, typer.Option(min=1, max=100, help="Of ten folds each.")] = 10,
+    as_json: AsJson = False,
+) -> None:
+    """Reproduce the eight integrations of the medical-informed learning paper.
+
+    Example: workbench reproduce pima.csv
+    """
+    from rules.hybrid.reproduction import reproduce as run
+
+    with progress_shown() as progress:
+        found = run(table, repeats, progress)
+    if as_json:
+        return say_json(found)
+    say(
+        f"The two guideline rules cover {found['rules_cover']:.1%} and get {found['rules_get_right']:.1%} right."
+    )
+    keys = ("accuracy", "sensitivity", "precision", "mcc", "adherence", "withheld")
+
+    def cell(row: dict[str, Any], key: str) -> str:
+        p_value = row["p_values"].get(key)
+        return f"{row['figures'][key]['value']:.3f}{'*' * (p_value is not None and p_value < 0.05)}"
+
+    rows = [
+        [row["name"], *(cell(row, key) for key in keys), row["against"] or ""]
+        for row in found["integrations"]
+    ]
+    say_table(["method", *keys, "against"], rows)
+    return say("* p < 0.05 by the Nadeau-Bengio corrected t-test.")
+
+
+@app.command()
+def report(study: StudyPath, output: Output, reviewer: Reviewer = None) -> None:
+    """Write the evidence as one HTML file that opens offline.
+
+    Example: workbench report study.db -o report.html
+    """
+    with progress_shown() as progress:
+        opened(study).report(output, progress, reviewer=reviewer)
+    say(f"Wrote {output}.")
+
+
+@app.command()
+def causes(
+    study: StudyPath,
+    patient: Annotated[str | None, typer.Option(metavar="ID")] = None,
+    date: Annotated[str | None, typer.Option(metavar="DAY")] = None,
+    yes: Annotated[
+        list[str] | None, typer.Option(metavar="FINDING", help="The patient has since confirmed it.")
+    ] = None,
+    no: Annotated[
+        list[str] | None, typer.Option(metavar="FINDING", help="The patient has since denied it.")
+    ] = None,
+    evaluating: Annotated[bool, typer.Option("--evaluate", help="Compare two layers with three.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Rank the likely causes of one patient-day, or evaluate the knowledge base.
+
+    Example: workbench causes study.db --evaluate
+    """
+    if evaluating and not (patient or date):
+        found = opened(study).evaluate_causes()
+        say_json(found) if as_json else _say_layers(found)
+    elif patient and date and not evaluating:
+        found = opened(study).causes(
+            patient, date, dict.fromkeys(yes or (), True) | dict.fromkeys(no or (), False)
+        )
+        say_json(found) if as_json else _say_causes(found)
+    else:
+        raise Refusal("Give either --patient and --date, or --evaluate.")
+
+
+def _say_layers(found: dict[str, Any]) -> None:
+    say(
+        f"{found['visits']} {'simulated ' * found['simulated']}visits, each predicted before it was learned from."
+    )
+    layers = {name: found[f"{name}_layer"] for name in ("two", "three")}
+    rows = [
+        [name, f"{r['top1']:.0%}", *r["bands"].values(), f"{r['misdiagnosis']:.0%}", f"{r['weight']:.2f}"]
+        for name, r in layers.items()
+    ]
+    say_table(["layers", "ranked first", *layers["two"]["bands"], "misdiagnosis", "weight"], rows)
+    say(f"p = {found['test']['p_value']:.3f} ({found['test']['name']}).")
+
+
+def _say_causes(found: dict[str, Any]) -> None:
+    say(f"Patient {found['patient']}, {found['date']}. {found['source']}")
+    say_table(
+        ["cause", "probability", "band"],
+        [[c["cause"], f"{c['probability']:.1%}", c["band"]] for c in found["causes"]],
+    )
+    rows = [
+        [f["finding"], "present" if f["present"] else "absent", f"x {f['likelihood_ratio']:.2f}"]
+        for f in found["findings"]
+    ]
+    say_table(["finding", "state", "for the first cause"], rows) if rows else say(
+        "The diary shows no finding, so these are the priors."
+    )
+    if question := found["question"]:
+        say(f"Ask next about {question['finding']}: is it true that {question['words']}?")
+
+
+@app.command("knowledge-base")
+def knowledge_base(
+    study: StudyPath,
+    load: Annotated[Path | None, typer.Option(metavar="FILE.xml", help="Replace it with this one.")] = None,
+    approve: Annotated[bool, typer.Option("--approve", help="Approve it for releases.")] = False,
+    reviewer: Reviewer = None,
+    reason: Reason = "",
+) -> None:
+    """Print the knowledge base of causes as XML, load one, or approve it.
+
+    Example: workbench knowledge-base study.db --load causes.xml --approve
+    """
+    opened_study = opened(study)
+    if load:
+        opened_study.load_causes(load, reviewer=reviewer, reason=reason)
+        say(f"Loaded {load}.")
+    if approve:
+        opened_study.approve_causes(reviewer=reviewer, reason=reason)
+        say("Your approval is recorded.")
+    if not (load or approve):
+        say(opened_study.causes_xml())

@@ -1,0 +1,132 @@
+"""Commands that look after a study: its log, its checks and its copies."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from diaries.errors import Refusal
+from workbench.cli.common import (
+    AsJson,
+    Reason,
+    Reviewer,
+    StudyPath,
+    opened,
+    progress_shown,
+    say,
+    say_json,
+    say_table,
+)
+
+app = typer.Typer()
+
+
+@app.command()
+def log(
+    study: StudyPath,
+    rule: Annotated[str | None, typer.Option(metavar="ID", help="Only this rule's history.")] = None,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print the whole log as CSV.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show every decision: who, when and why.
+
+    Example: workbench log study.db --rule 4
+    """
+    if as_csv:
+        sys.stdout.write(opened(study).log_csv())
+        return
+    entries = opened(study).log() if rule is None else opened(study).history(rule)
+    rows = [
+        [e["position"], e["at"], e["who"], e["summary"] + f" | {e['reason']}" * bool(e["reason"])]
+        for e in entries
+    ]
+    say_json(entries) if as_json else say_table(["entry", "at (UTC)", "who", "what | why"], rows)
+
+
+@app.command()
+def rounds(
+    study: StudyPath,
+    repeat: Annotated[int | None, typer.Option(metavar="N", help="Run round N again and compare.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the rounds, or repeat one exactly.
+
+    Example: workbench rounds study.db --repeat 1
+    """
+    if repeat is None:
+        listed = opened(study).rounds()
+        rows = [
+            [
+                r["round"],
+                r["at"],
+                r["learner"],
+                r["data_version"],
+                f"{r['cost_approved']:g}",
+                f"{r['cost_with_proposals']:g}",
+            ]
+            + ["a patient that it used was erased" * r["patient_erased"]]
+            for r in listed
+        ]
+        return (
+            say_json(listed)
+            if as_json
+            else say_table(["round", "at", "learner", "data", "approved", "with proposals", ""], rows)
+        )
+    with progress_shown() as progress:
+        found = opened(study).repeat(repeat, progress)
+    causes = "A patient that it used has been erased. " * found["patient_erased"]
+    causes += "".join(f"The version of {name} has changed. " for name in found["libraries_changed"])
+    if as_json:
+        say_json(found)
+    if not found["same"]:
+        raise Refusal(f"Round {repeat} gives another result now. {causes}")
+    return None if as_json else say(f"Round {repeat} gives exactly the same rules. {causes}")
+
+
+@app.command()
+def verify(
+    study: StudyPath,
+    release: Annotated[
+        Path | None, typer.Option(metavar="FILE.json", help="Also check against this export.")
+    ] = None,
+) -> None:
+    """Check that no log entry, data version or release was altered.
+
+    Example: workbench verify study.db --release release.json
+    """
+    with progress_shown():
+        found = opened(study).verify(release)
+    say(
+        "The study is intact. Log entries: {entries}. Data versions: {data_versions}. Releases: {releases}.".format(
+            **found
+        )
+    )
+
+
+@app.command()
+def backup(study: StudyPath, target: Annotated[Path, typer.Argument(metavar="COPY.db")]) -> None:
+    """Copy a study, even while it is in use.
+
+    Example: workbench backup study.db copy.db
+    """
+    opened(study).backup(target)
+    say(f"Wrote {target}.")
+
+
+@app.command()
+def erase(
+    study: StudyPath,
+    patient: Annotated[str, typer.Option(metavar="ID")],
+    reviewer: Reviewer = None,
+    reason: Reason = "",
+) -> None:
+    """Erase a patient from every data version. This cannot be undone.
+
+    Example: workbench erase study.db --patient S012 --reason "Consent withdrawn"
+    """
+    with progress_shown():
+        found = opened(study).erase(patient, reviewer=reviewer, reason=reason)
+    say(
+        f"Erased from data versions {', '.join(map(str, found['versions']))}. Earlier backups still hold the patient."
+    )

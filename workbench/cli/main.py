@@ -1,0 +1,31 @@
+"""The workbench command."""
+
+import io
+import sys
+
+import typer
+
+from diaries.errors import Refusal
+from workbench.cli import data, evidence, keeping, releases, review, servers
+from workbench.cli.common import say
+
+app = typer.Typer(
+    help="Turn patients' daily diaries into alert rules. A research tool, not a certified medical device.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # they would print patients' values
+)
+for topic in (servers, data, review, evidence, releases, keeping):
+    app.add_typer(topic.app)
+
+
+def run() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        app()
+    except Refusal as refusal:
+        say(str(refusal), error=True)
+        sys.exit(1)

@@ -1,0 +1,155 @@
+"""Commands that make, export and run releases."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from diaries.errors import Refusal
+from workbench.cli.common import (
+    AsJson,
+    Output,
+    Reason,
+    Reviewer,
+    RuleSetPath,
+    StudyPath,
+    opened,
+    progress_shown,
+    say,
+    say_json,
+    say_table,
+)
+from workbench.wording import counted
+
+app = typer.Typer()
+
+
+@app.command()
+def release(
+    study: StudyPath,
+    restore: Annotated[
+        int | None, typer.Option(metavar="N", help="Go back to release N, and release it anew.")
+    ] = None,
+    reviewer: Reviewer = None,
+    reason: Reason = "",
+) -> None:
+    """Sign off the approved rules as a numbered release.
+
+    Example: workbench release study.db --reason "Tumour board"
+    """
+    with progress_shown():
+        if restore is None:
+            made = opened(study).release(reviewer=reviewer, reason=reason).release
+        else:
+            made = opened(study).restore(restore, reviewer=reviewer, reason=reason).release
+    say(
+        f"Release {made.release}: {counted(len(made.rules), 'rule')}, signed off by {made.released_by}. Hash {made.content_hash}"
+    )
+
+
+@app.command()
+def releases(
+    study: StudyPath,
+    compare: Annotated[
+        tuple[int, int] | None, typer.Option(metavar="OLD NEW", help="Show what differs.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the releases, or compare two.
+
+    Example: workbench releases study.db --compare 1 2
+    """
+    if compare is None:
+        listed = opened(study).releases()
+        rows = [
+            [each["release"], each["at"], each["who"], len(each["rules"]), each["hash"]] for each in listed
+        ]
+        return say_json(listed) if as_json else say_table(["release", "at", "by", "rules", "hash"], rows)
+    found = opened(study).compare_releases(*compare)
+    if as_json:
+        return say_json(found)
+    lines = [("-", rule) for rule in found["removed"]] + [("+", rule) for rule in found["added"]]
+    lines += [
+        (sign, pair[side]) for pair in found["changed"] for sign, side in (("-", "before"), ("+", "after"))
+    ]
+    for sign, rule in lines:
+        say(f"{sign} rule {rule['id']} ({rule['action']}): {rule['rule']}")
+    for key, label in (("gained", "gained"), ("lost", "lost"), ("other_action", "with another action")):
+        say(
+            f"Alerts {label}: {len(found[key])}, of which {sum(a['positive_day'] for a in found[key])} on positive days."
+        )
+    return say(
+        f"Also changed: {', '.join(found['settings_changed']) or 'nothing'}. Alerts are on development patients."
+    )
+
+
+@app.command()
+def export(
+    study: StudyPath,
+    output: Output,
+    format: Annotated[str, typer.Option(help="json, sql or html.")] = "json",
+    dialect: Annotated[str, typer.Option(help="For SQL: duckdb, postgres or spark.")] = "duckdb",
+    number: Annotated[int | None, typer.Option("--release", metavar="N", help="Default: the newest.")] = None,
+) -> None:
+    """Write a release as JSON, SQL or a printable protocol.
+
+    Example: workbench export study.db --format sql --dialect postgres -o alerts.sql
+    """
+    opened(study).export(output, format, dialect, number)
+    say(f"Wrote {output}.")
+
+
+@app.command()
+def alert(
+    ruleset: RuleSetPath,
+    diary: Annotated[
+        Path, typer.Option(metavar="FILE", help="New diary entries, with the days before them.")
+    ],
+    patients: Annotated[Path | None, typer.Option(metavar="FILE", help="One row per patient.")] = None,
+    cooldown: Annotated[bool, typer.Option(help="Apply the release's cooldown.")] = True,
+    as_of: Annotated[
+        str | None, typer.Option(metavar="DAY", help="Today: look for silence, ignore later days.")
+    ] = None,
+    date_order: Annotated[
+        str | None, typer.Option(help="day-first or month-first, where dates do not show it.")
+    ] = None,
+) -> None:
+    """Print the alerts for new diaries as CSV. Needs no study.
+
+    Example: workbench alert release.json --diary today.csv --as-of 2026-01-31
+    """
+    with progress_shown() as progress:
+        from rules.alerting.ruleset import RuleSet
+        from workbench.output import as_csv
+
+        progress(0.1, "Reading and scoring the diary")
+        scored = RuleSet.load(ruleset).score(diary, patients, cooldown, as_of, date_order)
+    for finding in scored.findings:
+        say(f"Warning: {finding}", error=True)
+    sys.stdout.write(as_csv(scored.alerts))
+
+
+@app.command()
+def selftest(ruleset: RuleSetPath) -> None:
+    """Check a release's hash, and run its test vectors.
+
+    Example: workbench selftest release.json
+    """
+    from rules.alerting.ruleset import RuleSet
+
+    loaded = RuleSet.load(ruleset)
+    if failed := loaded.failed_vectors():
+        raise Refusal("These test vectors fail:\n" + "\n".join(failed))
+    say(f"The hash matches, and all {len(loaded.release.test_vectors)} test vectors pass.")
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of a release.
+
+    Example: workbench schema
+    """
+    from rules.alerting.release import Release
+
+    say_json({"$schema": "https://json-schema.org/draft/2020-12/schema"} | Release.model_json_schema())

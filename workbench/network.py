@@ -1,0 +1,58 @@
+"""Who may talk to the app and the service."""
+
+import ipaddress
+import socket
+from collections.abc import Iterable
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from diaries.errors import Refusal
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def address_of(host: str, port: int) -> str:
+    """The URL, once it is known that we can listen there."""
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except (OSError, OverflowError) as error:
+        raise Refusal(
+            f"Cannot listen on {host}, port {port} ({error}). Choose another with --port."
+        ) from None
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+class HostGuard:
+    """Refuses a Host that is neither loopback nor configured, and any request that another site's page makes.
+
+    The first stops DNS rebinding. The second also keeps Streamlit from looking up its public address.
+    """
+
+    def __init__(self, app: ASGIApp, hosts: Iterable[str]) -> None:
+        self._app, self._hosts = app, {host.lower() for host in hosts}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan" or self._allows(Headers(scope=scope)):
+            await self._app(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await send({"type": "websocket.close", "code": 1008})
+        else:
+            await JSONResponse({"detail": "This host name or origin is not allowed."}, 400)(
+                scope, receive, send
+            )
+
+    def _allows(self, headers: Headers) -> bool:
+        try:
+            host, origin = urlsplit(f"//{headers.get('host', '')}"), urlsplit(headers.get("origin", ""))
+        except ValueError:
+            return False
+        known = "@" not in host.netloc and (is_loopback(host.hostname or "") or host.hostname in self._hosts)
+        return known and ("origin" not in headers or origin.netloc == host.netloc)

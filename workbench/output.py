@@ -1,0 +1,45 @@
+"""Writing results to files."""
+
+import csv
+import io
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from diaries.errors import Refusal
+
+_FORMULA_START = r"^(?:\s*[=+\-@]|[\t\r])"
+
+
+def write_text(path: str | PathLike[str], text: str, study: Path | None = None) -> None:
+    """Never over a study file."""
+    target = Path(path)
+    try:
+        if target.is_file() and _is_database(target, study):
+            raise Refusal(
+                f"{target} is a study or another database, and is never overwritten. Choose another name."
+            )
+        target.write_text(text, encoding="utf-8", newline="")
+    except OSError as error:
+        raise Refusal(f"Cannot write {target}: {error.strerror}.") from None
+
+
+def _is_database(target: Path, study: Path | None) -> bool:
+    # The study itself is not opened: closing a file drops this process's SQLite locks on it.
+    if (study and target.samefile(study)) or target.name.endswith(("-wal", "-shm")):
+        return True
+    with target.open("rb") as file:
+        return file.read(16) == b"SQLite format 3\0"
+
+
+def as_csv(table: pd.DataFrame) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    columns = []
+    for _, cells in table.items():
+        texts = cells.astype("str").fillna("")
+        risky = texts.str.contains(_FORMULA_START) & (cells.dtype.kind not in "iuf")
+        columns.append(texts.where(~risky, "'" + texts).tolist())
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n").writerows([list(table.columns), *zip(*columns, strict=True)])
+    return out.getvalue()

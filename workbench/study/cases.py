@@ -1,0 +1,233 @@
+"""The patients behind the figures, and corrections to them. Test patients are never shown."""
+
+from datetime import date
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from diaries.days import Integers, day_keys, day_number, is_reported, iso_date
+from diaries.errors import Refusal
+from diaries.screening import IDENTIFIER
+from rules.language import nodes as n
+from rules.language.editing import measures, tests
+from rules.language.english import phrase_of
+from rules.language.expansion import expanded
+from rules.language.matcher import Matcher
+from rules.scoring.figures import lead_days
+from rules.scoring.misses import misses
+from sessions.feedback import bars
+from workbench.study.base import By, StudyBase
+from workbench.study.view import CRITICAL, UNRELATED, View
+
+Day = date | str
+_BEFORE, _AFTER = 21, 7  # days that a timeline shows around its case
+
+
+class Cases(StudyBase):
+    """Wherever `rule` is left out, the approved rules that bring a clinician in stand for it."""
+
+    def caught(self, rule: str | None = None) -> list[dict[str, Any]]:
+        """The visits that it catches, each with the day of its first alert."""
+        view = self.view()
+        scorer = view.data.development
+        visits, lead = scorer.cohort.visits, lead_days(_fired(view, rule), scorer.cohort)
+        return [
+            _case(view, visits.patient[v], visits.day[v] - lead[v])
+            | {"visit": iso_date(visits.day[v]), "lead_days": int(lead[v])}
+            for v in np.flatnonzero(lead >= 0)
+        ]
+
+    def false_alarms(self, rule: str | None = None, most: int = 500) -> list[dict[str, Any]]:
+        view = self.view()
+        cohort = view.data.development.cohort
+        rows = np.flatnonzero(_fired(view, rule) & cohort.negative)[:most]
+        return [_case(view, cohort.days.patient[row], cohort.days.day[row]) for row in rows]
+
+    def false_alarm_patterns(self, rule: str | None = None) -> dict[str, Any]:
+        """What the false alarms have in common."""
+        view = self.view()
+        cohort, fired = view.data.development.cohort, _fired(view, rule)
+        rows = np.flatnonzero(fired & cohort.negative)
+        by_patient = np.sort(np.bincount(cohort.days.patient[rows]))[::-1]
+        keys, visit_keys = cohort.days.keys[rows], cohort.visits.keys
+        near = np.searchsorted(visit_keys, keys + cohort.horizon + 7, "right") > np.searchsorted(
+            visit_keys, keys - 7
+        )
+        traits = view.data.adviser(bars(view.state)).traits(fired) if len(rows) else []
+        return {
+            "false_alarms": len(rows),
+            "patients": int(np.count_nonzero(by_patient)),
+            "of_top_three_patients": int(by_patient[:3].sum()),
+            "near_a_visit": int(near.sum()) if view.data.dated else 0,
+            "traits": [
+                {
+                    "words": phrase_of(t.condition, view.data.catalogue),
+                    "of_false_alarms": t.of_false_alarms,
+                    "of_catches": t.of_catches,
+                }
+                for t in traits
+            ],
+        }
+
+    def misses(self, rule: str | None = None) -> list[dict[str, Any]]:
+        """The visits that it misses and why; where one was just short, the change that would catch it."""
+        view = self.view()
+        scorer, found = view.data.development, []
+        rules = view.covering if rule is None else {0: view.data.rule(rule)}
+        covered, visits = scorer.union(rules.values()), scorer.cohort.visits
+        for miss in misses(rules, scorer):
+            more = scorer.days(scorer.bits(miss.remedy) & ~covered) if miss.remedy else None
+            found.append(
+                _case(view, visits.patient[miss.visit], visits.day[miss.visit])
+                | {
+                    "why": miss.why,
+                    "nearest_rule": miss.rule or None,
+                    "failing": miss.failing and phrase_of(miss.failing, view.data.catalogue),
+                    "value": miss.value,
+                    "remedy": miss.remedy and str(miss.remedy),
+                    "remedy_false_alarms": more and more[1],
+                    "remedy_saves": more and float(-view.costs.of(-more[0], more[1])),
+                }
+            )
+        return found
+
+    def timeline(self, patient: str, day: Day, rule: str | None = None) -> dict[str, Any]:
+        """One patient's entries around a day. `marked` values are those that a firing rule looked at."""
+        view = self.view()
+        scorer, number, today = view.data.development, development_patient(view, patient), day_number(day)
+        days, visits = scorer.cohort.days, view.data.version.development.visits
+        first, last = (today - _BEFORE, today + _AFTER) if days.dated else (today, today)
+        rows = np.arange(*np.searchsorted(days.keys, day_keys(number, np.array([first, last + 1]))))
+        rules = list(view.covering.values()) if rule is None else [view.data.rule(rule)]
+        firing = [(each, fires) for each in rules if (fires := scorer.matcher.fires(each)[rows]).any()]
+        entries, about = [], {}
+        for column in view.data.catalogue:
+            if column.kind == "date" or column.excluded == IDENTIFIER or not len(rows):
+                continue
+            values = scorer.matcher.values(n.Name(column.name))[rows]
+            if column.source == "patients":
+                about |= {column.title: _plain(values[0])} if pd.notna(values[0]) else {}
+                continue
+            marked = _marked(column.name, firing, scorer.matcher, rows)
+            named = any(column.name in each.columns for each in rules[:1] if rule) or bool(marked.any())
+            entries += [
+                {
+                    "date": iso_date(days.day[rows[at]]),
+                    "measure": column.title,
+                    "role": column.role,
+                    "kind": column.kind,
+                }
+                | {"value": _plain(values[at]), "marked": bool(marked[at]), "in_rule": named}
+                for at in np.flatnonzero(is_reported(values) & (named or not column.formula))
+            ]
+        alerted = rows[np.any([np.zeros(len(rows), bool), *(fires for _, fires in firing)], axis=0)]
+        own = (visits.patient == number) & (visits.day >= first) & (visits.day <= last)
+        at = alerted[days.day[alerted] == today]
+        return {
+            "patient": patient,
+            "date": iso_date(today),
+            "span": [iso_date(first), iso_date(last)],
+            "about": about,
+            "entries": entries,
+            "entry_dates": [iso_date(each) for each in days.day[rows]],
+            "alerts": [iso_date(each) for each in days.day[alerted]],
+            "visits": [iso_date(each) for each in visits.day[own]],
+            "fired_on": _values_seen(
+                view, [r for r in rules if len(at) and scorer.matcher.fires(r)[at[0]]], at
+            ),
+        }
+
+    def similar(self, patient: str, day: Day, most: int = 10) -> dict[str, Any]:
+        """Patients of reference: the most similar day of each of the nearest others, and how it ended."""
+        view = self.view()
+        cohort = view.data.development.cohort
+        rows, similarity = view.data.references.nearest(case_row(view, patient, day), most)
+        found = [
+            _case(view, cohort.days.patient[row], cohort.days.day[row])
+            | {"similarity": float(alike), "visit_followed": bool(cohort.positive[row])}
+            for row, alike in zip(rows, similarity, strict=True)
+        ]
+        return {"days": found, "ended_in_visit": int(cohort.positive[rows].sum())}
+
+    def correct(self, patient: str, day: Day, label: str | None, **by: Unpack[By]) -> None:
+        """Call a visit "unrelated" or a day "critical" from now on; None takes that back. The original is kept."""
+        with self.store.writing() as writer:
+            view = self.view(writer.state)
+            number, when = development_patient(view, patient), iso_date(day_number(day))
+            if label == UNRELATED:
+                visit_of(view, patient, when)
+            elif label == CRITICAL:
+                view.data.development.cohort.days.row(patient, when)
+            elif label is not None:
+                raise Refusal(f"A case can be corrected as {UNRELATED} or {CRITICAL}.")
+            elif (patient, when) not in writer.state.corrections:
+                raise Refusal(f"Patient {patient} has no correction on {when}.")
+            case = {
+                "patient": view.data.development.cohort.days.patient_ids[number],
+                "date": when,
+                "as": label,
+            }
+            writer.append(self._author(by), "correct", {}, case)
+
+
+def development_patient(view: View, patient: str) -> int:
+    number = view.data.version.cohort.days.patient_number(patient)
+    if view.data.version.test[number]:
+        raise Refusal(f"{patient} is a test patient. Test patients are never shown as cases.")
+    return number
+
+
+def visit_of(view: View, patient: str, day: Day) -> None:
+    if (
+        day_keys(development_patient(view, patient), day_number(day))
+        not in view.data.version.cohort.visits.keys
+    ):
+        raise Refusal(f"Patient {patient} has no visit on {day}.")
+
+
+def case_row(view: View, patient: str, day: Day) -> int:
+    """The day's entry; for a visit without one, the last entry of its window."""
+    cohort = view.data.development.cohort
+    visit = np.flatnonzero(
+        cohort.visits.keys == day_keys(development_patient(view, patient), day_number(day))
+    )
+    first, stop = cohort.visit_rows
+    if len(visit) and first[visit[0]] < stop[visit[0]]:
+        return int(stop[visit[0]]) - 1
+    return cohort.days.row(patient, day)
+
+
+def _fired(view: View, rule: str | None) -> Any:
+    scorer = view.data.development
+    return scorer.mask(view.covered_without(None) if rule is None else scorer.bits(view.data.rule(rule)))
+
+
+def _case(view: View, patient: int, day: int) -> dict[str, Any]:
+    return {"patient": view.data.version.cohort.days.patient_ids[patient], "date": iso_date(day)}
+
+
+def _marked(name: str, firing: list[tuple[n.Condition, Any]], matcher: Matcher, rows: Integers) -> Any:
+    """Where a condition on this column held while its rule fired."""
+    marked = np.zeros(len(rows), bool)
+    for rule, fires in firing:
+        for _, test in tests(rule):
+            if name in (*test.columns, *expanded(test, matcher.days.catalogue).columns):
+                marked |= fires & matcher.fires(test)[rows]
+    return marked
+
+
+def _values_seen(view: View, rules: list[n.Condition], row: Integers) -> list[str]:
+    matcher, catalogue, seen = view.data.development.matcher, view.data.catalogue, []
+    for measure in dict.fromkeys(measure for rule in rules for measure in measures(rule)):
+        value = matcher.values(measure)[row[0]]
+        seen.append(
+            f"{phrase_of(measure, catalogue)}: {_plain(value) if pd.notna(value) else 'not reported'}"
+        )
+    return seen
+
+
+def _plain(value: Any) -> str | float:
+    if isinstance(value, str):
+        return value
+    return int(value) if value % 1 == 0 else float(f"{value:.6g}")

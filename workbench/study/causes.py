@@ -1,0 +1,147 @@
+"""What a day or a visit is likely about."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+
+from diaries.days import day_number, iso_date
+from diaries.errors import Refusal, did_you_mean
+from diaries.reading.files import Upload, loaded
+from rules.causes.inference import Engine
+from rules.causes.online import Replay, layers_compared, replay
+from rules.causes.xml import as_xml, from_xml
+from rules.scoring.figures import lead_days
+from workbench.study.base import By, FilePath
+from workbench.study.cases import Day, case_row, visit_of
+from workbench.study.configuring import Configuring
+from workbench.study.view import View
+
+UNKNOWN_CAUSE = "not known"
+
+
+class Causes(Configuring):
+    def causes(self, patient: str, day: Day, answers: dict[str, bool] | None = None) -> dict[str, Any]:
+        """The ranked causes, the findings behind them, and the best question to ask next."""
+        view = self.view()
+        row, engine = case_row(view, patient, day), trained(view)
+        days = view.data.development.cohort.days
+        case = {"patient": patient, "date": iso_date(days.day[row]), "source": engine.base.source}
+        return case | engine.explain(view.data.development.matcher, row, answers or {})
+
+    def evaluate_causes(self) -> dict[str, Any]:
+        """Two layers against three, on the development patients' visits whose cause is confirmed."""
+        view = self.view()
+        three = _engine(view)
+        two = Engine(three.base.two_layers(), view.data.catalogue)
+        replays = _replayed(two, view), _replayed(three, view)
+        if not len(replays[0].first):
+            raise Refusal(
+                "No development visit has both a diary entry and a confirmed cause that the knowledge base "
+                "knows. Confirm causes in the app, or give the visits file a cause column."
+            )
+        return layers_compared(*replays) | {"simulated": view.state.data[-1]["simulated"]}
+
+    def confirm_cause(self, patient: str, day: Day, cause: str, **by: Unpack[By]) -> None:
+        with self.store.writing() as writer:
+            view = self.view(writer.state)
+            visit_of(view, patient, day)
+            names = {name.casefold(): name for name in _engine(view).base.names}
+            if cause.casefold() not in names:
+                raise Refusal(
+                    f"The knowledge base has no cause {cause}.{did_you_mean(cause, names.values())}"
+                )
+            case = {"patient": patient, "date": iso_date(day_number(day)), "as": names[cause.casefold()]}
+            writer.append(self._author(by), "confirm-cause", {}, case)
+
+    def confirmed_cause(self, patient: str, day: Day) -> str | None:
+        view = self.view()
+        keys = view.data.development.cohort.visits.keys
+        wanted = view.data.keys([(patient, str(day))])[0]
+        return next((cause for visit, cause in _confirmed(view).items() if keys[visit] == wanted), None)
+
+    def by_cause(self, rule: str | None = None) -> list[dict[str, Any]]:
+        """Visits by confirmed cause, false alarms by likeliest cause, and the approved rules that watch each."""
+        view = self.view()
+        scorer, confirmed = view.data.development, _confirmed(view)
+        fired = scorer.mask(view.covered_without(None) if rule is None else scorer.bits(view.data.rule(rule)))
+        causes = [confirmed.get(visit, UNKNOWN_CAUSE) for visit in range(len(scorer.cohort.visits))]
+        missed = Counter(
+            cause for cause, lead in zip(causes, lead_days(fired, scorer.cohort), strict=True) if lead < 0
+        )
+        rows = np.flatnonzero(fired & scorer.cohort.negative)
+        likeliest = (
+            trained(view).likeliest(scorer.matcher, rows) if view.settings.causes.causes else [""] * len(rows)
+        )
+        visits, false_alarms = Counter(causes), Counter(cause or UNKNOWN_CAUSE for cause in likeliest)
+        return [
+            {
+                "cause": cause,
+                "visits": visits[cause],
+                "missed": missed[cause],
+                "false_alarms": false_alarms[cause],
+                "watched_by": [r.id for r in view.alerter.rules if r.problem.casefold() == cause.casefold()],
+            }
+            for cause in dict.fromkeys([*view.settings.causes.names, *visits, *false_alarms])
+        ]
+
+    def load_causes(self, xml: FilePath | Upload, **by: Unpack[By]) -> None:
+        """Replace the knowledge base with one from XML."""
+        file = xml if isinstance(xml, Upload) else loaded(Path(xml))
+        self.configure({"causes": from_xml(file.content, file.name).model_dump()}, replace=True, **by)
+
+    def causes_xml(self) -> str:
+        return as_xml(self.settings().causes)
+
+    def approve_causes(self, **by: Unpack[By]) -> None:
+        """Once it has the approvals that the study asks for, releases include it. Any change ends that."""
+        with self.store.writing() as writer:
+            _engine(self.view(writer.state))
+            writer.append(self._author(by), "approve-causes", {})
+
+
+def trained(view: View) -> Engine:
+    """With the weight that the confirmed visits lead to."""
+    engine = _engine(view)
+    engine.weight = _replayed(engine, view).weight
+    return engine
+
+
+def _engine(view: View) -> Engine:
+    if not view.settings.causes.causes:
+        raise Refusal(
+            "This study has no knowledge base of causes. Write one in the app, or load one from XML."
+        )
+    return Engine(view.settings.causes, view.data.catalogue)
+
+
+def _confirmed(view: View) -> dict[int, str]:
+    """By visit: first those of the visits file in order of date, then the experts' in the order of the log."""
+    visits = view.data.development.cohort.visits
+    given = visits.details["cause"].tolist() if "cause" in visits.details else [""] * len(visits)
+    confirmed = {
+        visit: given[visit] for visit in np.argsort(visits.day, kind="stable").tolist() if given[visit]
+    }
+    places = {key: visit for visit, key in enumerate(visits.keys.tolist())}
+    for key, cause in zip(
+        view.data.keys(list(view.state.causes)).tolist(), view.state.causes.values(), strict=True
+    ):
+        if key in places:
+            confirmed.pop(places[key], None)
+            confirmed[places[key]] = cause
+    names = {name.casefold(): name for name in view.settings.causes.names}
+    return {visit: names.get(cause.casefold(), cause) for visit, cause in confirmed.items()}
+
+
+def _replayed(engine: Engine, view: View) -> Replay:
+    scorer, names = view.data.development, engine.base.names
+    first, stop = scorer.cohort.visit_rows
+    usable = {
+        visit: cause
+        for visit, cause in _confirmed(view).items()
+        if cause in names and first[visit] < stop[visit]
+    }
+    return replay(
+        engine, scorer.matcher, stop[list(usable)] - 1, [names.index(cause) for cause in usable.values()]
+    )

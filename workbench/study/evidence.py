@@ -1,0 +1,86 @@
+"""How good the rules are: evaluation, comparison and the report."""
+
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+from diaries.errors import Refusal
+from rules.alerting.actions import NO_RISK
+from rules.progress import Progress, no_progress, part_of
+from rules.scoring.evaluation import RATIOS, cross_validate, learner_figures, set_figures
+from sessions.feedback import bars
+from workbench.output import write_text
+from workbench.study.base import By, FilePath
+from workbench.study.importing import Importing
+from workbench.study.view import View
+
+
+class Evidence(Importing):
+    def evaluate(
+        self,
+        split: str = "patients",
+        ratios: Sequence[float] | None = None,
+        seed: int = 0,
+        progress: Progress = no_progress,
+        **by: Unpack[By],
+    ) -> dict[str, Any]:
+        """The learner under cross-validation on development patients, and the approved set on test patients."""
+        view, ratios = self.view(), RATIOS if ratios is None else ratios
+        if not all(0 < ratio <= 1e6 for ratio in ratios) or len(ratios) > 50 or seed < 0:
+            raise Refusal("Give up to 50 cost ratios, each above 0, and a seed of 0 or more.")
+        scorer = view.data.development
+        validation = cross_validate(
+            scorer, view.costs, view.settings.learning, bars(view.state), progress, split, ratios, seed
+        )
+        return {
+            "simulated": view.state.data[-1]["simulated"],
+            "costs": view.costs.model_dump(),
+            "learner": {"split": split} | learner_figures(validation, scorer, view.costs),
+            "approved": self._on_test_patients(view, by),
+        }
+
+    def compare(
+        self, thorough: bool = False, seed: int = 0, progress: Progress = no_progress
+    ) -> dict[str, Any]:
+        """Knowledge, models and joined models, on the same folds of development patients."""
+        from rules.hybrid.comparison import Comparison
+        from rules.hybrid.models import QUICK, THOROUGH
+
+        view = self.view()
+        data, settings = view.data, view.settings
+        safe = [rule for id_, rule in view.approved.items() if view.state.rules[id_].action == NO_RISK]
+        comparison = Comparison(
+            data.development.cohort, data.files, settings.knowledge, list(view.covering.values()), safe,
+            settings.costs, settings.learning, THOROUGH if thorough else QUICK,
+        )  # fmt: skip
+        return {"simulated": view.state.data[-1]["simulated"]} | comparison.run(abs(seed), progress)
+
+    def evidence(self, progress: Progress = no_progress, **by: Unpack[By]) -> dict[str, Any]:
+        """All that the report shows."""
+        from workbench.study.assessing import assessed
+
+        view = self.view()
+        found = assessed(view, part_of(progress, 0, 0.95))
+        return found | {
+            "overview": self.overview(),
+            "quality": self.quality(),
+            "approved": self._on_test_patients(view, by),
+        }
+
+    def report(self, path: FilePath | None = None, progress: Progress = no_progress, **by: Unpack[By]) -> str:
+        """One self-contained HTML page. Gives the text, and writes it to `path` if there is one."""
+        from workbench.documents.report import report
+
+        evidence = self.evidence(part_of(progress, 0, 0.8), **by)
+        progress(0.8, "Drawing the charts")
+        text = report(evidence)
+        if path is not None:
+            write_text(path, text, self.path)
+        return text
+
+    def _on_test_patients(self, view: View, by: By) -> dict[str, Any] | None:
+        """None without test patients or approved rules."""
+        if view.data.test is None or not view.alerter.rules:
+            return None
+        consultations = self._consult(view, "the approved set", view.alerter, by)
+        about = {"rules": [rule.id for rule in view.alerter.rules], "test_consultations": consultations}
+        return about | set_figures(view.alerter, view.data.test, view.costs)
