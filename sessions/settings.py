@@ -65,8 +65,11 @@ def read_changes(changes: Changes) -> Mapping[str, Any]:
 def merged(old: Any, new: Any) -> Any:
     if not (isinstance(old, Mapping) and isinstance(new, Mapping)):
         return new
-    # Half of an old scale of bands and half of a new one would be no scale.
+    # Half of an old scale of bands, or of an old row filter, would mean something that nobody chose.
     return {
         **old,
-        **{key: value if key == "bands" else merged(old.get(key), value) for key, value in new.items()},
+        **{
+            key: value if key in ("bands", "where") else merged(old.get(key), value)
+            for key, value in new.items()
+        },
     }

@@ -21,7 +21,7 @@ from workbench.study.base import By, StudyBase
 from workbench.study.view import CRITICAL, UNRELATED, View
 
 Day = date | str
-_BEFORE, _AFTER = 21, 7  # days that a timeline shows around its case
+DAYS_BEFORE, DAYS_AFTER = 21, 7  # days that a timeline shows around its case
 
 
 class Cases(StudyBase):
@@ -97,7 +97,7 @@ class Cases(StudyBase):
         view = self.view()
         scorer, number, today = view.data.development, development_patient(view, patient), day_number(day)
         days, visits = scorer.cohort.days, view.data.version.development.visits
-        first, last = (today - _BEFORE, today + _AFTER) if days.dated else (today, today)
+        first, last = (today - DAYS_BEFORE, today + DAYS_AFTER) if days.dated else (today, today)
         rows = np.arange(*np.searchsorted(days.keys, day_keys(number, np.array([first, last + 1]))))
         rules = list(view.covering.values()) if rule is None else [view.data.rule(rule)]
         firing = [(each, fires) for each in rules if (fires := scorer.matcher.fires(each)[rows]).any()]
@@ -130,6 +130,9 @@ class Cases(StudyBase):
             "span": [iso_date(first), iso_date(last)],
             "about": about,
             "entries": entries,
+            "has_entry": bool(
+                ((days.day[rows] <= today) & (days.day[rows] >= today - view.data.horizon)).any()
+            ),
             "entry_dates": [iso_date(each) for each in days.day[rows]],
             "alerts": [iso_date(each) for each in days.day[alerted]],
             "visits": [iso_date(each) for each in visits.day[own]],

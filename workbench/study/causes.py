@@ -13,6 +13,8 @@ from rules.causes.inference import Engine
 from rules.causes.online import Replay, layers_compared, replay
 from rules.causes.xml import as_xml, from_xml
 from rules.scoring.figures import lead_days
+from sessions.review import Stale
+from sessions.settings import Settings
 from workbench.study.base import By, FilePath
 from workbench.study.cases import Day, case_row, visit_of
 from workbench.study.configuring import Configuring
@@ -94,10 +96,11 @@ class Causes(Configuring):
     def causes_xml(self) -> str:
         return as_xml(self.settings().causes)
 
-    def approve_causes(self, **by: Unpack[By]) -> None:
+    def approve_causes(self, seen: Settings | None = None, **by: Unpack[By]) -> None:
         """Once it has the approvals that the study asks for, releases include it. Any change ends that."""
         with self.store.writing() as writer:
-            _engine(self.view(writer.state))
+            if _engine(self.view(writer.state)).base != (seen or writer.state.settings).causes:
+                raise Stale("Someone has changed the knowledge base. Reload the page and look at it again.")
             writer.append(self._author(by), "approve-causes", {})
 
 

@@ -28,9 +28,9 @@ class Configuring(StudyBase):
         with self.store.writing() as writer:
             old = writer.state.settings
             new = old.changed(changes, replace)
-            if seen and any(getattr(seen, key) != getattr(old, key) for key in _differing(old, new)):
+            if seen and set(_differing(old, new)) & set(_differing(old, seen)):
                 raise Stale(
-                    "Someone changed these settings while you were editing. Check them, then save again."
+                    "Someone changed these settings while you were editing. Note your change, and reload the page."
                 )
             view = self.view(writer.state)
             changed = write_settings(writer, new, view.data.files, self._author(by))

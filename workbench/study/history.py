@@ -1,5 +1,6 @@
 """The log in words, each rule's versions, and the checks and copies that keep them safe."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,10 @@ _SHOWN = ("position", "at", "who", "kind", "rule", "summary", "reason", "hash")
 
 
 class History(StudyBase):
-    def log(self, search: str = "") -> list[dict[str, Any]]:
+    def log(self, search: str = "", positions: Iterable[int] | None = None) -> list[dict[str, Any]]:
         """Oldest first. `search` keeps the entries that hold those words in any letter case."""
-        entries = map(described, self.store.state().log)
+        log = self.store.state().log
+        entries = map(described, log if positions is None else (log[position - 1] for position in positions))
         wanted = search.casefold()
         return [
             e

@@ -67,6 +67,11 @@ class Ranking(StudyBase):
             **_added(parsed, replaced, view),
         }
 
+    def categories(self, column: str) -> list[str]:
+        """The values that development patients have."""
+        values = self.view().data.development.cohort.days.values(column)
+        return sorted(values.remove_unused_categories().categories)[:500]
+
     def threshold_curve(self, rule: str, path: Path) -> list[dict[str, float]]:
         view = self.view()
         return threshold_curve(view.data.rule(rule), path, view.data.development, view.costs)

@@ -70,9 +70,9 @@ class Releasing(StudyBase):
 
             text = as_sql(ruleset, dialect)
         elif format == "html":
-            from workbench.documents.protocol import protocol
+            from workbench.documents.pages import rendered
 
-            text = protocol(ruleset.release)
+            text = rendered("protocol.html", release=ruleset.release)
         else:
             raise Refusal(f"There is no format {format}. Choose {', '.join(FORMATS)}.")
         if path is not None:

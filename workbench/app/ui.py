@@ -1,0 +1,101 @@
+"""Small pieces that all pages share. Streamlit reads Markdown in most places, so people's text goes through these."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+from markupsafe import Markup
+
+from rules.progress import Progress
+from workbench.charts.base import Spec
+from workbench.wording import action_words
+
+STATUS = {
+    "proposed": "○ Waiting",
+    "runner-up": "◌ Weak evidence",
+    "accepted": "✓ Approved",
+    "rejected": "✕ Rejected",
+    "disputed": "≠ Disputed",
+    "superseded": "No longer proposed",
+    "withdrawn": "Withdrawn",
+}
+_SIGNS = {"done": "✓", "problem": "!", "caution": "!", "info": "i"}
+
+
+def html(template: str, *values: Any) -> None:
+    """The values are escaped."""
+    st.html(str(Markup(template).format(*values)))
+
+
+def title(text: str, below: str = "") -> None:
+    html('<div class="title"><h1>{}</h1><span>{}</span></div>', text, below)
+
+
+def heading(text: str) -> None:
+    html('<h2 class="heading">{}</h2>', text)
+
+
+def text(words: str, style: str = "plain") -> None:
+    html('<div class="{}">{}</div>', style, words)
+
+
+def notice(kind: str, words: str) -> None:
+    role = "alert" if kind == "problem" else "status"
+    html('<div class="notice {}" role="{}"><b>{}</b><span>{}</span></div>', kind, role, _SIGNS[kind], words)
+
+
+def joined(template: str, rows: Iterable[Iterable[Any]]) -> Markup:
+    return Markup().join(Markup(template).format(*row) for row in rows)
+
+
+def tiles(*figures: tuple[str, str]) -> None:
+    html('<div class="tiles">{}</div>', joined("<div><b>{}</b><span>{}</span></div>", figures))
+
+
+def table(header: list[str], rows: Iterable[Iterable[Any]]) -> None:
+    """For a few rows, which wrap."""
+    body = joined("<tr>{}</tr>", ([joined("<td>{}</td>", zip(row))] for row in rows))
+    html('<table class="small"><tr>{}</tr>{}</table>', joined("<th>{}</th>", zip(header)), body)
+
+
+def long_table(rows: list[dict[str, Any]], height: int = 320, **options: Any) -> None:
+    st.dataframe(pd.DataFrame(rows), hide_index=True, height=min(height, 35 * len(rows) + 38), **options)
+
+
+def badges(rule: dict[str, Any]) -> Markup:
+    shown = [(rule["status"], STATUS[rule["status"]]), ("", action_words(rule["action"]))]
+    shown += [("", "Learned" if rule["origin"] == "learner" else "Added by a reviewer")]
+    shown += [("", "Mandatory")] * rule["mandatory"] + [("", f"Watches: {rule['problem']}")] * bool(
+        rule["problem"]
+    )
+    return joined('<span class="badge {}">{}</span>', shown)
+
+
+def chart(spec: Spec) -> None:
+    st.vega_lite_chart(spec=spec, width="stretch", theme=None)
+
+
+def switch(key: str, options: list[str]) -> str:
+    """Like tabs, but only the chosen one is computed."""
+    return str(
+        st.segmented_control(
+            "Show", options, default=options[0], required=True, key=key, label_visibility="collapsed"
+        )
+    )
+
+
+def signed(count: float) -> str:
+    return f"{count:+,g}".replace("-", "\N{MINUS SIGN}") if count else "0"
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    bar = st.progress(0.0, "Starting")
+
+    def progress(done: float, step: str) -> None:
+        bar.progress(min(done, 1.0), step)
+
+    yield progress
+    bar.empty()
