@@ -14,7 +14,7 @@ from diaries.catalogue import Catalogue
 from diaries.errors import Refusal
 
 Mask = NDArray[np.bool_]
-Numbers = NDArray[np.float64]
+Numbers = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 
 _EPOCH = date(1970, 1, 1)

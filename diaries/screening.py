@@ -24,7 +24,8 @@ _FEWEST_TO_JUDGE = 20
 def screened(cohort: Cohort) -> Catalogue:
     """The cohort's catalogue, with a reason on each column that must not be learned from."""
     screen = _Screen(cohort)
-    return Catalogue(replace(column, excluded=screen.reason(column)) for column in cohort.days.catalogue)
+    reasons = ((column, screen.reason(column)) for column in cohort.days.catalogue)
+    return Catalogue(replace(column, excluded=reason) if reason else column for column, reason in reasons)
 
 
 class _Screen:

@@ -32,7 +32,8 @@ class Standing:
 
     @classmethod
     def read(cls, values: dict[str, Any]) -> Self:
-        return cls(**values | {"accepts": tuple(values["accepts"]), "rejects": tuple(values["rejects"])})
+        votes: dict[str, Any] = {key: tuple(values[key]) for key in ("accepts", "rejects")}
+        return cls(**values | votes)
 
     @property
     def content(self) -> dict[str, Any]:

@@ -28,7 +28,7 @@ class Settings(Model):
     costs: Costs = Field(default_factory=Costs.model_construct)
     learning: Learning = Field(default_factory=Learning.model_construct)
     policy: Policy = Field(default_factory=Policy.model_construct)
-    actions: Actions = Field(default_factory=default_actions, validate_default=True)  # type: ignore[arg-type]
+    actions: Actions = Field(default_factory=default_actions, validate_default=True)
     reading: Reading = Field(default_factory=Reading.model_construct)
     knowledge: Knowledge = Field(default_factory=Knowledge.model_construct)
     causes: KnowledgeBase = Field(default_factory=KnowledgeBase.model_construct)

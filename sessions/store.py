@@ -107,7 +107,8 @@ class Store:
                 raise Refusal(f"Release {number} was altered.")
         if exported and exported.content_hash not in hashes:
             raise Refusal(
-                f"The log does not lead to release {exported.release}: it was cut off or rewritten, or is another study's."
+                f"The log does not lead to release {exported.release}: it was cut off or rewritten, "
+                "or is another study's."
             )
         if exported and state.log[exported.log_position - 1].hash != exported.log_head:
             raise Refusal(f"The log was rewritten before release {exported.release}.")

@@ -46,7 +46,7 @@ class Typist:
         name, cells, subject = entries.name, entries.cells, f"{entries.sheet.title}, column {entries.name}"
         kind = self.known[name].kind if self.known else _setting(self.reading.types, name)
         kind = kind or ("text" if named_as_text(name) else None)
-        numbers = np.empty(0)
+        numbers: Numbers = np.empty(0)
         if kind in (None, "number"):
             decimal = self.reading.decimal if entries.sheet.written or cells.matching(",").any() else "."
             numbers = read_numbers(cells, decimal, lambda: entries.sheet.decimal_commas, subject)

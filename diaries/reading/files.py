@@ -191,7 +191,10 @@ def _from_workbook(file: Upload, request: Request) -> Sheet:
             raise Refusal(f"{file.name} has no sheet {request.sheet}, only {', '.join(by_key.values())}.")
         named = by_key.get(column_key(request.sheet or request.role))
         names = [named] if named else workbook.sheet_names
-        sheets = {name: workbook.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        sheets = {
+            name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in names
+        }
     except CalamineError as error:
         raise ValueError(error) from None
     fitting = [name for name, rows in sheets.items() if request.header_row(rows)[0][0]] or names[:1]

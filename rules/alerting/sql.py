@@ -16,7 +16,7 @@ from rules.language import nodes as n
 from rules.language.expansion import tolerance
 
 DIALECTS = ("duckdb", "postgres", "spark")
-_WRITTEN_IN = "spark"
+_WRITTEN_IN = "databricks"  # Spark's spelling, but a cast that fails is an error, not a quiet NULL
 _COMBINE = {"highest": "MAX", "lowest": "MIN", "mean": "AVG", "sum": "SUM"}
 
 
@@ -190,8 +190,8 @@ class _Query:
                 return table.total(
                     f"{_COMBINE[column.combine]}(CAST(CASE {yes_no} ELSE {cell} END AS DOUBLE))"
                 )
-            case n.Number(value):
-                return _number(value)
+            case n.Number(number):
+                return _number(number)
             case n.CalendarYear():
                 return "CAST(EXTRACT(YEAR FROM entry_date) AS DOUBLE)"
             case n.Arithmetic(left, "/", right):
@@ -214,7 +214,7 @@ class _Query:
                 # Arrays compare by their first item, so the least (day, value) holds the earliest value.
                 value = self._value(of)
                 pair = f"CASE WHEN {value} IS NOT NULL THEN ARRAY(CAST(day_number AS DOUBLE), {value}) END"
-                return f"({value} - {self._step(node, f'MIN({pair}) {_over(days, 1)}')}[1])"
+                return f"({value} - ELEMENT_AT({self._step(node, f'MIN({pair}) {_over(days, 1)}')}, 2))"
             case n.Window(function, of, days):
                 aggregate = "AVG" if function == "mean" else function.upper()
                 return self._step(node, f"{aggregate}({self._value(of)}) {_over(days - 1, 0)}")

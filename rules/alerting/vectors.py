@@ -152,5 +152,5 @@ def _vector(name: str, ruleset: RuleSet, days: Days, row: int) -> TestVector:
 
 def _record(days: Days, row: int, source: str) -> Record:
     cells = ((column, days.values(column.name)[row]) for column in days.catalogue if column.source == source)
-    shown = {"date": iso_date, "number": float}
+    shown: dict[str, Any] = {"date": iso_date, "number": float}
     return {"patient_id": _ID} | {c.name: shown.get(c.kind, str)(cell) for c, cell in cells if pd.notna(cell)}

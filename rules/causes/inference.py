@@ -140,7 +140,9 @@ class Engine:
         probability = self.probabilities(states, priors, self.weight)
         ranked = np.argsort(-probability, kind="stable")
         counted = self._counted(states)
-        drivers = [self._driver(place, counted[place], ranked[0]) for place in np.flatnonzero(counted)]
+        drivers = [
+            self._driver(place, counted[place], ranked[0]) for place in np.flatnonzero(counted).tolist()
+        ]
         causes = [(self.base.names[number], float(probability[number])) for number in ranked]
         return {
             "causes": [{"cause": name, "probability": p, "band": band(p)} for name, p in causes],

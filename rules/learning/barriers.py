@@ -10,7 +10,7 @@ from rules.learning.feedback import Feedback
 
 # The days on which both rules fire, as a share of those on which either does.
 NEAR_COPY = 0.5
-SAME_RULE = 0.8
+SAME_RULE = 2 / 3
 
 
 class Barriers:
@@ -31,8 +31,12 @@ class Barriers:
         keys = self._candidates.keys
         have = set(keys[list(stem)])
         for rejected in self._shapes:
-            if have <= rejected and len(rejected - have) <= 1:
-                barred |= np.isin(keys[last], list(rejected - have or rejected))
+            lacking = rejected - have
+            # A rejected combination stays out whatever is added to it. A single condition may be narrowed.
+            if len(rejected) > 1 and not lacking:
+                barred[:] = True
+            elif len(lacking) <= 1 and (len(rejected) > 1 or have <= rejected):
+                barred |= np.isin(keys[last], list(lacking or rejected))
         # A longer rule fires on part of the stem's days, so most barred rules are out of its reach.
         within_reach = np.flatnonzero(self._size(self._days & nearly) >= self._limits * self._sizes.clip(1))
         if len(within_reach):

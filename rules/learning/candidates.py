@@ -194,7 +194,7 @@ class _Maker:
         ordered = np.sort(values[reported & self._real])
         bands = [lowest for _, lowest in column.bands] if column else []
         cuts = np.array(bands) if bands else cut_points(ordered, of_positives)
-        slack = tolerance(expanded(n.Compare(measure, ">=", n.Number(0)), self.cohort.days.catalogue))
+        slack = tolerance(n.Compare(expanded(measure, self.cohort.days.catalogue), ">=", n.Number(0)))
         for operator in operators:
             rising = operator == ">="
             usable = compare(of_positives[-FEWEST_DAYS if rising else FEWEST_DAYS - 1], operator, cuts, slack)
@@ -214,7 +214,7 @@ class _Maker:
 
     def _mostly_zero(self, values: Numbers) -> bool:
         """Such as a word's weight or a rare flag. That one of those is absent says next to nothing."""
-        return np.count_nonzero(values != 0) < 0.05 * len(values) and not values.min() < 0
+        return bool(np.count_nonzero(values != 0) < 0.05 * len(values) and not values.min() < 0)
 
     def _presence(self, name: n.Name, values: Numbers, constant: bool) -> Iterator[Family]:
         """Any amount at all, or as much as most positive days have."""

@@ -1,7 +1,9 @@
 """Cost-sensitive RIPPER: cover the positive days rule by rule, stop by description length, optimise."""
 
-from dataclasses import dataclass, replace
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from functools import reduce
+from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +20,7 @@ from rules.scoring.figures import Costs
 
 _BEAM = 6
 _PASSES = 2
+_USUAL_RATIO = 10
 _LONGEST_EPISODE = 4.0  # days; more positives than that in one patient are separate witnesses
 # Both were set by experiment; docs/learner.md says on which data.
 _BREVITY = 0.12  # the weight of description length against cost
@@ -31,6 +34,8 @@ class Ripper:
     budget: int  # conditions in the whole set
     beam: int = _BEAM
     needs_evidence: bool = True
+    # Optimisation keeps asking for the best rule on the same open days.
+    _found: dict[tuple[int, bytes], Draft | None] = field(default_factory=dict, init=False)
 
     @classmethod
     def prepare(
@@ -52,6 +57,13 @@ class Ripper:
         return list(map(self.search.rule, self.fit()))
 
     def fit(self) -> list[Draft]:
+        drafts = self._fit()
+        # Where misses are very dear, broad rules crowd sharp ones out, so those get a start of their own.
+        if self.search.alarm_price < 1 / _USUAL_RATIO and not self._pays_everywhere(self.uncovered):
+            drafts = max(drafts, self.cover(self.at(Costs(miss=_USUAL_RATIO))._fit()), key=self._merit)
+        return drafts
+
+    def _fit(self) -> list[Draft]:
         drafts = self.cover([])
         for _ in range(_PASSES):
             before, drafts = drafts, self.cover(self._optimise(drafts))
@@ -84,6 +96,12 @@ class Ripper:
         return replace(self.search, most_conditions=min(room, self.search.most_conditions))
 
     def _next(self, search: Search, left: Bits) -> Draft | None:
+        key = search.most_conditions, left.tobytes()
+        if key not in self._found:
+            self._found[key] = self._grown(search, left)
+        return self._found[key]
+
+    def _grown(self, search: Search, left: Bits) -> Draft | None:
         for grown in search.grow(left, self.beam)[:4]:
             pruned = search.revise(grown, left) if self.needs_evidence else search.prune(grown, left)
             if self._passes(pruned, left):
@@ -105,21 +123,41 @@ class Ripper:
         return drafts
 
     def _merge(self, drafts: list[Draft]) -> list[Draft]:
-        """Rules that share a sign may become one at-least-k rule.
+        """Rules on the same few signs may become one at-least-k rule.
 
         This comes last: tried earlier, it glues unrelated syndromes together.
         """
-        family = self.search.candidates.family
-        for draft in list(drafts):
-            if draft in drafts and len(draft.parts) > 1:
-                signs = set(family[list(draft.parts)])
-                unrelated = [other for other in drafts if signs.isdisjoint(family[list(other.parts)])]
-                search = replace(self._within_budget(unrelated), partial=True)
-                merged = search.revise(draft, self.left(unrelated))
+        for seed in self._seeds(drafts):
+            unrelated = self._unrelated(drafts, seed)
+            search, left = replace(self._within_budget(unrelated), partial=True), self.left(unrelated)
+            if len(seed.parts) <= search.most_conditions:
+                merged = search.revise(seed, left)
                 trial = [*unrelated, merged]
-                if self._passes(merged, self.left(unrelated)) and self._merit(trial) > self._merit(drafts):
+                if (
+                    self._merit(trial) > self._merit(drafts)
+                    and self._passes(merged, left)
+                    and search.allows(merged)
+                ):
                     drafts = trial
         return drafts
+
+    def _seeds(self, drafts: list[Draft]) -> list[Draft]:
+        """Each rule; and, where it is nearly as good already, all but one of the signs of two rules or of many."""
+        family = self.search.candidates.family
+        by_sign = [{family[part]: part for part in draft.parts} for draft in drafts]
+        uses = Counter(sign for signs in by_sign for sign in signs)
+        recurring = {sign: part for signs in by_sign for sign, part in signs.items() if uses[sign] > 1}
+        pooled = [recurring, *(one | other for one, other in combinations(by_sign, 2))]
+        joint = (Draft(len(signs) - 1, tuple(sorted(signs.values()))) for signs in pooled if len(signs) > 2)
+        bar = 0.9 * self._merit(drafts)
+        promising = [seed for seed in joint if self._merit([*self._unrelated(drafts, seed), seed]) > bar]
+        return [*(draft for draft in drafts if len(draft.parts) > 1), *dict.fromkeys(promising)]
+
+    def _unrelated(self, drafts: list[Draft], to: Draft) -> list[Draft]:
+        family = self.search.candidates.family
+        return [
+            draft for draft in drafts if set(family[list(to.parts)]).isdisjoint(family[list(draft.parts)])
+        ]
 
     def _merit(self, drafts: list[Draft]) -> float:
         saving = self.search.saving(self.uncovered & ~self.left(drafts))
@@ -150,7 +188,7 @@ def _prices(board: Board, costs: Costs) -> dict[str, Any]:
     return {
         "alarm_price": alarm_price,
         # The square is empirical: days that cluster in visits also cluster in patients.
-        "nat_price": days_per_witness**2 * _BREVITY / nats_per_day,
+        "nat_price": days_per_witness**2 * _BREVITY / nats_per_day * min(1, _USUAL_RATIO * alarm_price),
         "days_per_witness": days_per_witness,
         "nats_per_day": nats_per_day,
     }

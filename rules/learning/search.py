@@ -14,6 +14,7 @@ from rules.learning.barriers import Barriers
 from rules.learning.board import Bits, Board
 from rules.learning.candidates import FEWEST_DAYS, FEWEST_PATIENTS, Candidates
 
+_BLOCK_WORDS = 32_768
 _DOUBT = 1.5  # flattens the belief about a threshold, which was chosen on the same days
 AT_LEAST_LENGTH = 3.0  # nats, for saying that not every condition is needed
 _OWN_EVIDENCE = 0.7  # the share of its length that each condition must save by itself
@@ -101,7 +102,7 @@ class Search:
         found: dict[Draft, float] = {}
         beam = [Draft(1, ())]
         for _ in range(self.most_conditions):
-            best = max(found.values(), default=-np.inf)
+            best = max([0.0, *found.values()])
             promising: dict[Draft, float] = {}
             for stem in beam:
                 options = self._options(stem, open_days, best)
@@ -210,15 +211,25 @@ class Search:
             siblings = candidates.siblings(part)
             hopeful[siblings.start : siblings.stop] = False
         chosen = np.flatnonzero(hopeful) if among is None else among[hopeful[among]]
-        bits = candidates.bits[chosen]
-        bits &= pivotal
-        counts = board.count(bits) + sure
+        counts = self._counts(chosen, pivotal) + sure
         positives, negatives = counts.T
         merit = positives - self.alarm_price * negatives - charge[chosen]
-        if stem.parts and among is None:
-            merit[_surplus(counts - sure, board.count(pivotal), candidates.length[chosen]) <= 0] = -np.inf
+        if stem.parts and among is None and len(rivals := np.flatnonzero(merit > floor)):
+            surplus = _surplus(counts[rivals] - sure, board.count(pivotal), candidates.length[chosen[rivals]])
+            merit[rivals[surplus <= 0]] = -np.inf
+        merit[merit <= floor] = -np.inf
         merit[self.barriers.bar(stem.parts, already, nearly, chosen)] = -np.inf
         return Options(chosen, positives, negatives, merit)
+
+    def _counts(self, chosen: Integers, days: Bits) -> Numbers:
+        """In blocks that stay in the processor's cache."""
+        counts = np.empty((len(chosen), 2), np.float32)
+        size = _BLOCK_WORDS // len(days) + 1
+        for start in range(0, len(chosen), size):
+            bits = self.candidates.bits[chosen[start : start + size]]
+            bits &= days
+            counts[start : start + size] = self.board.count(bits)
+        return counts
 
     def _best(self, stem: Draft, options: Options, open_days: Bits) -> tuple[Draft, float] | None:
         saves = np.flatnonzero(

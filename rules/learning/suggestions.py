@@ -40,7 +40,7 @@ class Adviser:
 
     def suggestions(self, rule: n.Condition, costs: Costs, most: int = 5) -> list[Suggestion]:
         scorer = self._scorer
-        changes = [("add", added, n.And((rule, added))) for added in self._additions(rule, costs, most)]
+        changes = [("add", added, n.all_of((rule, added))) for added in self._additions(rule, costs, most)]
         for path, test in tests(rule):
             if shorter := without(rule, path):
                 changes.append(("drop", test, shorter))

@@ -70,7 +70,7 @@ def cross_validate(
 
 
 def learner_figures(validation: CrossValidation, scorer: Scorer, costs: Costs) -> dict[str, Any]:
-    cohort, rivals = validation.cohort, _rivals(scorer)
+    cohort, rivals = validation.cohort, rivals_of(scorer)
     sweep = [
         {
             "ratio": ratio,
@@ -91,7 +91,7 @@ def learner_figures(validation: CrossValidation, scorer: Scorer, costs: Costs) -
 def set_figures(alerter: Alerter, scorer: Scorer, costs: Costs) -> dict[str, Any]:
     """Under the alert policy. Only alerts that bring a clinician in catch a visit; the rest is workload."""
     catching = alerter.catching(alerter.alerts(scorer.matcher))
-    figures = measured(catching, scorer.cohort, costs, _rivals(scorer))
+    figures = measured(catching, scorer.cohort, costs, rivals_of(scorer))
     return {**population(scorer.cohort), "figures": figures, "workload": workload(alerter, scorer)}
 
 
@@ -132,6 +132,6 @@ def any_severe_symptom(catalogue: Catalogue) -> n.Condition | None:
     return n.any_of(severe) if severe else None
 
 
-def _rivals(scorer: Scorer) -> dict[str, Mask]:
+def rivals_of(scorer: Scorer) -> dict[str, Mask]:
     severe = any_severe_symptom(scorer.cohort.days.catalogue)
     return {"any_severe_symptom": scorer.matcher.fires(severe)} if severe else {}

@@ -20,7 +20,7 @@ class Estimate(TypedDict):
     high: float | None
 
 
-def resampled(by_patient: Numbers, resamples: int = RESAMPLES) -> Numbers:
+def resampled(by_patient: Numbers | Integers, resamples: int = RESAMPLES) -> Numbers:
     """Column totals: first of the patients as they are, then of each resample."""
     if not len(by_patient):
         return np.zeros((resamples + 1, by_patient.shape[1]))
@@ -35,7 +35,7 @@ def estimate(draws: Numbers) -> Estimate:
     finite = draws[1:][np.isfinite(draws[1:])]
     if not np.isfinite(draws[0]) or not len(finite):
         return Estimate(value=None, low=None, high=None)
-    low, high = np.quantile(finite, [0.025, 0.975]).tolist()
+    low, high = np.quantile(finite, [0.025, 0.975], method="nearest").tolist()
     return Estimate(value=float(draws[0]), low=low, high=high)
 
 
@@ -80,7 +80,7 @@ def measured(
         count(~alerted & negative),
     ]
     for of_visit in (np.ones(len(lead)), lead >= 0, lead >= 1, lead.clip(0)):
-        columns.append(np.bincount(cohort.visits.patient, of_visit, size)[patients])
+        columns.append(np.bincount(cohort.visits.patient, of_visit, size)[patients].astype(float))
     columns += [costs.of(count(~rival & positive), count(rival & negative)) for rival in rivals.values()]
     tp, fp, fn, tn, visits, caught, ahead, lead_total, *theirs = resampled(np.column_stack(columns)).T
     cost, never = costs.of(fn, fp), costs.of(tp + fn, 0)

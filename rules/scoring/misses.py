@@ -1,11 +1,11 @@
 """Why visits are missed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from diaries.days import Integers
+from diaries.days import Integers, Numbers
 from rules.language import nodes as n
 from rules.language.editing import Path, swapped, tests, threshold, with_threshold
 from rules.scoring.anatomy import ALWAYS
@@ -18,6 +18,8 @@ NO_ENTRY, JUST_SHORT, ONE_LACKING, NO_SIGN = (
     "one condition lacking",
     "no sign",
 )
+UNWATCHED = "a sign that no rule watches"
+_MODERATE, _UNWELL, _RARE = 40, 50, 0.01
 _CLOSE = 0.3  # of the threshold, or of the measure's spread if that is less
 
 
@@ -29,6 +31,7 @@ class Miss:
     failing: n.Condition | None = None
     value: float | None = None
     remedy: n.Condition | None = None  # that rule with its threshold moved just far enough
+    signs: tuple[str, ...] = ()  # the columns that stood out in the visit's window
 
 
 def misses(rules: Mapping[int, n.Condition], scorer: Scorer) -> list[Miss]:
@@ -50,7 +53,37 @@ def misses(rules: Mapping[int, n.Condition], scorer: Scorer) -> list[Miss]:
                     why = JUST_SHORT if close else ONE_LACKING
                     miss = Miss(int(visit[at]), why, number, test, None if np.isnan(value) else value, remedy)
                     found[visit[at]] = distance, miss
-    return [miss for _, miss in found.values()]
+    signs = _signs(scorer, rows, visit)
+    explained = (replace(miss, signs=signs.get(miss.visit, ())) for _, miss in found.values())
+    return [
+        replace(miss, why=UNWATCHED) if miss.why == NO_SIGN and miss.signs else miss for miss in explained
+    ]
+
+
+def _signs(scorer: Scorer, rows: Integers, visit: Integers) -> dict[int, tuple[str, ...]]:
+    """A moderate symptom, low wellbeing, a yes that is uncommon, or a measurement at either extreme."""
+    signs: dict[int, tuple[str, ...]] = {}
+    for column in scorer.cohort.days.catalogue.features:
+        if column.kind != "number" or column.source != "diary" or column.role == "drug" or column.formula:
+            continue
+        measured = scorer.matcher.values(n.Name(column.name))
+        values, usual = measured[rows], _sample(measured)
+        if column.yes_no:
+            stands_out = (values == 1) & (np.count_nonzero(usual == 1) < 0.2 * len(usual))
+        elif column.role != "other":
+            stands_out = values >= _MODERATE if column.role == "symptom" else values < _UNWELL
+        elif len(usual := usual[~np.isnan(usual)]):
+            low, high = np.quantile(usual, [_RARE, 1 - _RARE])
+            stands_out = (values < low) | (values > high)
+        else:
+            continue
+        for each in set(visit[stands_out].tolist()):
+            signs[each] = (*signs.get(each, ()), column.words)
+    return signs
+
+
+def _sample(values: Numbers) -> Numbers:
+    return values[:: len(values) // 20_000 + 1]
 
 
 def _lacking_only(
@@ -69,7 +102,7 @@ def _lacking_only(
         measured = matcher.values(test.left)
         values = measured[rows]
         if (pivotal & ~np.isnan(values)).any():
-            scale = min(abs(limit) or np.inf, 3 * np.nanstd(measured[:: len(measured) // 50_000 + 1])) or 1e-9
+            scale = min(abs(limit) or np.inf, 3 * np.nanstd(np.append(_sample(measured), values))) or 1e-9
             distance = np.nan_to_num(np.abs(values - limit) / scale, nan=1e9)
     # If the rule would fire on nothing but this condition, lacking it is no near thing.
     if rest_holds.all():

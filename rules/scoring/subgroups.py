@@ -56,7 +56,7 @@ def _thirds(ages: np.ndarray) -> pd.Series:
     if np.isnan(ages).all():
         return pd.Series(np.nan, range(len(ages)), "str")
     low, high = np.nanquantile(ages, [1 / 3, 2 / 3]).round()
-    labels = np.array([f"{low:g} or younger", f"{low:g} to {high:g}", f"over {high:g}"])
+    labels = np.array([f"{low:g} or younger", f"above {low:g}, to {high:g}", f"over {high:g}"])
     return pd.Series(labels[np.digitize(ages, [low, high], right=True)], dtype="str").where(~np.isnan(ages))
 
 

@@ -58,10 +58,9 @@ def show_case(patient: str, day: str, visit: str | None, rule: str | None) -> No
 
 def _notes(case: dict[str, Any], dated: bool) -> None:
     entries = [entry for entry in case["entries"] if entry["kind"] != "number" or not dated]
-    near = [entry for entry in entries if entry["date"] <= case["date"]][-8 if dated else 0 :]
-    rows = [[*[e["date"]] * dated, e["measure"], e["value"], "▲ fired" * e["marked"]] for e in reversed(near)]
+    rows = [[*[e["date"]] * dated, e["measure"], e["value"], "▲ fired" * e["marked"]] for e in entries]
     ui.table([*["Date"] * dated, "Item", "As entered", ""], rows) if rows else ui.text(
-        "No notes up to this day.", "quiet"
+        "No notes in these weeks.", "quiet"
     )
 
 

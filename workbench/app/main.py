@@ -43,6 +43,10 @@ def admit() -> None:
         st.stop()
 
 
+def rename() -> None:
+    st.session_state["name"] = st.session_state["typed_name"]
+
+
 def show_sidebar(pages: list[st.Page], simulated: bool) -> None:
     ui.text("Rule Workbench", "brand")
     if simulated:
@@ -51,13 +55,16 @@ def show_sidebar(pages: list[st.Page], simulated: bool) -> None:
         ui.text(f"Signed in as {st.session_state['identity']}", "quiet")
         st.button("Sign out", on_click=st.logout)
     else:
-        # In the address too, so that it survives a reload.
-        st.session_state.setdefault("name", st.query_params.get("name", ""))
-        if name := st.text_input("Your name", key="name", placeholder="Needed to decide", max_chars=200):
-            st.query_params["name"] = name
+        # Kept apart from its widget, which Streamlit forgets between pages; and in the address, for reloads.
+        st.session_state["typed_name"] = st.session_state.setdefault("name", st.query_params.get("name", ""))
+        st.text_input(
+            "Your name", key="typed_name", placeholder="Needed to decide", max_chars=200, on_change=rename
+        )
+        if st.query_params.get("name", "") != st.session_state["name"]:
+            st.query_params["name"] = st.session_state["name"]
     for page in pages:
         st.page_link(page, width="stretch")
-    ui.text("A research tool, not a certified medical device.", "quiet")
+    ui.text("A research tool, not a certified medical device.", "quiet foot")
 
 
 def undo(position: int) -> None:
@@ -77,7 +84,7 @@ def show_notice() -> None:
 
 
 here = Path(__file__).parent
-st.set_page_config("Rule Workbench", layout="wide", initial_sidebar_state="expanded")
+st.set_page_config("Rule Workbench", layout="wide", initial_sidebar_state=235)
 st.html(here / "style.css")
 admit()
 try:
@@ -88,10 +95,10 @@ try:
         if data or name == "data"
     ]
     page = st.navigation(pages, position="hidden")
-    with st.sidebar:
-        show_sidebar(pages, bool(data and data[-1]["simulated"]))
     if target := st.session_state.pop("go", None):
         st.switch_page(here / target)
+    with st.sidebar:
+        show_sidebar(pages, bool(data and data[-1]["simulated"]))
     if st.session_state.get("page") != page.title:
         st.session_state["page"] = page.title
         unpin()

@@ -37,9 +37,17 @@ def show_conditions(rule: n.Condition, catalogue: Catalogue, path: Path = ()) ->
         }
         with st.container(border=bool(path)):
             st.selectbox(
-                "How many must hold", words, editing.needed(part) - 1, words.__getitem__, key=f"{key}_need", width=190, label_visibility="collapsed",
-                on_change=lambda: set_draft(editing.swapped(rule, path, editing.grouped(st.session_state[f"{key}_need"], part.parts))),
-            )  # fmt: skip
+                "How many must hold",
+                words,
+                editing.needed(part) - 1,
+                words.__getitem__,
+                key=f"{key}_need",
+                width=190,
+                label_visibility="collapsed",
+                on_change=lambda: set_draft(
+                    editing.swapped(rule, path, editing.grouped(st.session_state[f"{key}_need"], part.parts))
+                ),
+            )
             for place in range(size):
                 show_conditions(rule, catalogue, (*path, place))
         return
@@ -94,7 +102,7 @@ def show_adder(rule: n.Condition | None, catalogue: Catalogue, dated: bool) -> N
             if len(names) > 1
             else 1
         )
-    places = {_ALSO: ("and", ())}
+    places: dict[str, tuple[str, Path]] = {_ALSO: ("and", ())}
     for path, test in editing.tests(rule) if rule else ():
         words = phrase_of(test, catalogue)
         places |= {f"may stand in for: {words}": ("or", path), f"replaces: {words}": ("instead", path)}

@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from rules.progress import Progress
 from workbench.charts.base import Spec
+from workbench.study.view import Data
 from workbench.wording import action_words
 
 STATUS = {
@@ -56,7 +57,8 @@ def tiles(*figures: tuple[str, str]) -> None:
 
 def table(header: list[str], rows: Iterable[Iterable[Any]]) -> None:
     """For a few rows, which wrap."""
-    body = joined("<tr>{}</tr>", ([joined("<td>{}</td>", zip(row))] for row in rows))
+    cells = ([("short" * (len(str(cell)) < 17), cell) for cell in row] for row in rows)
+    body = joined("<tr>{}</tr>", ([joined('<td class="{}">{}</td>', row)] for row in cells))
     html('<table class="small"><tr>{}</tr>{}</table>', joined("<th>{}</th>", zip(header)), body)
 
 
@@ -71,6 +73,12 @@ def badges(rule: dict[str, Any]) -> Markup:
         rule["problem"]
     )
     return joined('<span class="badge {}">{}</span>', shown)
+
+
+def in_words(entry: dict[str, Any], data: Data) -> str:
+    """A log entry's summary, without rule syntax."""
+    rule = entry["after"]["text"] if entry["rule"] else ""
+    return entry["summary"].replace(rule, data.words(rule)) if rule else entry["summary"]
 
 
 def chart(spec: Spec) -> None:

@@ -38,7 +38,7 @@ def timeline(case: dict[str, Any]) -> list[Spec]:
         entry
         | {
             "order": 3 + shown.index(entry["measure"]) + 100 * (entry["role"] == "drug"),
-            "text": f"{entry['value']:.4g}",
+            "text": _cell_text(entry),
         }
         | {
             "shade": min(entry["value"] / 100, 1)
@@ -67,6 +67,12 @@ def timeline(case: dict[str, Any]) -> list[Spec]:
     height = 22 * len({each["measure"] for each in cells + events}) + 50
     grid = filled(_grid(*span), cells=cells, events=events, blank=blank) | {"height": height}
     return [filled(_wellbeing(*span), rows=wellbeing), grid] if wellbeing else [grid]
+
+
+def _cell_text(entry: dict[str, Any]) -> str:
+    if entry["yes_no"]:
+        return "●" if entry["value"] else "·"
+    return f"{entry['value']:.0f}" if abs(entry["value"]) >= 100 else f"{entry['value']:.3g}"
 
 
 def _days(first: int, last: int, axis: Any) -> alt.X:
@@ -126,7 +132,7 @@ def _grid(first: int, last: int) -> Any:
         rows(name).encode(x, y, tooltip=["date:N", "measure:N", "value:N"]) for name in ("cells", "events")
     )
     names, shapes, colours = map(list, zip(*_EVENTS.values(), strict=True))
-    box = {"fill": None, "stroke": INK, "strokeWidth": 2}
+    box: dict[str, Any] = {"fill": None, "stroke": INK, "strokeWidth": 2}
     return alt.layer(
         rows("blank").mark_rect(color=PALE, opacity=0.7).encode(x),
         cells.mark_rect(stroke="white").encode(
@@ -166,7 +172,7 @@ def _threshold_curve() -> Any:
 _ROUND_COSTS = {
     "cost_never": "Never alerting",
     "cost_approved": "Approved rules",
-    "cost_with_proposals": "With the round's proposals",
+    "cost_with_proposals": "With proposals",
 }
 
 
@@ -215,14 +221,17 @@ def adherence(shares: list[float]) -> Spec:
     tenths = [min(int(share * 10), 9) for share in shares]
     return filled(
         _adherence(),
-        rows=[{"share": f"{10 * tenth}%+", "patients": tenths.count(tenth)} for tenth in range(10)],
+        rows=[{"share": 10 * tenth, "patients": tenths.count(tenth)} for tenth in range(10)],
     )
 
 
 @specified
 def _adherence() -> Any:
     x = alt.X(
-        "share:N", sort=None, title="Days with an entry", axis=alt.Axis(labelAngle=0, labelOverlap=True)
+        "share:N",
+        sort=None,
+        title="Days with an entry, from this percentage",
+        axis=alt.Axis(labelAngle=0, labelOverlap=True),
     )
     return (
         rows()

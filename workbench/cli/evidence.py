@@ -87,7 +87,8 @@ def compare(
         return say_json(found)
     simulated = "simulated " * found["simulated"]
     say(
-        f"{found['patients']} {simulated}development patients, {found['repeats']} x {found['folds']} folds. {found['test']}."
+        f"{found['patients']} {simulated}development patients, "
+        f"{found['repeats']} x {found['folds']} folds. {found['test']}."
     )
     for key, title in COMPARISONS.items():
         if table := comparison_table(found[key], joined=key in ("integrations", "less_data")):

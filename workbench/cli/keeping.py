@@ -64,8 +64,8 @@ def rounds(
                 r["data_version"],
                 f"{r['cost_approved']:g}",
                 f"{r['cost_with_proposals']:g}",
+                "a patient that it used was erased" * r["patient_erased"],
             ]
-            + ["a patient that it used was erased" * r["patient_erased"]]
             for r in listed
         ]
         return (

@@ -1,5 +1,7 @@
 """The workbench command."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -21,6 +23,9 @@ for topic in (servers, data, review, evidence, releases, keeping):
 
 
 def run() -> None:
+    # Most of a short command is importing and unloading libraries, and a fifth of that is garbage collection.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

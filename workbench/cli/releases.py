@@ -44,7 +44,8 @@ def release(
         else:
             made = opened(study).restore(restore, reviewer=reviewer, reason=reason).release
     say(
-        f"Release {made.release}: {counted(len(made.rules), 'rule')}, signed off by {made.released_by}. Hash {made.content_hash}"
+        f"Release {made.release}: {counted(len(made.rules), 'rule')}, "
+        f"signed off by {made.released_by}. Hash {made.content_hash}"
     )
 
 
@@ -77,7 +78,8 @@ def releases(
         say(f"{sign} rule {rule['id']} ({rule['action']}): {rule['rule']}")
     for key, label in (("gained", "gained"), ("lost", "lost"), ("other_action", "with another action")):
         say(
-            f"Alerts {label}: {len(found[key])}, of which {sum(a['positive_day'] for a in found[key])} on positive days."
+            f"Alerts {label}: {len(found[key])}, "
+            f"of which {sum(a['positive_day'] for a in found[key])} on positive days."
         )
     return say(
         f"Also changed: {', '.join(found['settings_changed']) or 'nothing'}. Alerts are on development patients."

@@ -255,7 +255,8 @@ def check(
         [[name, f"{f['cost']:g}", f["tp"], f["fn"], f["fp"]] for name, f in shown],
     )
     say(
-        f"Never alerting costs {found['figures']['baseline']:g}. Looks at the test patients so far: {found['consultations']}."
+        f"Never alerting costs {found['figures']['baseline']:g}. Looks at the test patients so far: "
+        f"{found['consultations']}."
     )
 
 

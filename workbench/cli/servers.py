@@ -28,7 +28,8 @@ def demo(
 
         found = demo_study(study, progress).overview()
     say(
-        f"{study}: {found['patients']} simulated patients, {found['days']} days, {found['visits']} visits, {found['positive_days']} positive days."
+        f"{study}: {found['patients']} simulated patients, {found['days']} days, "
+        f"{found['visits']} visits, {found['positive_days']} positive days."
     )
     if serving:
         serve(study, port)

@@ -10,7 +10,7 @@ from rules.language.editing import tests, without
 from rules.language.english import phrase_of
 from rules.progress import Progress, part_of
 from rules.scoring.anatomy import ALWAYS
-from rules.scoring.evaluation import RATIOS, cross_validate, learner_figures, population
+from rules.scoring.evaluation import RATIOS, cross_validate, learner_figures, population, rivals_of
 from rules.scoring.figures import lead_days
 from rules.scoring.intervals import measured
 from rules.scoring.risk import assess, calibrated, expit, logit, optimism, rounded, smoothed, training_risk
@@ -36,13 +36,16 @@ def assessed(view: View, progress: Progress) -> dict[str, Any]:
 
     # A fold's risks are corrected by what the other folds showed, never by its own outcomes.
     shifts = np.array([shift(fold != number) for number in range(fold.max() + 1)])
+    # Quiet days share one risk: the folds' slightly different ones would rank them by fold.
+    risk = calibrated(validation.risk, alerted, shifts[fold])
+    risk[~alerted] = risk[~alerted].sum() / max(1, (~alerted).sum())
     subjects = [
         _subject(
             "Rule learner",
             HELD_OUT,
             scorer,
             alerted,
-            calibrated(validation.risk, alerted, shifts[fold]),
+            risk,
             view,
         )
     ]
@@ -86,7 +89,7 @@ def _subject(
         "name": name,
         "from": patients,
         **population(cohort),
-        "figures": measured(alerted, cohort, view.costs) | assessment["figures"],
+        "figures": measured(alerted, cohort, view.costs, rivals_of(scorer)) | assessment["figures"],
         "lead": np.bincount(
             lead + 1, minlength=cohort.horizon + 2
         ).tolist(),  # missed, then 0 days ahead, ...
@@ -99,7 +102,7 @@ def _rule(rule_id: int, view: View, scorer: Scorer, shift: float) -> dict[str, A
     fires = scorer.matcher.fires(rule)
     others = scorer.mask(scorer.union(other for id_, other in view.covering.items() if id_ != rule_id))
     development = view.data.development
-    precision = measured(development.matcher.fires(rule), development.cohort, costs)["precision"]
+    precision: Any = measured(development.matcher.fires(rule), development.cohort, costs)["precision"]
     alerts = development.figures(rule).tp + development.figures(rule).fp
     risk = {
         key: value if value is None else float(expit(logit(smoothed(value * alerts, alerts)) - shift))

@@ -82,6 +82,7 @@ class Cases(StudyBase):
                 _case(view, visits.patient[miss.visit], visits.day[miss.visit])
                 | {
                     "why": miss.why,
+                    "signs": list(miss.signs),
                     "nearest_rule": miss.rule or None,
                     "failing": miss.failing and phrase_of(miss.failing, view.data.catalogue),
                     "value": miss.value,
@@ -101,7 +102,8 @@ class Cases(StudyBase):
         rows = np.arange(*np.searchsorted(days.keys, day_keys(number, np.array([first, last + 1]))))
         rules = list(view.covering.values()) if rule is None else [view.data.rule(rule)]
         firing = [(each, fires) for each in rules if (fires := scorer.matcher.fires(each)[rows]).any()]
-        entries, about = [], {}
+        entries = []
+        about: dict[str, str | float] = {}
         for column in view.data.catalogue:
             if column.kind == "date" or column.excluded == IDENTIFIER or not len(rows):
                 continue
@@ -117,6 +119,7 @@ class Cases(StudyBase):
                     "measure": column.title,
                     "role": column.role,
                     "kind": column.kind,
+                    "yes_no": column.yes_no,
                 }
                 | {"value": _plain(values[at]), "marked": bool(marked[at]), "in_rule": named}
                 for at in np.flatnonzero(is_reported(values) & (named or not column.formula))

@@ -68,7 +68,10 @@ def _summary(entry: Entry) -> str:
     if "rule" in body:
         after = body["after"]
         gone = " (withdrawn)" * after["withdrawn"]
-        return f"{_VERBS[entry.kind]} rule {after['id']}, version {after['version']}{gone}: {after['text']} → {after['action']}"
+        return (
+            f"{_VERBS[entry.kind]} rule {after['id']}, version {after['version']}{gone}: "
+            f"{after['text']} → {after['action']}"
+        )
     match entry.kind:
         case "settings":
             return (
@@ -81,7 +84,10 @@ def _summary(entry: Entry) -> str:
             return f"Imported data version {body['version']}: {counts}{', simulated' * body['simulated']}"
         case "round":
             passed = sum(not proposal["weak"] for proposal in body["proposals"])
-            return f"Round {body['round']} ({body['learner']}): {passed} proposed, {len(body['proposals']) - passed} runners-up"
+            return (
+                f"Round {body['round']} ({body['learner']}): {passed} proposed, "
+                f"{len(body['proposals']) - passed} runners-up"
+            )
         case "release":
             return f"Release {body['release']}, with rules {', '.join(map(str, body['rules']))}"
         case "test-check":

@@ -117,7 +117,10 @@ def _row(rule: Standing, view: View) -> dict[str, Any]:
     status, worse = state.status(rule), state.worse.get(rule.id)
     attention = f"It cannot run on the newest data. {fault}" if fault else ""
     if worse and not fault:
-        attention = f"It does worse on the newest data: {worse['after']:.0%} of the cost of never alerting, from {worse['before']:.0%}."
+        attention = (
+            "It does worse on the newest data: "
+            f"{worse['after']:.0%} of the cost of never alerting, from {worse['before']:.0%}."
+        )
     return {
         "id": rule.id,
         "rule": rule.text,
@@ -158,7 +161,8 @@ def _added(rule: Condition, replaced: Standing | None, view: View) -> dict[str, 
 
 
 def _overlaps(rule: Condition, standing: Standing, view: View, most: int = 5) -> list[dict[str, Any]]:
-    scorer, state, found = view.data.development, view.state, []
+    scorer, state = view.data.development, view.state
+    found: list[dict[str, Any]] = []
     own = scorer.bits(rule)
     for other in state.rules.values():
         parsed, status = view.data.parsed(other.text), state.status(other)

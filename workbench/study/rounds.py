@@ -116,7 +116,9 @@ def _learned(view: View, costs: Costs, learner: str, seed: int, progress: Progre
 
 def _described(state: State, number: int) -> dict[str, Any]:
     entry = state.rounds[number - 1]
-    previous = state.rounds[number - 2].body if number > 1 else {"proposals": [], "log_position": 0}
+    previous: dict[str, Any] = (
+        state.rounds[number - 2].body if number > 1 else {"proposals": [], "log_position": 0}
+    )
     before, after = (
         {p["id"]: p["text"] for p in body["proposals"] if not p["weak"]} for body in (previous, entry.body)
     )

@@ -102,7 +102,8 @@ def show_evaluation() -> None:
         rows,
     )
     ui.text(
-        f"{found['visits']} confirmed visits of development patients, each predicted before it was learned from. For the difference, p = {found['test']['p_value']:.2f} ({found['test']['name']}).",
+        f"{found['visits']} confirmed visits of development patients, each predicted before it was "
+        f"learned from. For the difference, p = {found['test']['p_value']:.2f} ({found['test']['name']}).",
         "quiet",
     )
 

@@ -139,7 +139,10 @@ def show_suggestions() -> None:
     for place, each in enumerate(suggestions):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             st.button("Apply", key=f"apply_{place}", on_click=set_draft, args=(each["rule"],))
-            effect = f"Saves {number(each['saves'])}: false alarms {ui.signed(each['false_alarms'])}, days caught {ui.signed(each['caught'])}."
+            effect = (
+                f"Saves {number(each['saves'])}: false alarms {ui.signed(each['false_alarms'])}, "
+                f"days caught {ui.signed(each['caught'])}."
+            )
             ui.html(
                 '<b>{}:</b> {}. <span class="quiet">{}</span>', verbs[each["change"]], each["words"], effect
             )

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from rules.scoring.misses import JUST_SHORT, NO_ENTRY, NO_SIGN, ONE_LACKING
+from rules.scoring.misses import JUST_SHORT, NO_ENTRY, NO_SIGN, ONE_LACKING, UNWATCHED
 from workbench.app import ui
 from workbench.app.case import pick_case, show_case
 from workbench.app.session import act, open_editor, study
@@ -15,6 +15,7 @@ view = study().view()
 WHY = {
     JUST_SHORT: "one condition just short",
     ONE_LACKING: "one condition lacking",
+    UNWATCHED: "signs that no rule watches",
     NO_SIGN: "no sign at all",
     NO_ENTRY: "no diary entry",
 }
@@ -31,6 +32,10 @@ def show_misses(rule: str | None) -> None:
     miss = pick_case(missed[:1000], "Missed visit", f"miss_{scope}")
     if miss["failing"]:
         show_nearest(miss, miss["nearest_rule"] or scope)
+    elif miss["signs"]:
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            ui.notice("info", f"No rule came near, but these stood out: {', '.join(miss['signs'])}.")
+            st.button("Write a rule", on_click=open_editor, args=(None,))
     return show_case(
         miss["patient"],
         miss["date"],
@@ -45,7 +50,10 @@ def show_nearest(miss: dict[str, Any], rule_id: int) -> None:
     )
     if miss["remedy"]:
         saves = miss["remedy_saves"]
-        words += f"Reaching it adds {counted(miss['remedy_false_alarms'], 'false alarm')} and {'saves' if saves >= 0 else 'costs'} {number(abs(saves))}."
+        words += (
+            f"Reaching it adds {counted(miss['remedy_false_alarms'], 'false alarm')} and "
+            f"{'saves' if saves >= 0 else 'costs'} {number(abs(saves))}."
+        )
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         ui.notice("info", words)
         st.button(
@@ -73,7 +81,8 @@ def show_false_alarms(rule: str | None) -> None:
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             ui.notice(
                 "info",
-                f"The change that helps most saves {number(best[0]['saves'])}. {best[0]['change'].capitalize()}: {best[0]['words']}.",
+                f"The change that helps most saves {number(best[0]['saves'])}. "
+                f"{best[0]['change'].capitalize()}: {best[0]['words']}.",
             )
             st.button("Try that change", on_click=lambda: open_editor(study().rule(scope), best[0]["rule"]))
     case = pick_case(cases, "False alarm", f"alarm_{scope}")
@@ -94,7 +103,8 @@ def show_causes(rule: str | None) -> None:
     ]
     ui.table(["Cause", "Visits", "Missed", "False alarms", "Watched by"], rows)
     ui.text(
-        "Visits count under their confirmed cause, and false alarms under their likeliest. Tag a rule with its problem in the editor.",
+        "Visits count under their confirmed cause, and false alarms under their likeliest. "
+        "Tag a rule with its problem in the editor.",
         "quiet",
     )
 

@@ -40,7 +40,10 @@ def show_comparison() -> None:
         if table := comparison_table(found[key], joined=key in ("integrations", "less_data")):
             ui.heading(title)
             ui.table(list(table[0]), [row.values() for row in table])
-    method = f"{found['patients']} development patients in {found['repeats']} x {found['folds']} folds. Cost is a share of never alerting; p is from the {found['test']}."
+    method = (
+        f"{found['patients']} development patients in {found['repeats']} x {found['folds']} "
+        f"folds. Cost is a share of never alerting; p is from the {found['test']}."
+    )
     return ui.text(" ".join([method, *found["notes"]]), "quiet")
 
 

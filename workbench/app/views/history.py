@@ -108,7 +108,7 @@ def show_log() -> None:
             "Entry": e["position"],
             "When (UTC)": e["at"][:16].replace("T", " "),
             "Who": e["who"],
-            "What": e["summary"],
+            "What": ui.in_words(e, view.data),
             "Why": e["reason"],
         }
         for e in entries[: -SHOWN - 1 : -1]

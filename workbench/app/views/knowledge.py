@@ -36,7 +36,8 @@ def facts(row: dict[str, Any]) -> dict[str, Any]:
 
 def show_measures() -> None:
     ui.text(
-        "Outside its plausible range, a value counts as unreported. With bands, rules are learned only at their edges. Write them as: mild 1; moderate 40; severe 70",
+        "Outside its plausible range, a value counts as unreported. With bands, "
+        "rules are learned only at their edges. Write them as: mild 1; moderate 40; severe 70",
         "quiet",
     )
     rows: Rows = []

@@ -51,7 +51,7 @@ def decide(method: Callable[..., Any], rule: Rule, *arguments: Any) -> None:
     )
     unpin()
     if decided:
-        st.session_state |= {picked: None, typed: "", "current": None}
+        st.session_state.update({picked: None, typed: "", "current": None})
         outcome = {
             "accepted": f"approved as {action_words(decided['action']).lower()}",
             "proposed": "waiting for another approval",
@@ -123,7 +123,8 @@ def show_rule(rule: Rule) -> None:
         else ""
     )
     ui.text(
-        f"Beyond the other approved rules, it adds {counted(rule['adds_visits'], 'visit')} and {counted(rule['adds_false_alarms'], 'false alarm')}.{found}"
+        f"Beyond the other approved rules, it adds {counted(rule['adds_visits'], 'visit')} and "
+        f"{counted(rule['adds_false_alarms'], 'false alarm')}.{found}"
     )
     cautions = {
         rule["attention"]: rule["attention"],
@@ -197,8 +198,10 @@ def show_details(rule: Rule) -> None:
         ]
         ui.table(["What each condition changes", "False alarms", "Days caught", "Cost saved"], rows)
         ui.text(
-            f"The rule catches {rule['tp']:,} and misses {rule['fn']:,} of the days up to a visit, in {counted(rule['patients'], 'patient')}. "
-            f"Precision {rule['precision']:.2f}, recall {rule['recall']:.2f}, F-measure {rule['f_measure']:.2f}. All on development patients.",
+            f"The rule catches {rule['tp']:,} and misses {rule['fn']:,} of the days up to a visit, "
+            f"in {counted(rule['patients'], 'patient')}. "
+            f"Precision {rule['precision']:.2f}, recall {rule['recall']:.2f}, "
+            f"F-measure {rule['f_measure']:.2f}. All on development patients.",
             "quiet",
         )
     elif shown == "Overlaps":
@@ -219,7 +222,8 @@ def show_details(rule: Rule) -> None:
 ranked, approved = study().rules(), study().approved_set()
 ui.title(
     "Review",
-    f"The approved rules catch {approved['visits']} of {approved['visits_total']} visits, with {counted(approved['fp'], 'false alarm')}.",
+    f"The approved rules catch {approved['visits']} of {approved['visits_total']} visits, "
+    f"with {counted(approved['fp'], 'false alarm')}.",
 )
 queue, detail = st.columns([1, 2.5], gap="medium")
 with queue:

@@ -19,7 +19,8 @@ def show_round(done: dict[str, Any]) -> None:
         costs = f"from {number(done['cost_approved'])} to {number(done['cost_with_proposals'])}"
         ui.notice(
             "info",
-            f"{counted(len(done['proposals']) - weak, 'proposed rule')} would lower the cost {costs}. Runners-up: {weak}.",
+            f"{counted(len(done['proposals']) - weak, 'proposed rule')} would lower the cost "
+            f"{costs}. Runners-up: {weak}.",
         )
     else:
         ui.notice("done", f"Nothing improved: the loop has converged. {done['advice']}")
@@ -43,7 +44,8 @@ def show_round(done: dict[str, Any]) -> None:
     if shaping := study().log(positions=done["shaped_by"][-10:]):
         ui.heading(f"Shaped by {counted(len(done['shaped_by']), 'decision')}")
         ui.table(
-            ["Who", "What", "Why"], [[entry["who"], entry["summary"], entry["reason"]] for entry in shaping]
+            ["Who", "What", "Why"],
+            [[entry["who"], ui.in_words(entry, view.data), entry["reason"]] for entry in shaping],
         )
 
 
