@@ -12,8 +12,18 @@ COLUMNS = [*(Column(name, "number") for name in NUMBERS), Column(NOTE, "text"), 
 CATALOGUE = Catalogue([*COLUMNS, Column(AGE, "number", "patients")])
 TERMS = ("pain", "übel", "can't stop", "short of breath", "a.b", "(38)+", "100%", "x_y", "\\d 1")
 TEXTS = (
-    *TERMS, "Painkiller", "ÜBEL, pain!", "Can\u2019t  stop", "short. Of breath", "Short-of-breath", "'pain'", "a\nb", "38 100", 'say "pain"', None,
-)  # fmt: skip
+    *TERMS,
+    "Painkiller",
+    "ÜBEL, pain!",
+    "Can\u2019t  stop",
+    "short. Of breath",
+    "Short-of-breath",
+    "'pain'",
+    "a\nb",
+    "38 100",
+    'say "pain"',
+    None,
+)
 KINDS = ("Ä", "it's", 'a"b', "back\\slash", "%")
 
 amounts = st.sampled_from([-1.5, 0, 0.1, 0.3, 1, 2, 37, 37.3, 40])

@@ -29,10 +29,17 @@ def ruleset_of(rules, actions=("visit", "call", "monitor"), **policy):
     columns = list(strategies.CATALOGUE)
     return RuleSet(
         Release.model_construct(
-            release=1, content_hash="", shape="wide", rules=released, actions=chosen.actions, policy=chosen.policy,
-            columns=columns, reading=Reading(), causes=None,
+            release=1,
+            content_hash="",
+            shape="wide",
+            rules=released,
+            actions=chosen.actions,
+            policy=chosen.policy,
+            columns=columns,
+            reading=Reading(),
+            causes=None,
         )
-    )  # fmt: skip
+    )
 
 
 def expected(ruleset, diary, patients):
@@ -91,12 +98,18 @@ def every_form():
     a, b, c, note, kind = (f"`{name.replace('`', '``')}`" for name in (*NUMBERS, NOTE, KIND))
     quoted = ['"' + text.replace('"', '""') + '"' for text in KINDS]
     texts = [
-        f"change({a}, 3) >= 0.3", f"mean({b}, 3) < 1 and {c} != 1", f"falling({a}, 3) or rising({b}, 2)",
-        f"days(min({a}, 2) >= 1, 4) >= 3", f"not ({a} / {b} < 2) and days_since_entry >= 2", f"highest({a}, {b}) = 37.3",
-        f"within({c}, 0, 1) + `{AGE}` > 37", f"at_least(2, reported({note}), calendar_year > 2025, max({c}, 2) <= 0.1)",
-        f"{kind} in ({', '.join(quoted[:4])})", f"{kind} != {quoted[4]} and {a} > 2",
+        f"change({a}, 3) >= 0.3",
+        f"mean({b}, 3) < 1 and {c} != 1",
+        f"falling({a}, 3) or rising({b}, 2)",
+        f"days(min({a}, 2) >= 1, 4) >= 3",
+        f"not ({a} / {b} < 2) and days_since_entry >= 2",
+        f"highest({a}, {b}) = 37.3",
+        f"within({c}, 0, 1) + `{AGE}` > 37",
+        f"at_least(2, reported({note}), calendar_year > 2025, max({c}, 2) <= 0.1)",
+        f"{kind} in ({', '.join(quoted[:4])})",
+        f"{kind} != {quoted[4]} and {a} > 2",
         *(f'{note} has "{term}"' for term in TERMS),
-    ]  # fmt: skip
+    ]
     rules = [parse(text, strategies.CATALOGUE) for text in texts]
     actions = list(Settings().actions)
     return [

@@ -1,0 +1,238 @@
+"""The app in real Chromium, against servers that these tests start on loopback."""
+
+import io
+import json
+import re
+import shutil
+import sys
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+import httpx
+import pandas as pd
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.studies import COMMAND, free_port, listening, small_files, small_study, with_status, workbench
+from workbench import Study
+
+MARKUP = "![x](http://127.0.0.1:1/markdown.png) <img src=http://127.0.0.1:1/html.png> **bold**"
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser(needs):
+    chromium = needs(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
+
+
+@contextmanager
+def visiting(browser, url, *also_allowed):
+    """Fails if the page asks anything of another host. Such a request is stopped before it leaves."""
+    page, foreign = browser.new_page(viewport={"width": 1366, "height": 768}), []
+    allowed = {urlsplit(each).netloc for each in (url, *also_allowed)}
+    page.route(
+        lambda asked: urlsplit(asked).netloc not in allowed,
+        lambda route: (foreign.append(route.request.url), route.abort()),
+    )
+    page.goto(url)
+    yield page
+    page.close()
+    assert foreign == []
+
+
+@contextmanager
+def reviewing(browser, study, *options):
+    with (
+        listening([*COMMAND, "serve", study.path, *options], free_port(), study.path.with_name("log")) as url,
+        visiting(browser, url) as page,
+    ):
+        page.get_by_label("Your name").fill("second")
+        page.keyboard.press("Enter")
+        page.wait_for_url("**name=second")
+        yield page
+
+
+def settled(page):
+    page.wait_for_timeout(300)
+    page.wait_for_selector('[data-test-script-state="notRunning"]')
+
+
+def click(page, name, then=None):
+    settled(page)
+    page.get_by_test_id("stSidebar" if name.endswith(">") else "stApp").get_by_text(
+        name.rstrip(">"), exact=True
+    ).first.click()
+    if then:
+        expect(page.get_by_text(then).first).to_be_visible()
+
+
+def choose(page, label, *options):
+    for option in options:
+        settled(page)
+        if not page.get_by_role("option", name=option, exact=True).is_visible():
+            page.get_by_role("combobox", name=label).click()
+        page.get_by_role("option", name=option, exact=True).click()
+    page.get_by_role("heading", level=1).click()
+
+
+def test_the_papers_review_by_mouse(browser, demo):
+    accepted, rejected, edited, retyped = (rule["id"] for rule in with_status(demo, "proposed"))
+    demo.configure(
+        {
+            "knowledge": {
+                "columns": {
+                    "symptom_nausea": {"label": "a nausea"},
+                    "symptom_fatigue": {"label": "a fatigue"},
+                }
+            }
+        }
+    )
+    with reviewing(browser, demo) as page:
+        click(page, "Clinically plausible")
+        click(page, "Accept", f"Rule {accepted} is approved")
+        click(page, "Reject", f"Rule {rejected} is rejected")
+        click(page, "Edit", f"Edit rule {edited}")
+        choose(page, "Add a condition on", "Wellbeing")
+        choose(page, "Test", "is falling")
+        click(page, "Add condition", "wellbeing has been falling")
+        choose(page, "Add a condition on", "A nausea", "A fatigue")
+        click(page, "Add condition", "either a nausea is present or a fatigue is present")
+        click(page, "Check on the test patients", "On the test patients it costs")
+        click(page, "Save rule", f"Rule {edited} is saved as version 2")
+        click(page, "Other action")
+        page.get_by_role("button", name="Home care").click()
+        expect(page.get_by_text(f"Rule {retyped} is approved as home care")).to_be_visible()
+        click(page, "Rounds>")
+        click(page, "Start a round", "Shaped by 5 decisions")
+        page.reload()
+        expect(page.get_by_text("Shaped by 5 decisions")).to_be_visible()
+        expect(page.get_by_label("Your name")).to_have_value("second")
+    assert [demo.rule(id_)["status"] for id_ in (accepted, rejected, edited)] == [
+        "accepted",
+        "rejected",
+        "accepted",
+    ]
+    assert demo.rule(edited)["rule"].endswith(
+        "and falling(wellbeing, 3) and (symptom_nausea > 0 or symptom_fatigue > 0)"
+    )
+    assert demo.rule(retyped)["action"] == "home-care"
+
+
+def test_uploaded_notes_and_typed_reasons_stay_text(browser, tmp_path):
+    diary, visits, _ = small_files()
+    diary.assign(note=MARKUP).rename(columns={"patient_id": "Subject"}).to_csv(
+        tmp_path / "diary.csv", sep=";", index=False
+    )
+    visits.to_csv(tmp_path / "visits.csv", index=False)
+    with reviewing(browser, study := Study(tmp_path / "new.db"), "--new") as page:
+        for place, name in enumerate(("diary.csv", "visits.csv")):
+            page.locator("input[type=file]").nth(place).set_input_files(tmp_path / name)
+            expect(page.get_by_text(f"{name}: ")).to_be_visible()
+        click(page, "Import", "patients, 10 of them for testing")
+        study.learn()
+        click(page, "Review>")
+        click(page, "Caught visits", MARKUP)
+        expect(page.get_by_test_id("stVegaLiteChart").last.get_by_text("Fever", exact=True)).to_be_attached()
+        page.get_by_placeholder("Or type a reason").fill(MARKUP)
+        click(page, "Accept", "is approved")
+        click(page, "History>", MARKUP)
+        click(page, "Rounds>")
+        click(page, "Start a round", MARKUP)
+        assert page.get_by_test_id("stMain").locator("img, strong").count() == 0
+        assert httpx.get(page.url, headers={"host": "other.example"}, trust_env=False).status_code == 400
+
+
+def test_kiddivax_from_files_to_alerts(browser, shared_data, tmp_path):
+    folder, study, release = (
+        shared_data / "kiddivax",
+        Study(tmp_path / "kiddivax.db"),
+        tmp_path / "release.json",
+    )
+    files = ["--diary", folder / "diary.csv", "--patients", folder / "patients.csv"]
+    imported = workbench("import", study.path, *files, "--visits", folder / "influenza.csv", check=True)
+    assert "7467 days, 57 visits, 125 positive days" in imported.stdout
+    workbench("add", study.path, "bodytemp >= 40", "--action", "emergency", "--mandatory", check=True)
+    workbench("learn", study.path, check=True)
+    first, runner_up = with_status(study, "proposed")[0], with_status(study, "runner-up")[0]
+    with reviewing(browser, study) as page:
+        click(page, "Accept", f"Rule {first['id']} is approved")
+        choose(page, "Show", "Runners-up (weak evidence)")
+        click(page, "Reject", f"Rule {runner_up['id']} is rejected")
+        click(page, "Rounds>")
+        click(page, "Start a round", "Shaped by 2 decisions")
+        click(page, "Release>")
+        click(page, "Sign off and release", "The release is made")
+        with page.expect_download() as download:
+            click(page, "Rule set (JSON)")
+        download.value.save_as(release)
+    assert not {first["id"], runner_up["id"]} & {
+        proposal["id"] for proposal in study.rounds()[1]["proposals"]
+    }
+    assert json.loads(release.read_text()) == json.loads(study.export())
+    alerts, shown = (
+        pd.read_csv(io.StringIO(workbench("alert", release, *files, check=True).stdout), dtype="str"),
+        study.alerts(),
+    )
+    development = study.view().data.development.cohort
+    alerts = alerts[alerts["patient_id"].isin(development.days.patient_ids[development.patients])]
+    pd.testing.assert_frame_equal(alerts.reset_index(drop=True), shown)
+    assert len(shown) == study.approved_set()["tp"] + study.approved_set()["fp"] > 0
+
+
+def test_off_loopback_the_app_does_not_start_without_sign_in(demo):
+    refused = workbench("serve", demo.path, "--host", "0.0.0.0", timeout=60)
+    assert refused.returncode == 1 and "--sign-in" in refused.stderr
+
+
+def test_sign_in_decides_who_sees_and_who_signs(browser, tmp_path):
+    study, port, provider_port = small_study(tmp_path), free_port(), free_port()
+    study.learn()
+    (settings := tmp_path / "sign-in.toml").write_text(
+        f"""
+        [auth]
+        redirect_uri = "http://127.0.0.1:{port}/oauth2callback"
+        cookie_secret = "{"not a secret " * 3}"
+        client_id = "workbench"
+        client_secret = "mock"
+        server_metadata_url = "http://127.0.0.1:{provider_port}/.well-known/openid-configuration"
+        [access]
+        view = ["viewer@example.org"]
+        review = ["reviewer@example.org"]
+        """
+    )
+
+    @contextmanager
+    def signed_in(who):
+        with visiting(browser, f"{url}/history", provider) as page:
+            # The mock's own page wants a style sheet from elsewhere.
+            page.route(re.compile(r"^https://.*\.css$"), lambda route: route.abort())
+            expect(page.get_by_role("button", name="Sign in")).to_be_visible()
+            assert "ever" not in page.get_by_test_id("stApp").inner_text()
+            page.get_by_role("button", name="Sign in").click()
+            page.locator("input[name=sub]").fill(who)
+            page.keyboard.press("Enter")
+            expect(page.get_by_role("button", name="Sign out")).to_be_visible()
+            yield page
+
+    with (
+        listening(
+            [sys.executable, "-m", "oidc_provider_mock"], provider_port, tmp_path / "provider.log"
+        ) as provider,
+        listening([*COMMAND, "serve", study.path, "--sign-in", settings], port, tmp_path / "log") as url,
+    ):
+        with signed_in("stranger@example.org") as page:
+            expect(page.get_by_text("has no access")).to_be_visible()
+            assert "Fever" not in page.get_by_test_id("stApp").inner_text()
+        with signed_in("viewer@example.org") as page:
+            click(page, "Rounds>")
+            click(page, "Start a round", "may not review")
+        with signed_in("reviewer@example.org") as page:
+            click(page, "Review>")
+            click(page, "Accept", "is approved")
+            click(page, "Release>")
+            expect(page.get_by_role("button", name="Sign off and release")).to_be_disabled()
+    assert [(entry["kind"], entry["who"]) for entry in study.log()[3:]] == [
+        ("accept", "reviewer@example.org")
+    ]

@@ -1,0 +1,93 @@
+import json
+import re
+
+import pytest
+
+from rules.hybrid.reproduction import reproduce
+from rules.progress import no_progress
+from tests.studies import small_study, with_status
+from workbench import Study
+
+
+def test_evaluate_scores_the_learner_by_folds_and_the_set_on_test_patients(demo):
+    demo.accept(with_status(demo, "proposed")[0]["id"])
+    found = demo.evaluate(ratios=[1, 20])
+    learner, approved = found["learner"], found["approved"]
+    assert (learner["patients"], approved["patients"], approved["test_consultations"]) == (136, 44, 1)
+    assert learner["figures"]["cost_share"]["high"] < 1
+    assert learner["figures"]["cost"]["value"] < learner["figures"]["cost_any_severe_symptom"]["value"]
+    assert [step["ratio"] for step in learner["sweep"]] == [1, 10, 20]
+    json.dumps(found, allow_nan=False)
+
+
+def test_evaluation_uses_the_alert_policy(tmp_path):
+    study = small_study(tmp_path, test_share=0.25)
+    study.add("symptom_fever >= 50")
+    study.add("wellbeing >= 50", "monitor")
+    plain = study.evaluate(ratios=[])["approved"]
+    study.configure({"policy": {"cooldown_days": 3}})
+    muted = study.evaluate("time", ratios=[])["approved"]
+    assert [(each["figures"]["tp"]["value"], each["figures"]["fp"]["value"]) for each in (plain, muted)] == [
+        (20, 0),
+        (5, 0),
+    ]
+    assert [(load["action"], load["alerts"]) for load in plain["workload"]] == [
+        ("visit", 20),
+        ("monitor", 280),
+    ]
+
+
+def test_compare_covers_knowledge_models_and_joined_models(tmp_path):
+    graph = [["outcome", "symptom_fever"], ["outcome", "wellbeing"]]
+    study = small_study(
+        tmp_path, {"knowledge": {"graph": graph, "columns": {"symptom_fever": {"bands": {"high": 50}}}}}
+    )
+    study.add("symptom_fever >= 50")
+    study.add("wellbeing > 95", "no-risk")
+    found = study.compare()
+    rows = {
+        row["name"]: row for key in ("knowledge", "models", "integrations", "less_data") for row in found[key]
+    }
+    assert [len(found[key]) for key in ("knowledge", "models", "integrations", "less_data")] == [7, 10, 7, 6]
+    assert rows["rule learner: physicians' features and bands"]["figures"]["cost_share"]["value"] == 0
+    assert rows["ensemble"]["figures"]["adherence"]["value"] == 1
+    assert all(0 <= row["p_values"]["cost_share"] <= 1 for row in found["models"][1:])
+    json.dumps(found, allow_nan=False)
+
+
+def test_the_report_is_self_contained_and_says_whose_figures_it_shows(tmp_path):
+    study = small_study(
+        tmp_path, {"knowledge": {"columns": {"symptom_fever": {"label": "<img src=x>"}}}}, test_share=0.25
+    )
+    study.add("symptom_fever >= 50 or symptom_pain > 90")
+    page = study.report()
+    assert page.count("<svg") == 19 and "<img" not in page and "<script" not in page
+    assert set(re.findall(r"https?://[^/]+", page)) == {"http://www.w3.org"}
+    for words in (
+        "10 test patients",
+        "30 development patients",
+        "consulted 1 time",
+        "Sex: female",
+        "Calibration slope",
+        "TRIPOD+AI",
+    ):
+        assert words in page
+
+
+def test_a_table_without_rules_or_test_patients_has_a_report_too(shared_data, tmp_path):
+    study = Study(tmp_path / "haberman.db")
+    study.import_table(shared_data / "tables/haberman.csv", "outcome", test_share=0)
+    assert "cross-validation alone" in study.report()
+
+
+def test_the_pima_guideline_rules_and_integrations_behave_as_published(shared_data):
+    found = reproduce(shared_data / "tables/pima.csv", 1, no_progress)
+    assert (found["rules_cover"], found["rules_get_right"]) == pytest.approx(
+        ((216 + 48) / 768, (152 + 48) / 768)
+    )
+    figures = {
+        row["name"]: {name: figure["value"] for name, figure in row["figures"].items()}
+        for row in found["integrations"]
+    }
+    for better in ("sensitivity", "adherence"):
+        assert figures["weighted loss"][better] > figures["network alone"][better]

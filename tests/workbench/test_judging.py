@@ -1,0 +1,128 @@
+"""What helps an expert judge a rule, and what keeps the test patients out of it."""
+
+import numpy as np
+import pytest
+
+from diaries import Refusal
+from tests.studies import small_files, small_study, with_status
+from workbench import Study
+
+FEVER = "symptom_fever >= 25 and symptom_chills >= 20"
+
+
+def test_test_patients_are_stratified_and_change_no_rule(tmp_path):
+    diary, visits, patients = small_files()
+    first, second = Study(tmp_path / "first.db"), Study(tmp_path / "second.db")
+    first.import_diary(diary, visits, patients)
+    version = first.view().data.version
+    hidden = version.cohort.days.patient_ids[version.test]
+    assert (len(hidden), visits["patient_id"].isin(hidden).sum()) == (10, 5)
+    diary.loc[diary["patient_id"].isin(hidden), ["symptom_fever", "wellbeing"]] = 45
+    second.import_diary(diary, visits, patients)
+    assert first.learn()["proposals"] == second.learn()["proposals"]
+    assert first.rules() == second.rules()
+    shown = first.caught("wellbeing > 0") + first.false_alarms("wellbeing > 0") + first.misses()
+    assert not {case["patient"] for case in shown} & set(hidden)
+    with pytest.raises(Refusal, match="test patient"):
+        first.timeline(hidden[0], "2026-01-05")
+
+
+def test_each_distinct_look_at_the_test_patients_is_logged_and_counted(demo):
+    best = with_status(demo, "proposed")[0]
+    looks = [demo.check(rule, best["id"]) for rule in ("wellbeing < 90", "wellbeing < 90", best["rule"])]
+    assert [(look["consultations"], look["costs_more"]) for look in looks] == [
+        (1, True),
+        (1, True),
+        (2, False),
+    ]
+    assert [entry["kind"] for entry in demo.log()].count("test-check") == 2
+
+
+def test_contributions_curves_and_suggestions_agree_with_previews(demo):
+    id_, cost = demo.add(FEVER)["id"], demo.preview(FEVER)["cost"]
+    assert demo.rule(id_)["contributions"][0]["saves"] == demo.preview("symptom_chills >= 20")["cost"] - cost
+    for point in demo.threshold_curve(FEVER, (0,)):
+        assert (
+            point["cost"]
+            == demo.preview(f"symptom_fever >= {point['threshold']} and symptom_chills >= 20")["cost"]
+        )
+    best = demo.suggestions("symptom_fever >= 25")[0]
+    assert "chills" in best["words"]
+    assert best["saves"] == demo.preview("symptom_fever >= 25")["cost"] - demo.preview(best["rule"])["cost"]
+    assert demo.suggestions(f"{FEVER} and wellbeing < 20")[0]["rule"] == FEVER
+
+
+def test_what_a_rule_adds_leaves_out_what_others_catch(demo):
+    alone = demo.preview(FEVER)["adds_caught"]
+    id_ = demo.add(FEVER)["id"]
+    assert demo.rule(id_)["adds_caught"] == alone > 0
+    assert demo.preview(f"{FEVER} and wellbeing < 90")["adds_caught"] == 0
+    demo.add("symptom_fever > 0")
+    assert demo.rule(id_)["adds_caught"] == 0
+    assert demo.rule(id_)["overlaps"][0]["share"] == 1
+
+
+def test_each_missed_visit_has_its_reason(tmp_path):
+    diary, visits, _ = small_files()
+    diary = diary.assign(symptom_pain=np.nan)[
+        (diary["patient_id"] != "P000") | (diary["date"] < "2026-01-10")
+    ]
+    for patient, fever in (("P002", 47), ("P004", np.nan), ("P006", np.nan)):
+        diary.loc[(diary["patient_id"] == patient) & (diary["symptom_fever"] > 0), "symptom_fever"] = fever
+    diary.loc[diary["patient_id"] == "P006", "symptom_pain"] = 80
+    study = Study(tmp_path / "misses.db")
+    study.import_diary(diary, visits, test_share=0)
+    study.add("symptom_fever >= 50")
+    missed = {miss["patient"]: miss for miss in study.misses()}
+    assert [miss["why"] for miss in missed.values()] == [
+        "no diary entry",
+        "just short",
+        "no sign",
+        "a sign that no rule watches",
+    ]
+    assert (missed["P002"]["remedy"], missed["P002"]["remedy_saves"]) == ("symptom_fever >= 47", 40)
+    assert missed["P006"]["signs"] == ["pain"]
+
+
+def test_what_false_alarms_have_in_common(tmp_path):
+    (trait, *_) = small_study(tmp_path).false_alarm_patterns("symptom_fever > 0 or symptom_pain > 50")[
+        "traits"
+    ]
+    assert trait["words"].startswith("pain") and trait["of_false_alarms"] == 1 and trait["of_catches"] < 0.3
+
+
+def test_a_timeline_marks_the_values_that_fired(tmp_path):
+    case = small_study(tmp_path).timeline("P000", "2026-01-17", "symptom_fever >= 50 or wellbeing < 10")
+    assert {(e["measure"], e["date"]) for e in case["entries"] if e["marked"]} == {
+        ("Fever", day) for day in case["alerts"]
+    }
+    assert (len(case["alerts"]), case["visits"], case["fired_on"][0]) == (4, ["2026-01-20"], "fever: 60")
+
+
+def test_patients_of_reference_are_other_patients_with_the_same_signs(tmp_path):
+    study = small_study(tmp_path)
+    sick, well = study.similar("P000", "2026-01-18"), study.similar("P001", "2026-01-18")
+    assert len({day["patient"] for day in sick["days"]} - {"P000"}) == 10
+    assert (sick["ended_in_visit"], well["ended_in_visit"]) == (10, 0)
+
+
+def test_the_weight_is_rebuilt_from_the_log(demo):
+    case = demo.caught(FEVER)[0]
+    before = demo.causes(case["patient"], case["visit"])
+    assert before["causes"][0]["cause"] == "infection" and "Not clinically validated" in before["source"]
+    demo.confirm_cause(case["patient"], case["visit"], "Kidney")
+    after = Study(demo.path).causes(case["patient"], case["visit"])["weight"]
+    assert after < before["weight"]
+    assert after == demo.evaluate_causes()["three_layer"]["weight"]
+
+
+def test_an_unwatched_problem_stands_out(demo):
+    by_cause = {row["cause"]: row for row in demo.by_cause()}
+    assert by_cause["infection"]["watched_by"] == [1]
+    assert by_cause["lung"]["watched_by"] == [] and by_cause["lung"]["missed"] > 0
+    assert sum(row["false_alarms"] for row in by_cause.values()) == demo.approved_set()["fp"]
+
+
+def test_a_real_study_starts_without_a_knowledge_base(tmp_path):
+    with pytest.raises(Refusal, match="no knowledge base"):
+        small_study(tmp_path).evaluate_causes()
