@@ -7,9 +7,12 @@ from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from diaries.errors import Refusal
+
+# Whatever a page is made to say, the browser then fetches nothing from elsewhere.
+_OWN_HOST_ONLY = b"default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'self'"
 
 
 def is_loopback(host: str) -> bool:
@@ -41,7 +44,16 @@ class HostGuard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan" or self._allows(Headers(scope=scope)):
-            await self._app(scope, receive, send)
+
+            async def send_with_policy(message: Message) -> None:
+                if message["type"] == "http.response.start":
+                    message["headers"] = [
+                        *message.get("headers", ()),
+                        (b"content-security-policy", _OWN_HOST_ONLY),
+                    ]
+                await send(message)
+
+            await self._app(scope, receive, send_with_policy)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": 1008})
         else:

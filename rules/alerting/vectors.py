@@ -61,6 +61,10 @@ def _situations(rule: n.Condition, matcher: Matcher) -> Iterator[tuple[str, Mask
             for side, off in (("above", distance), ("below", -distance)):
                 off = np.where(decides & (off > 0), off, np.inf)
                 yield f"{test} just {side}", np.isfinite(off) & (off == off.min())
+        elif isinstance(test, n.Has):
+            texts = days.values(test.of.name)
+            near = (text for text in texts.categories if test.term.split()[0].lower() in text.lower())
+            yield from ((f"{test} on {text!r}", decides & (texts == text)) for text in near)
         else:
             yield f"{test} holds", decides & holds
             yield f"{test} fails", decides & ~holds & ~unreported

@@ -78,6 +78,7 @@ def test_every_acknowledged_decision_survives_a_kill(study, processes):
     receiver, sender = processes.Pipe(duplex=False)
     process = processes.Process(target=decide_for_ever, args=(study.path, sender))
     process.start()
+    sender.close()
     acknowledged = {receiver.recv() for _ in range(25)}
     process.kill()
     process.join()

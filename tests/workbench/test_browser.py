@@ -36,6 +36,9 @@ def visiting(browser, url, *also_allowed):
         lambda asked: urlsplit(asked).netloc not in allowed,
         lambda route: (foreign.append(route.request.url), route.abort()),
     )
+    page.on(
+        "console", lambda message: "Content Security Policy" in message.text and foreign.append(message.text)
+    )
     page.goto(url)
     yield page
     page.close()
@@ -74,7 +77,7 @@ def choose(page, label, *options):
         if not page.get_by_role("option", name=option, exact=True).is_visible():
             page.get_by_role("combobox", name=label).click()
         page.get_by_role("option", name=option, exact=True).click()
-    page.get_by_role("heading", level=1).click()
+    page.locator(".title").click()
 
 
 def test_the_papers_review_by_mouse(browser, demo):

@@ -73,7 +73,7 @@ def test_after_retype_it_is_not_proposed_again_and_catches_no_visit(demo, best):
 
 
 def test_under_a_monitor_rule_a_stricter_rule_for_a_visit_is_found(demo, best):
-    broad = demo.add("symptom_fever > 0", "monitor")
+    broad = demo.add("symptom_fever >= 25", "monitor")
     assert best["rule"] in proposals(demo)
     demo.retype(broad["id"], "call")
     assert best["rule"] not in proposals(demo)
@@ -167,9 +167,7 @@ def test_bad_input_leaves_the_study_as_it_was(demo, act, message):
 
 
 def test_knowledge_reaches_the_next_round_and_cannot_be_pulled_from_under_a_rule(demo):
-    demo.configure(
-        {"knowledge": {"columns": {"symptom_*": {"bands": {"mild": 1, "moderate": 33, "severe": 66}}}}}
-    )
+    demo.configure({"knowledge": {"columns": {"symptom_*": {"bands": {"moderate": 33, "severe": 66}}}}})
     assert "symptom_fever >= 33" in str(proposals(demo))
     demo.add("age > 80")
     with pytest.raises(Refusal, match="needs what this removes"):

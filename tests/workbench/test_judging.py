@@ -40,7 +40,7 @@ def test_each_distinct_look_at_the_test_patients_is_logged_and_counted(demo):
 
 def test_contributions_curves_and_suggestions_agree_with_previews(demo):
     id_, cost = demo.add(FEVER)["id"], demo.preview(FEVER)["cost"]
-    assert demo.rule(id_)["contributions"][0]["saves"] == demo.preview("symptom_chills >= 20")["cost"] - cost
+    assert demo.rule(id_)["contributions"][1]["saves"] == demo.preview("symptom_chills >= 20")["cost"] - cost
     for point in demo.threshold_curve(FEVER, (0,)):
         assert (
             point["cost"]

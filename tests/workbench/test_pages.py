@@ -1,5 +1,6 @@
 """Every page through Streamlit's AppTest. What needs a real browser is in test_browser.py."""
 
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -18,6 +19,9 @@ PAGES = sorted(page.stem for page in (APP / "views").glob("[a-z]*.py"))
 
 @pytest.fixture
 def opened(monkeypatch):
+    # AppTest leaves its script there, and other tests' child processes would run it.
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+
     def open_page(study, page=None, name="second"):
         monkeypatch.setenv(STUDY_VARIABLE, str(study.path))
         app = AppTest.from_file(APP / "main.py", default_timeout=120)

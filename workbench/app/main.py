@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
@@ -47,7 +48,7 @@ def rename() -> None:
     st.session_state["name"] = st.session_state["typed_name"]
 
 
-def show_sidebar(pages: list[st.Page], simulated: bool) -> None:
+def show_sidebar(pages: dict[Any, str], simulated: bool) -> None:
     ui.text("Rule Workbench", "brand")
     if simulated:
         ui.html('<span class="badge simulated">Simulated patients</span>')
@@ -62,8 +63,8 @@ def show_sidebar(pages: list[st.Page], simulated: bool) -> None:
         )
         if st.query_params.get("name", "") != st.session_state["name"]:
             st.query_params["name"] = st.session_state["name"]
-    for page in pages:
-        st.page_link(page, width="stretch")
+    for page, icon in pages.items():
+        st.page_link(page, icon=f":material/{icon}:", width="stretch")
     ui.text("A research tool, not a certified medical device.", "quiet foot")
 
 
@@ -89,12 +90,13 @@ st.html(here / "style.css")
 admit()
 try:
     data = study().store.state().data
-    pages = [
-        st.Page(here / "views" / f"{name}.py", title=title, icon=f":material/{icon}:")
+    # An icon on the page itself would become the tab's, which Streamlit fetches from Google.
+    pages = {
+        st.Page(here / "views" / f"{name}.py", title=title): icon
         for name, (title, icon) in PAGES.items()
         if data or name == "data"
-    ]
-    page = st.navigation(pages, position="hidden")
+    }
+    page = st.navigation(list(pages), position="hidden")
     if target := st.session_state.pop("go", None):
         st.switch_page(here / target)
     with st.sidebar:
