@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from sklearn.datasets import load_breast_cancer, load_diabetes
 from sklearn.model_selection import StratifiedGroupKFold
 
 from diaries.cohort import Cohort
@@ -128,3 +129,18 @@ def real_tables(seed: int) -> Iterator[Case]:
         cohort = read_outcome_table(SHARED / "tables" / f"{table}.csv", "outcome", None, Reading()).cohort
         for miss in (10, 3):
             yield _folded(f"{table} {miss}:1", cohort, miss, seed)
+
+
+def unseen_tables(seed: int) -> Iterator[Case]:
+    """Medical tables that come with scikit-learn, and played no part in setting the learner's constants."""
+    cancer, diabetes = (load(as_frame=True).frame for load in (load_breast_cancer, load_diabetes))
+    worst_quarter = diabetes["target"] >= diabetes["target"].quantile(0.75)
+    tables = {
+        "wdbc": cancer.assign(target=1 - cancer["target"]),
+        "diabetes progression": diabetes.assign(target=worst_quarter),
+    }
+    for name, table in tables.items():
+        for miss in (10, 3):
+            yield _folded(
+                f"{name} {miss}:1", read_outcome_table(table, "target", None, Reading()).cohort, miss, seed
+            )
