@@ -67,7 +67,7 @@ def read_days(diary: Source, patients: Source | None, typist: Typist) -> Read:
             required = column.name in (typist.expected or ())
             if required and holder is None:
                 raise Refusal(f"The rules need {column.name}, which comes from a patients file. Give one.")
-            if required and holder and not (holder.long or holder.sheet.sparse):
+            if required and holder and not holder.may_leave_empty(column.name):
                 raise _lacks(holder.sheet, column)
             typed[column_key(column.name)] = column, partial(_unreported, column, len(first))
     ends = _followup_end(patient_ids, people, typist.reading)

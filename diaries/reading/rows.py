@@ -46,6 +46,11 @@ class Rows:
         name = next(renamed, header)
         return column_key(name) if _CONVENTIONAL.fullmatch(column_key(name)) else name
 
+    def may_leave_empty(self, name: str) -> bool:
+        """Whether an item without entries is merely unreported, and not a column that the file lacks."""
+        headers = (column_key(self.name_of(header)) for header in self.sheet.columns if self._keeps(header))
+        return self.long or self.sheet.sparse or column_key(name) in headers
+
     def entries(self, slot: Integers, findings: list[str]) -> list[Entries]:
         """Each item's cells under its final name. Items renamed alike become one."""
         layout, sheet = self.layout, self.sheet

@@ -169,7 +169,7 @@ class _Calendar:
             self.wellbeing[rows] = np.minimum(self.wellbeing[rows], sign.level - 0.7 * excess.clip(0))
         elif sign.kind == "wellbeing drop":
             self.wellbeing[rows] -= sign.level * (1 + 1.2 * progress)
-        elif sign.kind == "note":
+        elif sign.kind == "note" and len(rows):
             frames = np.array(["Felt {} today. ", "Quite {} again. ", "Was {} this morning. ", "A bit {}. "])
             self.notes[rows] += np.char.replace(
                 self.random.choice(frames, len(rows)), "{}", sign.name

@@ -50,6 +50,7 @@ class RuleSet:
         causes = release.causes
         self._causes = Engine(causes.base, catalogue, causes.weight) if causes else None
         self.spelt_out = [expanded(rule.condition, catalogue) for rule in rules]
+        self._look_back = max(map(look_back, self.spelt_out))
         needed = {name for rule in self.spelt_out for name in rule.columns}
         self._needed = Catalogue(column for column in catalogue if column.name in needed)
         self._for_causes = Catalogue(c for c in catalogue if not c.formula and c.name not in needed)
@@ -68,7 +69,7 @@ class RuleSet:
         """Calendar days, today included, that decide today's alert."""
         policy = self.release.policy
         causes = [expanded(c, self.catalogue) for c in self._causes.conditions] if self._causes else []
-        rules = max(map(look_back, self.spelt_out)) + policy.cooldown_days
+        rules = self._look_back + policy.cooldown_days
         return max(1 + max([rules, *map(look_back, causes)]), policy.silent_days)
 
     def alerts(
@@ -137,7 +138,7 @@ class RuleSet:
             findings.append(f"No rule of this release reads: {some(unknown, 200)}.")
         if self.release.policy.silent_days and today is None:
             findings.append("Silent patients were not looked for. Give today's date as as-of.")
-        day, needed = read.days.day, 1 + max(map(look_back, self.spelt_out))
+        day, needed = read.days.day, 1 + self._look_back
         if len(day) and (covered := int(day.max() - day.min()) + 1) < needed:
             findings.append(f"The diary covers {covered} of the {needed} days that the rules look at.")
         return findings

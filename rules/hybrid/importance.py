@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from diaries.cohort import Cohort
 from diaries.days import Integers, Numbers
@@ -15,6 +16,7 @@ from rules.scoring.intervals import estimate, resampled
 from rules.scoring.risk import expit, logit
 
 
+@threadpool_limits.wrap(1, "openmp")  # on so few rows, threads only wait for each other
 def boosted(cohort: Cohort, fold: Integers, most: int = 10) -> tuple[Numbers, list[dict[str, Any]]]:
     """Importance is the rise in held-out log loss per 1,000 days when a column's values are shuffled."""
     columns, random = cohort.days.catalogue.features, np.random.default_rng(0)

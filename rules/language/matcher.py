@@ -19,6 +19,9 @@ _ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 _ORDER = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 
 
+_expanded = lru_cache(maxsize=2048)(expanded)  # a service asks for the same rules on every request
+
+
 def compare(left: Any, operator: n.Comparison, right: Any, slack: float) -> Mask:
     """False wherever a side is NaN. Values within `slack` of each other are equal."""
     if operator in ("=", "!="):
@@ -39,7 +42,7 @@ class Matcher:
         self._texts = cache(lambda name: Texts(self._distinct(name)))
 
     def fires(self, rule: n.Condition) -> Mask:
-        return self._result(expanded(rule, self.days.catalogue))
+        return self._result(_expanded(rule, self.days.catalogue))
 
     def values(self, value: n.Value) -> Any:
         """A number for each day, NaN where unreported; a `pd.Categorical` for a category or text."""
