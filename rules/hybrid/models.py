@@ -64,7 +64,9 @@ def fitted(model: Any, sample: Sample) -> Any:
         model = DecisionTreeClassifier()  # the only one of them that takes a single class
     # A short budget of iterations is meant, and is no news to the user.
     with warnings.catch_warnings(action="ignore"):
-        return clone(model).fit(sample.x, sample.y, sample_weight=sample.weight if np.ptp(sample.weight) else None)
+        return clone(model).fit(
+            sample.x, sample.y, sample_weight=sample.weight if np.ptp(sample.weight) else None
+        )
 
 
 def chance(model: Any, x: Numbers) -> Numbers:

@@ -70,3 +70,18 @@ def clustering(groups: Integers) -> float:
     """How many days share a group, as a day sees it (Kish's design effect)."""
     sizes = np.unique(groups, return_counts=True)[1]
     return float(sizes @ sizes / sizes.sum()) if len(groups) else 1.0
+
+
+def within_patient_correlation(bits: Bits, board: Board, patient: Integers) -> Any:
+    """For each row of bits, how alike two days of one patient are, from 0 to 1. `patient` is the cohort's."""
+    places = np.flatnonzero(board.rows >= 0)
+    places = places[np.argsort(patient[board.rows[places]], kind="stable")]
+    _, first, days = np.unique(patient[board.rows[places]], return_index=True, return_counts=True)
+    pairs, found = days @ (days - 1), [np.empty(0)]
+    for start in range(0, len(bits), 256):
+        held = np.add.reduceat(
+            unpacked(bits[start : start + 256]).take(places, axis=1), first, axis=1, dtype=np.int32
+        )
+        both, one = (held * (held - 1.0)).sum(axis=1) / pairs, held @ (days - 1) / pairs
+        found.append((both - one**2) / (one * (1 - one) + 1e-12))
+    return np.concatenate(found).clip(0, 1)

@@ -16,7 +16,7 @@ from diaries.words import phrase
 from rules.language import nodes as n
 from rules.language.expansion import expanded, tolerance
 from rules.language.matcher import Matcher, compare
-from rules.learning.board import Bits, Board, clustering
+from rules.learning.board import Bits, Board, clustering, within_patient_correlation
 from rules.learning.feedback import Feedback
 from rules.learning.thresholds import cut_points
 
@@ -80,7 +80,7 @@ class Candidates:
             [np.empty((0, len(board.filled)), np.uint64), *(f.bits for f in self.families)]
         )
         self.head: Bits = np.ascontiguousarray(self.bits[:, : board.head].T)
-        self.length: Numbers = np.repeat(self._lengths(board), sizes)
+        self.length: Numbers = self._lengths() * self._fewer_witnesses(board, cohort.days.patient)
         # Alerting on every day describes nothing. Where that pays, a cut has to earn its keep against it.
         loosest = self.first[:-1]
         self.length[loosest[(self.bits[loosest] == board.filled).all(axis=1)]] = 0
@@ -100,19 +100,23 @@ class Candidates:
     def keys(self) -> np.ndarray:
         return np.array([family.key for family in self.families], object)[self.family]
 
-    def _lengths(self, board: Board) -> list[float]:
+    def _lengths(self) -> Numbers:
         """In nats: which kind, which family of that kind, and which cut. Neighbouring cuts count half."""
         of_kind = Counter(family.kind for family in self.families)
+        nats = [
+            (0.5 if f.kind in ("today", "expert") else 1.5) + log(of_kind[f.kind]) + log(len(f.bits)) / 2
+            for f in self.families
+        ]
+        return np.array(nats)[self.family]
+
+    def _fewer_witnesses(self, board: Board, patient: Integers) -> Numbers:
+        """What hardly changes within a patient has as many witnesses as there are patients, not visits."""
         caught = board.caught(board.filled)
-        # What never changes within a patient has as many witnesses as there are patients, not visits.
-        fewer_witnesses = clustering(board.patient[caught]) / clustering(board.episode[caught])
-
-        def length(family: Family) -> float:
-            kind = 0.5 if family.kind in ("today", "expert") else 1.5
-            nats = kind + log(of_kind[family.kind]) + log(len(family.bits)) / 2
-            return nats * fewer_witnesses if family.constant else nats
-
-        return list(map(length, self.families))
+        visits_each = clustering(board.patient[caught]) / clustering(board.episode[caught])
+        steadiness = np.array([family.constant for family in self.families], float)[self.family]
+        if visits_each > 2:  # below that, measuring it changes little and takes as long as the search
+            steadiness = np.maximum(steadiness, within_patient_correlation(self.bits, board, patient) ** 2)
+        return 1 + steadiness * (visits_each - 1)
 
 
 @dataclass(frozen=True, eq=False)

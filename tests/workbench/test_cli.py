@@ -32,7 +32,11 @@ def test_a_review_on_the_command_line(run):
     assert (rules[6]["mandatory"], rules[6]["problem"], rules[7]["action"]) == (True, "lung", "visit")
     assert rules[4]["cost"] == 20 * rules[4]["fn"] + rules[4]["fp"]
     log = json.loads(run("log demo.db --json"))
-    assert (log[7]["who"], log[7]["reason"], log[-2]["summary"]) == ("A", "plausible", "Changed costs.miss from 10 to 20")
+    assert (log[7]["who"], log[7]["reason"], log[-2]["summary"]) == (
+        "A",
+        "plausible",
+        "Changed costs.miss from 10 to 20",
+    )
 
 
 def test_the_other_commands_say_what_they_did(run, demo):
@@ -85,11 +89,17 @@ def test_a_filtered_export_with_an_empty_column_can_be_scored(run, tmp_path):
     visits.to_csv("visits.csv", index=False)
     (tmp_path / "study.toml").write_text('[reading.diary]\nwhere = { form = "day" }')
     run("import s.db --diary diary.csv --visits visits.csv --settings study.toml")
-    for line in ("add s.db 'symptom_fever > 50 or symptom_pain > 50'", "release s.db", "export s.db -o r.json"):
+    for line in (
+        "add s.db 'symptom_fever > 50 or symptom_pain > 50'",
+        "release s.db",
+        "export s.db -o r.json",
+    ):
         run(line)
     assert len(run("alert r.json --diary today.csv").splitlines()) == 1 + 80
 
 
 def test_help_imports_nothing_heavy():
     code = "import sys, workbench.cli.main; print(*sys.modules)"
-    assert not {"numpy", "pandas", "pydantic"} & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert not {"numpy", "pandas", "pydantic"} & set(
+        subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    )

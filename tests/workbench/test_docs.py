@@ -16,7 +16,10 @@ from workbench import Study
 from workbench.cli.main import app
 
 ROOT = Path(__file__).parents[2]
-PAGES = {page.name: page.read_text(encoding="utf-8") for page in [*sorted((ROOT / "docs").glob("*.md")), ROOT / "README.md"]}
+PAGES = {
+    page.name: page.read_text(encoding="utf-8")
+    for page in [*sorted((ROOT / "docs").glob("*.md")), ROOT / "README.md"]
+}
 
 
 def blocks(page, language):
@@ -29,7 +32,13 @@ def test_examples_run(page, tmp_path, request):
     if "$DATA" in PAGES[page]:
         environment["DATA"] = str(request.getfixturevalue("shared_data"))
     for language, program in (("sh", ["bash", "-euc"]), ("python", [sys.executable, "-c"])):
-        ran = subprocess.run([*program, "\n".join(blocks(page, language))], cwd=tmp_path, env=environment, capture_output=True, text=True)
+        ran = subprocess.run(
+            [*program, "\n".join(blocks(page, language))],
+            cwd=tmp_path,
+            env=environment,
+            capture_output=True,
+            text=True,
+        )
         assert ran.returncode == 0, ran.stderr
 
 
@@ -54,12 +63,19 @@ def test_links_lead_somewhere():
         for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\(([^)]+)\)", text)):
             file = (ROOT if page == "README.md" else ROOT / "docs") / (target or page)
             assert file.exists(), (page, target)
-            assert not anchor or f"# {anchor.replace('-', ' ')}\n" in file.read_text().lower().replace("-", " "), (page, anchor)
+            assert not anchor or f"# {anchor.replace('-', ' ')}\n" in file.read_text().lower().replace(
+                "-", " "
+            ), (page, anchor)
 
 
 def test_the_published_schema_is_current():
-    assert json.loads(workbench("schema").stdout) == json.loads((ROOT / "docs/ruleset.schema.json").read_text())
+    assert json.loads(workbench("schema").stdout) == json.loads(
+        (ROOT / "docs/ruleset.schema.json").read_text()
+    )
 
 
 def test_ci_runs_the_readmes_test_command():
-    assert next(block for block in blocks("README.md", "console") if "pytest" in block) in (ROOT / ".ci/run").read_text()
+    assert (
+        next(block for block in blocks("README.md", "console") if "pytest" in block)
+        in (ROOT / ".ci/run").read_text()
+    )
