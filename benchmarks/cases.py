@@ -35,9 +35,7 @@ def random_syndromes(random: np.random.Generator) -> list[Syndrome]:
     """Three to five syndromes of two or three signs, of every kind that the simulator knows."""
     symptoms = iter(random.permutation(vocabulary.SYMPTOMS[3:]).tolist())
     terms = iter(
-        random.permutation(
-            ["shivery", "light headed", "very weak", "sick to my stomach", "feverish"]
-        ).tolist()
+        random.permutation(["shivery", "light headed", "very weak", "sick to my stomach", "feverish"]).tolist()
     )
 
     def symptom() -> Sign:
@@ -52,18 +50,14 @@ def random_syndromes(random: np.random.Generator) -> list[Syndrome]:
             lambda: Sign("wellbeing drop", level=int(random.integers(12, 20))),
             lambda: Sign("note", next(terms)),
             lambda: Sign(
-                "drug",
-                str(random.choice(["endoxan", "docetaxel", "fluorouracil"])),
-                int(random.integers(7, 12)),
+                "drug", str(random.choice(["endoxan", "docetaxel", "fluorouracil"])), int(random.integers(7, 12))
             ),
             lambda: Sign("diagnosis", str(random.choice(["clip marker", "metastases", "lymphangiosis"]))),
         ][random.integers(8)]()
 
     return [
         Syndrome(
-            f"syndrome {n}",
-            (symptom(), other(), *[symptom()] * int(random.random() < 0.3)),
-            random.uniform(0.6, 1.4),
+            f"syndrome {n}", (symptom(), other(), *[symptom()] * int(random.random() < 0.3)), random.uniform(0.6, 1.4)
         )
         for n in range(random.integers(3, 6))
     ]
@@ -86,8 +80,7 @@ def simulated(seed: int, shuffled: bool = False) -> Case:
     if shuffled:
         rows = np.sort(random.choice(len(cohort.days), len(cohort.visits), replace=False))
         cohort = replace(
-            cohort,
-            visits=replace(cohort.visits, patient=cohort.days.patient[rows], day=cohort.days.day[rows]),
+            cohort, visits=replace(cohort.visits, patient=cohort.days.patient[rows], day=cohort.days.day[rows])
         )
     patients = random.permutation(size + NEW_PATIENTS)
     planted = tuple(syndrome.rule for syndrome in syndromes)
@@ -104,22 +97,14 @@ def _folded(name: str, cohort: Cohort, miss: float, seed: int) -> Case:
 def real_diaries(seed: int) -> Iterator[Case]:
     kiddivax, aim = SHARED / "kiddivax", SHARED / "aim94"
     for events in ("influenza", "absence"):
-        read = read_cohort(
-            kiddivax / "diary.csv", kiddivax / f"{events}.csv", kiddivax / "patients.csv", Reading(), 3
-        )
+        read = read_cohort(kiddivax / "diary.csv", kiddivax / f"{events}.csv", kiddivax / "patients.csv", Reading(), 3)
         yield _folded(f"Kiddivax {events}", read.cohort, 10, seed)
     yield _folded(
-        "AIM-94",
-        read_cohort(aim / "diary.csv", aim / "hypoglycaemia.csv", None, Reading(), 3).cohort,
-        4,
-        seed,
+        "AIM-94", read_cohort(aim / "diary.csv", aim / "hypoglycaemia.csv", None, Reading(), 3).cohort, 4, seed
     )
     text_only = Reading(diary=FileLayout(keep=["text"]))
     yield _folded(
-        "PsyTAR",
-        read_outcome_table(SHARED / "psytar/psytar.csv", "outcome", "review_id", text_only).cohort,
-        10,
-        seed,
+        "PsyTAR", read_outcome_table(SHARED / "psytar/psytar.csv", "outcome", "review_id", text_only).cohort, 10, seed
     )
 
 
@@ -141,6 +126,4 @@ def unseen_tables(seed: int) -> Iterator[Case]:
     }
     for name, table in tables.items():
         for miss in (10, 3):
-            yield _folded(
-                f"{name} {miss}:1", read_outcome_table(table, "target", None, Reading()).cohort, miss, seed
-            )
+            yield _folded(f"{name} {miss}:1", read_outcome_table(table, "target", None, Reading()).cohort, miss, seed)

@@ -44,10 +44,7 @@ def ours(case: Case, planted: bool = False) -> list[Outcome]:
         seconds, scored = time.perf_counter() - start, Scorer(case.cohort.of_patients(test)).together(rules)
         outcomes.append(
             Outcome(
-                scored.cost(case.costs),
-                scored.baseline(case.costs),
-                sum(len(r.conditions) for r in rules),
-                seconds,
+                scored.cost(case.costs), scored.baseline(case.costs), sum(len(r.conditions) for r in rules), seconds
             )
         )
     return outcomes
@@ -55,15 +52,9 @@ def ours(case: Case, planted: bool = False) -> list[Outcome]:
 
 def side_by_side(case: Case, least_weights: Iterable[int]) -> dict[str, list[Outcome]]:
     splits = [Split.of(case.cohort, *patients, case.costs.miss) for patients in case.splits]
-    results = {
-        "ours": ours(case),
-        "tree": list(map(peers.tree, splits)),
-        "boosting": list(map(peers.boosting, splits)),
-    }
+    results = {"ours": ours(case), "tree": list(map(peers.tree, splits)), "boosting": list(map(peers.boosting, splits))}
     with ThreadPoolExecutor(2) as pool:
-        running = {
-            f"JRip -N {n}": [pool.submit(peers.jrip, split, n) for split in splits] for n in least_weights
-        }
+        running = {f"JRip -N {n}": [pool.submit(peers.jrip, split, n) for split in splits] for n in least_weights}
     return results | {name: [job.result() for job in jobs] for name, jobs in running.items()}
 
 
@@ -93,36 +84,27 @@ def simulated() -> None:
     results: dict[str, list[Outcome]] = {}
     for number in range(COHORTS):
         case = cases.simulated(SEED + number)
-        found = {"planted": ours(case, planted=True)} | side_by_side(
-            case, (46, 100) if number < WITH_JRIP else ()
-        )
+        found = {"planted": ours(case, planted=True)} | side_by_side(case, (46, 100) if number < WITH_JRIP else ())
         for name, outcomes in found.items():
             results.setdefault(name, []).extend(outcomes)
     header("Simulated", f"Saved, {COHORTS} cohorts", f"Saved, the first {WITH_JRIP}", "Conditions")
     for name, outcomes in results.items():
         saved = [
-            f"{1 - share(outcomes[:count]):.3f}" if len(outcomes) >= count else ""
-            for count in (COHORTS, WITH_JRIP)
+            f"{1 - share(outcomes[:count]):.3f}" if len(outcomes) >= count else "" for count in (COHORTS, WITH_JRIP)
         ]
         row(name, *saved, f"{conditions(outcomes):.1f}" if name != "boosting" else "")
-    empty = sum(
-        not ours(cases.simulated(2 * SEED + number, shuffled=True))[0].conditions
-        for number in range(SHUFFLED)
-    )
+    empty = sum(not ours(cases.simulated(2 * SEED + number, shuffled=True))[0].conditions for number in range(SHUFFLED))
     print(f"\nWith the visits moved to random days: no rule in {empty} of {SHUFFLED} cohorts.")
 
 
-def compared(
-    title: str, listed: Iterable[Case], least_weights: tuple[int, ...]
-) -> list[dict[str, list[Outcome]]]:
+def compared(title: str, listed: Iterable[Case], least_weights: tuple[int, ...]) -> list[dict[str, list[Outcome]]]:
     header(title, "Ours (conditions)", "JRip -N 5", "JRip at its best -N", "Tree", "Boosting")
     every = []
     for case in listed:
         every.append(results := side_by_side(case, least_weights))
         best = best_jrip(results)
         counted = [
-            f"{share(results[name]):.3f} ({conditions(results[name]):.0f})"
-            for name in ("ours", "JRip -N 5", best)
+            f"{share(results[name]):.3f} ({conditions(results[name]):.0f})" for name in ("ours", "JRip -N 5", best)
         ]
         row(
             case.name,
@@ -143,10 +125,7 @@ def tables() -> None:
         ("Tables never tuned on", cases.unseen_tables(SEED)),
     ):
         every = compared(title, listed, (2, 5, 15))
-        picks: dict[str, Callable] = {
-            "JRip -N 5": lambda results: "JRip -N 5",
-            "JRip at its best -N": best_jrip,
-        }
+        picks: dict[str, Callable] = {"JRip -N 5": lambda results: "JRip -N 5", "JRip at its best -N": best_jrip}
         for label, pick in picks.items():
             ratios = {
                 n: np.exp(np.mean([np.log(share(r[n]) / share(r[pick(r)])) for r in every]))
@@ -167,17 +146,9 @@ def speed() -> None:
 
     def classifier(split: Split) -> Outcome:
         seconds = peers.timed((model := RipperClassifier()).fit, split.x, split.y, split.groups)
-        return split.outcome(
-            model.predict(split.test_x), sum(len(rule.conditions) for rule in model.rules_), seconds
-        )
+        return split.outcome(model.predict(split.test_x), sum(len(rule.conditions) for rule in model.rules_), seconds)
 
-    header(
-        "Fit on {:,} days by {} features".format(*split.x.shape),
-        "Seconds",
-        "Times ours",
-        "Saved",
-        "Conditions",
-    )
+    header("Fit on {:,} days by {} features".format(*split.x.shape), "Seconds", "Times ours", "Saved", "Conditions")
     jrips = {f"JRip -N {n}": (partial(peers.jrip, least_weight=n), 1) for n in (46, 100)}
     own = 0.0
     for name, (fit, runs) in {

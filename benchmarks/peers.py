@@ -51,9 +51,7 @@ class Outcome:
 
 
 def tree(split: Split) -> Outcome:
-    model = DecisionTreeClassifier(
-        max_leaf_nodes=12, class_weight={False: 1, True: split.miss}, random_state=0
-    )
+    model = DecisionTreeClassifier(max_leaf_nodes=12, class_weight={False: 1, True: split.miss}, random_state=0)
     seconds = timed(model.fit, split.x, split.y)
     return split.outcome(model.predict(split.test_x), model.get_n_leaves() - 1, seconds)
 
@@ -108,6 +106,4 @@ def _write_arff(path: Path, x: pd.DataFrame, y: np.ndarray) -> None:
     header = "".join(f"@attribute x{n} numeric\n" for n in range(x.shape[1]))
     with path.open("w") as file:
         file.write(f"@relation days\n{header}@attribute alert {{0,1}}\n@data\n")
-        x.assign(alert_=y.astype(int)).to_csv(
-            file, header=False, index=False, na_rep="?", float_format="%.6g"
-        )
+        x.assign(alert_=y.astype(int)).to_csv(file, header=False, index=False, na_rep="?", float_format="%.6g")

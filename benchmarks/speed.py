@@ -55,9 +55,7 @@ def commands(size: str) -> Iterator[Row]:
     yield "`--help`", command("--help", runs=3)
     yield (
         "`import`",
-        command(
-            "import", "s.db", *files, "--visits", "visits.csv", "--settings", DEMO / "study.toml", memory=True
-        ),
+        command("import", "s.db", *files, "--visits", "visits.csv", "--settings", DEMO / "study.toml", memory=True),
     )
     yield "`learn`", command("learn", "s.db", runs=1 if size == "million" else 3, memory=True)
     study = Study("s.db")
@@ -86,9 +84,7 @@ def commands(size: str) -> Iterator[Row]:
 
 def crowd(study: Study) -> None:
     """500 rules and 10,000 log entries."""
-    symptoms = [
-        column["name"] for column in study.overview()["columns"] if column["name"].startswith("symptom_")
-    ]
+    symptoms = [column["name"] for column in study.overview()["columns"] if column["name"].startswith("symptom_")]
     ids = [
         study.add(f"{symptom} >= {limit} and wellbeing < 70")["id"]
         for symptom in symptoms
@@ -140,10 +136,7 @@ def pages() -> Iterator[Row]:
 def python() -> Iterator[Row]:
     study, waits = Study("s.db"), []
     yield "Python: `rules()`, first and again", f"{timed(study.rules):.2f} s, {timed(study.rules):.3f} s"
-    yield (
-        "Python: `RuleSet.score`",
-        f"{timed(RuleSet.load('release.json').score, 'diary.csv', 'patients.csv'):.2f} s",
-    )
+    yield ("Python: `RuleSet.score`", f"{timed(RuleSet.load('release.json').score, 'diary.csv', 'patients.csv'):.2f} s")
 
     def review(rule_id: int) -> None:
         while learning.is_alive():
@@ -154,17 +147,11 @@ def python() -> Iterator[Row]:
     threads = [learning, *(threading.Thread(target=review, args=(rule_id,)) for rule_id in range(1, 6))]
     for step in (threading.Thread.start, threading.Thread.join):
         list(map(step, threads))
-    yield (
-        "Five reviewers during a round: median, slowest",
-        f"{statistics.median(waits):.2f} s, {max(waits):.2f} s",
-    )
+    yield ("Five reviewers during a round: median, slowest", f"{statistics.median(waits):.2f} s, {max(waits):.2f} s")
 
 
 def http() -> Iterator[Row]:
-    diary, people = (
-        pd.read_csv("diary.csv", nrows=20_000),
-        pd.read_csv("patients.csv").set_index("patient_id"),
-    )
+    diary, people = (pd.read_csv("diary.csv", nrows=20_000), pd.read_csv("patients.csv").set_index("patient_id"))
     with (
         listening([*COMMAND, "service", "release.json"], free_port(), Path("log")) as url,
         httpx.Client(trust_env=False) as client,
@@ -176,9 +163,7 @@ def http() -> Iterator[Row]:
                 "days": [day.dropna().to_dict() for _, day in days.tail(history).iterrows()],
                 "patient": people.loc[patient].dropna().to_dict(),
             }
-            waits.append(
-                timed(lambda posted=posted: client.post(f"{url}/alerts", json=posted).raise_for_status())
-            )
+            waits.append(timed(lambda posted=posted: client.post(f"{url}/alerts", json=posted).raise_for_status()))
     yield "HTTP: one patient, 95th percentile", f"{1000 * statistics.quantiles(waits, n=20)[-1]:.0f} ms"
 
 

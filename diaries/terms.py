@@ -97,9 +97,7 @@ class Terms:
         if len(common) > 4 * most:
             common = common[weight[common] >= np.sort(weight[common])[-4 * most]]
         ranked = sorted((-weight[term], self.name(term), term) for term in common.tolist())
-        readable = (
-            (name, term) for _, name, term in ranked if not {name.split()[0], name.split()[-1]} & _FILLERS
-        )
+        readable = ((name, term) for _, name, term in ranked if not {name.split()[0], name.split()[-1]} & _FILLERS)
         return dict(list(readable)[:most])
 
     def table(self, most: int) -> list[tuple[str, Numbers]]:

@@ -41,9 +41,7 @@ def phrase(term: str) -> str:
 
 def named_as_text(name: str) -> bool:
     return bool(
-        re.search(
-            r"^(diagnos(is|e)|text)$|(^|_)(notes?|comments?|notiz(en)?|bemerkung(en)?)$", column_key(name)
-        )
+        re.search(r"^(diagnos(is|e)|text)$|(^|_)(notes?|comments?|notiz(en)?|bemerkung(en)?)$", column_key(name))
     )
 
 

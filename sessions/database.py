@@ -83,14 +83,10 @@ def prepare(path: Path, create: bool) -> None:
         empty = not db.table_names()
         if not (empty and create) and db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
             raise _no_study(path)
-        known = {
-            migration.name for migration in migrations.pending(Database(memory=True, execute_plugins=False))
-        }
+        known = {migration.name for migration in migrations.pending(Database(memory=True, execute_plugins=False))}
         newer = db.execute("PRAGMA user_version").fetchone()[0] > len(known)
         if newer or {migration.name for migration in migrations.applied(db)} - known:
-            raise Refusal(
-                f"{path.name} was written by a newer version of rule-workbench. Upgrade to open it."
-            )
+            raise Refusal(f"{path.name} was written by a newer version of rule-workbench. Upgrade to open it.")
         if not migrations.pending(db):
             return
         path.chmod(0o600)

@@ -23,9 +23,7 @@ def erase(store: Store, patient_id: str, author: Author) -> Entry:
                 writer.db.execute("DELETE FROM data WHERE digest = ?", [old])
         if not digests:
             raise Refusal(f"There is no patient {patient_id} in any data version.")
-        cases = [
-            entry.position for entry in state.log if entry.personal and entry.personal["patient"] in spellings
-        ]
+        cases = [entry.position for entry in state.log if entry.personal and entry.personal["patient"] in spellings]
         for position in cases:
             writer.db.execute("DELETE FROM personal WHERE position = ?", [position])
         salt = secrets.token_hex(16)
@@ -48,7 +46,5 @@ def erase(store: Store, patient_id: str, author: Author) -> Entry:
 def erased_among(patient_ids: np.ndarray, state: State) -> list[int]:
     marks = [(entry.body["salt"], entry.body["patient"]) for entry in state.erasures]
     return [
-        at
-        for at, known in enumerate(patient_ids)
-        if any(digest(salt, loose_id(known)) == mark for salt, mark in marks)
+        at for at, known in enumerate(patient_ids) if any(digest(salt, loose_id(known)) == mark for salt, mark in marks)
     ]

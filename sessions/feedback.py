@@ -11,9 +11,7 @@ from sessions.state import State
 
 def bars(state: State) -> Feedback:
     """Only what experts barred, which owes nothing to any fold's outcomes."""
-    columns, terms = (
-        frozenset(which for what, which in state.barred if what == kind) for kind in ("column", "term")
-    )
+    columns, terms = (frozenset(which for what, which in state.barred if what == kind) for kind in ("column", "term"))
     return Feedback(barred_columns=columns, barred_terms=terms)
 
 

@@ -45,12 +45,7 @@ def digest(*parts: object) -> str:
 
 
 def append(
-    db: Database,
-    after: Entry | None,
-    author: Author,
-    kind: str,
-    body: dict[str, Any],
-    personal: dict[str, Any] | None,
+    db: Database, after: Entry | None, author: Author, kind: str, body: dict[str, Any], personal: dict[str, Any] | None
 ) -> Entry:
     reason = author.reason
     if personal is not None:
@@ -81,14 +76,7 @@ def entries(db: Database, after: Entry | None) -> Iterator[Entry]:
         if personal is not None and digest(str(personal)) != body.get("sealed"):
             raise _broken(f"the case of entry {position} was altered")
         yield Entry(
-            position,
-            fields[1],
-            fields[2],
-            fields[3],
-            fields[4],
-            body,
-            chained,
-            personal and json.loads(personal),
+            position, fields[1], fields[2], fields[3], fields[4], body, chained, personal and json.loads(personal)
         )
         previous = chained
 

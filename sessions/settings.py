@@ -68,8 +68,5 @@ def merged(old: Any, new: Any) -> Any:
     # Half of an old scale of bands, or of an old row filter, would mean something that nobody chose.
     return {
         **old,
-        **{
-            key: value if key in ("bands", "where") else merged(old.get(key), value)
-            for key, value in new.items()
-        },
+        **{key: value if key in ("bands", "where") else merged(old.get(key), value) for key, value in new.items()},
     }

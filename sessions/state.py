@@ -25,9 +25,7 @@ class State:
     stability: dict[str, float] = field(default_factory=dict)  # by the text that was learned
     worse: dict[int, dict[str, float]] = field(default_factory=dict)  # on new data, and not looked at since
     setting_values: dict[str, Any] = field(default_factory=dict)
-    data: list[dict[str, Any]] = field(
-        default_factory=list
-    )  # each data version's import, as erasures left it
+    data: list[dict[str, Any]] = field(default_factory=list)  # each data version's import, as erasures left it
     rounds: list[Entry] = field(default_factory=list)
     releases: list[Entry] = field(default_factory=list)
     erasures: list[Entry] = field(default_factory=list)
@@ -106,8 +104,7 @@ class State:
             case "erase":
                 self.erasures.append(entry)
                 self.data = [
-                    each | {"digest": body["digests"].get(each["digest"], each["digest"])}
-                    for each in self.data
+                    each | {"digest": body["digests"].get(each["digest"], each["digest"])} for each in self.data
                 ]
             case "approve-causes":
                 self.causes_approved_by.append(entry.who)
@@ -130,9 +127,7 @@ class State:
 def _standing(entry: Entry, rule_id: int) -> Standing:
     if entry.kind != "round":
         return Standing.read(entry.body["after"])
-    return Standing(
-        rule_id, next(p["text"] for p in entry.body["proposals"] if p["id"] == rule_id), "learner"
-    )
+    return Standing(rule_id, next(p["text"] for p in entry.body["proposals"] if p["id"] == rule_id), "learner")
 
 
 @lru_cache(maxsize=8)

@@ -26,9 +26,7 @@ class Writer:
     db: Database
     state: State
 
-    def append(
-        self, author: Author, kind: str, body: dict[str, Any], personal: dict[str, Any] | None = None
-    ) -> Entry:
+    def append(self, author: Author, kind: str, body: dict[str, Any], personal: dict[str, Any] | None = None) -> Entry:
         entry = log.append(self.db, self.state.head, author, kind, body, personal)
         self.state = self.state.after([entry])
         return entry
@@ -40,9 +38,7 @@ class Writer:
         return digest
 
     def add_release(self, release: Release) -> None:
-        self.db.execute(
-            "INSERT INTO releases VALUES (?, ?)", [release.release, release.model_dump_json(indent=1)]
-        )
+        self.db.execute("INSERT INTO releases VALUES (?, ?)", [release.release, release.model_dump_json(indent=1)])
 
 
 class Store:
@@ -96,9 +92,7 @@ class Store:
                 if "sealed" in entry.body and entry.personal is None and entry.position not in erased:
                     raise Refusal(f"The case of entry {entry.position} was removed.")
             for data in state.data:
-                parts = dict(
-                    db.execute("SELECT part, content FROM data WHERE digest = ?", [data["digest"]]).fetchall()
-                )
+                parts = dict(db.execute("SELECT part, content FROM data WHERE digest = ?", [data["digest"]]).fetchall())
                 if digest_of(parts) != data["digest"]:
                     raise Refusal(f"Data version {data['version']} was altered.")
         hashes = [entry.body["hash"] for entry in state.releases]
@@ -128,9 +122,7 @@ class Store:
     def _version(self, digest: str) -> Version:
         def part(name: str) -> bytes:
             with database.connected(self.path) as db:
-                row = db.execute(
-                    "SELECT content FROM data WHERE digest = ? AND part = ?", [digest, name]
-                ).fetchone()
+                row = db.execute("SELECT content FROM data WHERE digest = ? AND part = ?", [digest, name]).fetchone()
             if row is None:
                 raise Refusal("The study's data changed while this was running. Try again.")
             return bytes(row[0])

@@ -38,15 +38,11 @@ class Version:
         details = {f"detail {name}": pa.array(cells, pa.string()) for name, cells in visits.details.items()}
         parts = {
             "about": json.dumps(about).encode(),
-            "patients": _packed(
-                id=pa.array(days.patient_ids, pa.string()), test=self.test, end=cohort.followup_end
-            ),
+            "patients": _packed(id=pa.array(days.patient_ids, pa.string()), test=self.test, end=cohort.followup_end),
             "days": _packed(patient=days.patient, day=days.day),
             "visits": _packed(patient=visits.patient, day=visits.day, **details),
         }
-        return parts | {
-            f"column {c.name}": _packed(values=_as_arrow(days.values(c.name))) for c in days.catalogue
-        }
+        return parts | {f"column {c.name}": _packed(values=_as_arrow(days.values(c.name))) for c in days.catalogue}
 
     @classmethod
     def from_parts(cls, part: Callable[[str], bytes]) -> Self:
@@ -63,12 +59,7 @@ class Version:
         people, rows, visits = (_unpacked(part(name)) for name in ("patients", "days", "visits"))
         catalogue = Catalogue(Column(**column | {"bands": ()}) for column in about["columns"])
         days = Days(
-            people["id"].to_numpy(),
-            rows["patient"].to_numpy(),
-            rows["day"].to_numpy(),
-            catalogue,
-            load,
-            about["dated"],
+            people["id"].to_numpy(), rows["patient"].to_numpy(), rows["day"].to_numpy(), catalogue, load, about["dated"]
         )
         details = {name.removeprefix("detail "): visits[name].to_pylist() for name in visits.column_names[2:]}
         events = Visits(
@@ -76,23 +67,17 @@ class Version:
             visits["day"].to_numpy(),
             pd.DataFrame(details, range(len(visits)), dtype="str"),
         )
-        return cls(
-            Cohort(days, events, 0, people["end"].to_numpy()), people["test"].to_numpy(), about["findings"]
-        )
+        return cls(Cohort(days, events, 0, people["end"].to_numpy()), people["test"].to_numpy(), about["findings"])
 
     def without(self, patient: int) -> "Version":
         """Findings go too, since they quote cells."""
         kept = np.delete(np.arange(len(self.test)), patient)
         cohort = self.cohort.of_patients(kept)
         days, visits = cohort.days, cohort.visits
-        days = replace(
-            days, patient_ids=days.patient_ids[kept], patient=days.patient - (days.patient > patient)
-        )
+        days = replace(days, patient_ids=days.patient_ids[kept], patient=days.patient - (days.patient > patient))
         visits = replace(visits, patient=visits.patient - (visits.patient > patient))
         return Version(
-            replace(cohort, days=days, visits=visits, followup_end=cohort.followup_end[kept]),
-            self.test[kept],
-            [],
+            replace(cohort, days=days, visits=visits, followup_end=cohort.followup_end[kept]), self.test[kept], []
         )
 
 

@@ -31,12 +31,9 @@ def small_files(patients=40, days=30, seed=0):
         }
     )
     diary.loc[
-        diary["patient_id"].isin(ids[::2]) & diary["date"].between("2026-01-17", "2026-01-20"),
-        "symptom_fever",
+        diary["patient_id"].isin(ids[::2]) & diary["date"].between("2026-01-17", "2026-01-20"), "symptom_fever"
     ] = 60
-    people = pd.DataFrame(
-        {"patient_id": ids, "sex": random.choice(["female", "male"], patients), "birth_year": 1960}
-    )
+    people = pd.DataFrame({"patient_id": ids, "sex": random.choice(["female", "male"], patients), "birth_year": 1960})
     return diary, pd.DataFrame({"patient_id": ids[::2], "date": "2026-01-20"}), people
 
 
@@ -63,9 +60,7 @@ def free_port():
 def listening(command, port, log, **options):
     """Runs a server of our own until the block ends."""
     with log.open("w") as output:
-        server = subprocess.Popen(
-            [*map(str, command), "--port", str(port)], stdout=output, stderr=output, **options
-        )
+        server = subprocess.Popen([*map(str, command), "--port", str(port)], stdout=output, stderr=output, **options)
     try:
         for _ in range(600):
             with socket.socket() as probe:

@@ -16,17 +16,7 @@ from diaries.reading.outcomes import read_cohort
 from diaries.reading.sheet import Sheet
 from sessions.settings import Settings
 
-_PATIENT = (
-    "patient_id",
-    "usubjid",
-    "record_id",
-    "study_id",
-    "subject_id",
-    "participant_id",
-    "patient",
-    "pid",
-    "id",
-)
+_PATIENT = ("patient_id", "usubjid", "record_id", "study_id", "subject_id", "participant_id", "patient", "pid", "id")
 _ITEM, _VALUE = r"item|\w\wtestcd|code|variable|question|parameter", r"value|\w\wstresn|answer|wert"
 
 
@@ -48,9 +38,7 @@ def guessed_layout(sheet: Sheet, role: str) -> dict[str, Any]:
         "patient": next((names[key] for key in _PATIENT if key in names), next(iter(sheet.columns)))
     }
     if role != "patients":
-        dates = {
-            name: cells.counts[cells.matching(LOOKS_LIKE_DATE)].sum() for name, cells in sheet.columns.items()
-        }
+        dates = {name: cells.counts[cells.matching(LOOKS_LIKE_DATE)].sum() for name, cells in sheet.columns.items()}
         layout["date"] = names.get("date") or max(dates, key=dates.__getitem__)
     item, value = (
         next((names[key] for key in names if re.fullmatch(pattern, key)), None) for pattern in (_ITEM, _VALUE)
@@ -67,25 +55,15 @@ def guessed_layout(sheet: Sheet, role: str) -> dict[str, Any]:
 
 def starter_settings(diary: Source, visits: Source, patients: Source | None = None) -> str:
     sources = {"diary": diary, "visits": visits, "patients": patients}
-    layouts = {
-        role: guessed_layout(first_look(s, role), role) for role, s in sources.items() if s is not None
-    }
+    layouts = {role: guessed_layout(first_look(s, role), role) for role, s in sources.items() if s is not None}
     settings = Settings.checked({"reading": layouts}, "The guessed layout")
     try:
-        columns, problem = (
-            list(read_cohort(diary, visits, patients, settings.reading, 3).cohort.days.catalogue),
-            "",
-        )
+        columns, problem = (list(read_cohort(diary, visits, patients, settings.reading, 3).cohort.days.catalogue), "")
     except Refusal as refusal:
         columns, problem = [], " ".join(str(refusal).split())
     environment = Environment(trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True)
-    environment.filters |= {
-        "pair": lambda value, key: _pair(key, value),
-        "line": lambda text: " ".join(text.split()),
-    }
-    template = environment.from_string(
-        Path(__file__).with_name("study.toml.jinja").read_text(encoding="utf-8")
-    )
+    environment.filters |= {"pair": lambda value, key: _pair(key, value), "line": lambda text: " ".join(text.split())}
+    template = environment.from_string(Path(__file__).with_name("study.toml.jinja").read_text(encoding="utf-8"))
     return template.render(layouts=layouts, columns=columns, problem=problem, settings=settings)
 
 

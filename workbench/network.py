@@ -27,9 +27,7 @@ def address_of(host: str, port: int) -> str:
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except (OSError, OverflowError) as error:
-        raise Refusal(
-            f"Cannot listen on {host}, port {port} ({error}). Choose another with --port."
-        ) from None
+        raise Refusal(f"Cannot listen on {host}, port {port} ({error}). Choose another with --port.") from None
     return f"http://{f'[{host}]' if ':' in host else host}:{port}"
 
 
@@ -47,19 +45,14 @@ class HostGuard:
 
             async def send_with_policy(message: Message) -> None:
                 if message["type"] == "http.response.start":
-                    message["headers"] = [
-                        *message.get("headers", ()),
-                        (b"content-security-policy", _OWN_HOST_ONLY),
-                    ]
+                    message["headers"] = [*message.get("headers", ()), (b"content-security-policy", _OWN_HOST_ONLY)]
                 await send(message)
 
             await self._app(scope, receive, send_with_policy)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": 1008})
         else:
-            await JSONResponse({"detail": "This host name or origin is not allowed."}, 400)(
-                scope, receive, send
-            )
+            await JSONResponse({"detail": "This host name or origin is not allowed."}, 400)(scope, receive, send)
 
     def _allows(self, headers: Headers) -> bool:
         try:

@@ -17,9 +17,7 @@ def write_text(path: str | PathLike[str], text: str, study: Path | None = None) 
     target = Path(path)
     try:
         if target.is_file() and _is_database(target, study):
-            raise Refusal(
-                f"{target} is a study or another database, and is never overwritten. Choose another name."
-            )
+            raise Refusal(f"{target} is a study or another database, and is never overwritten. Choose another name.")
         target.write_text(text, encoding="utf-8", newline="")
     except OSError as error:
         raise Refusal(f"Cannot write {target}: {error.strerror}.") from None

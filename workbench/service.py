@@ -31,9 +31,7 @@ class Patient(BaseModel):
     days: list[dict[str, Cell]] = Field(
         max_length=5000, description="Each with a date. What is left out is unreported."
     )
-    patient: dict[str, Cell] | None = Field(
-        None, description="The row of the patients file, if a rule needs it."
-    )
+    patient: dict[str, Cell] | None = Field(None, description="The row of the patients file, if a rule needs it.")
     as_of: date | None = Field(None, description="Today, to look for silence. Later days are ignored.")
     cooldown: bool = True
 
@@ -62,15 +60,9 @@ class Alerts(Health):
 
 def make_service(ruleset: RuleSet, token: str | None = None, hosts: Iterable[str] = ()) -> FastAPI:
     release = ruleset.release
-    health = {
-        "release": release.release,
-        "content_hash": release.content_hash,
-        "history_days": ruleset.history_days,
-    }
+    health = {"release": release.release, "content_hash": release.content_hash, "history_days": ruleset.history_days}
     # The interactive pages would load scripts from another host; /openapi.json stays.
-    service = FastAPI(
-        title="Rule Workbench alerts", version=str(release.release), docs_url=None, redoc_url=None
-    )
+    service = FastAPI(title="Rule Workbench alerts", version=str(release.release), docs_url=None, redoc_url=None)
     service.add_middleware(_Gate, token=token)
     service.add_middleware(HostGuard, hosts=hosts)
     id_columns = {
@@ -97,10 +89,7 @@ def make_service(ruleset: RuleSet, token: str | None = None, hosts: Iterable[str
 
         patients = None if posted.patient is None and ruleset.needs_patients else [row(posted.patient or {})]
         scored = ruleset.score(list(map(row, posted.days)), patients, posted.cooldown, posted.as_of)
-        rows = (
-            dict(zip(scored.alerts.columns, cells, strict=True))
-            for cells in scored.alerts.to_numpy().tolist()
-        )
+        rows = (dict(zip(scored.alerts.columns, cells, strict=True)) for cells in scored.alerts.to_numpy().tolist())
         return health | {
             "alerts": [row | {"rules": row["rules"].split(";")} for row in rows],
             "findings": scored.findings,
@@ -121,9 +110,7 @@ class _Gate:
             await (refusal or self._app)(scope, receive, send)
         except Exception as error:
             logging.getLogger(__name__).error("A request failed with %s.", type(error).__name__)
-            await JSONResponse({"detail": "The service failed. No alert was computed."}, 500)(
-                scope, receive, send
-            )
+            await JSONResponse({"detail": "The service failed. No alert was computed."}, 500)(scope, receive, send)
 
     def _refusal(self, headers: Headers, scope: Scope) -> JSONResponse | None:
         given = headers.get("authorization", "").encode("latin-1")
@@ -154,9 +141,5 @@ def run_service(ruleset: RuleSet, host: str, port: int, token: str | None, hosts
     address = address_of(host, port)
     logging.getLogger(__name__).warning("Release %s is served at %s.", ruleset.release.release, address)
     uvicorn.run(
-        make_service(ruleset, token, [host, *hosts]),
-        host=host,
-        port=port,
-        access_log=False,
-        log_level="warning",
+        make_service(ruleset, token, [host, *hosts]), host=host, port=port, access_log=False, log_level="warning"
     )

@@ -72,10 +72,6 @@ def comparison_table(rows: list[dict[str, Any]], joined: bool) -> list[dict[str,
         {"Method": row["name"], "Cost share": interval(row["figures"]["cost_share"])}
         | {"p": number(row["p_values"].get("cost_share")) if row["against"] else "reference"}
         | {FIGURES[key]: number(row["figures"][key]["value"]) for key in ("sensitivity", "precision", "mcc")}
-        | {
-            key.capitalize(): number(row["figures"][key]["value"])
-            for key in ("adherence", "withheld")
-            if joined
-        }
+        | {key.capitalize(): number(row["figures"][key]["value"]) for key in ("adherence", "withheld") if joined}
         for row in rows
     ]

@@ -56,9 +56,7 @@ def _day(text: str, day_first: bool, dots_mean_day_first: bool) -> float:
         if day_first or (dots_mean_day_first and match[2] == "."):
             month, day = day, month
     elif match := _MONTH_NAMED[0].fullmatch(text) or _MONTH_NAMED[1].fullmatch(text):
-        months = (
-            n for n, name in enumerate(_MONTH_NAMES.split(), 1) if re.match(name, match["month"].lower())
-        )
+        months = (n for n, name in enumerate(_MONTH_NAMES.split(), 1) if re.match(name, match["month"].lower()))
         year, month, day = int(match["year"]), next(months, 0), int(match["day"])
     else:
         return np.nan

@@ -34,9 +34,7 @@ class Read:
 def read_days(diary: Source, patients: Source | None, typist: Typist) -> Read:
     needed = None if typist.known is None else [FOLLOWUP_END, *(c.name for c in typist.known)]
     rows = read_rows(diary, "diary", typist.reading, typist.findings, needed)
-    people = (
-        None if patients is None else read_rows(patients, "patients", typist.reading, typist.findings, needed)
-    )
+    people = None if patients is None else read_rows(patients, "patients", typist.reading, typist.findings, needed)
     ids = rows.ids
     if people is not None:
         ids += _without_diary(people, rows, typist.findings)
@@ -56,9 +54,7 @@ def read_days(diary: Source, patients: Source | None, typist: Typist) -> Read:
         unknown += others
         for entries in wanted:
             if column_key(entries.name) in typed:
-                typist.findings.append(
-                    f"{entries.name} is in the diary and the patients file; the diary's is used."
-                )
+                typist.findings.append(f"{entries.name} is in the diary and the patients file; the diary's is used.")
             elif entries.name != FOLLOWUP_END:
                 typed[column_key(entries.name)] = _per_patient(entries, typist, len(patient_ids), patient)
     for column in typist.known or ():
@@ -75,9 +71,7 @@ def read_days(diary: Source, patients: Source | None, typist: Typist) -> Read:
     return Read(_days(patient_ids, patient, day, typed, typist), ends, rows.long, unknown)
 
 
-def read_table(
-    table: Source, patient_column: str | None, marks: list[str], typist: Typist
-) -> tuple[Days, Sheet]:
+def read_table(table: Source, patient_column: str | None, marks: list[str], typist: Typist) -> tuple[Days, Sheet]:
     """A plain table's rows as undated days, and its cells in the same order. `marks` are not features."""
     needed = [column.name for column in typist.known or ()]
     layout = typist.reading.diary
@@ -87,9 +81,7 @@ def read_table(
     if patient_column:
         who = sheet[patient_column]
         if (who.codes < 0).any():
-            raise Refusal(
-                f"{sheet.title} has no patient in {cells_at(who, sheet.row_numbers, who.codes < 0)}."
-            )
+            raise Refusal(f"{sheet.title} has no patient in {cells_at(who, sheet.row_numbers, who.codes < 0)}.")
         patient_ids = np.array(sorted(who.distinct.to_pylist()), object)
         patient = who.spread(match_ids(who.distinct.to_pylist(), patient_ids), -1)
     else:
@@ -99,22 +91,16 @@ def read_table(
     order = np.argsort(patient, kind="stable")
     patient, slot = patient[order].astype(np.int32), np.argsort(order)
     day = (np.arange(len(order)) - np.searchsorted(patient, patient)).astype(np.int32)
-    rows = Rows(
-        sheet, layout.model_copy(update={"patient": patient_column or "", "date": "", "item": ""}), day
-    )
+    rows = Rows(sheet, layout.model_copy(update={"patient": patient_column or "", "date": "", "item": ""}), day)
     skipped = set(map(column_key, marks))
-    wanted = [
-        entries for entries in _sorted_out(rows, slot, typist)[0] if column_key(entries.name) not in skipped
-    ]
+    wanted = [entries for entries in _sorted_out(rows, slot, typist)[0] if column_key(entries.name) not in skipped]
     typed = {column_key(entries.name): typist.typed(entries, "diary", len(slot)) for entries in wanted}
     for column in typist.known or ():
         if column_key(column.name) not in typed:
             if column.name in (typist.expected or ()) and not sheet.sparse:
                 raise _lacks(sheet, column)
             typed[column_key(column.name)] = column, partial(_unreported, column, len(slot))
-    in_order = {
-        name: cells.take(order) for name, cells in sheet.columns.items() if column_key(name) in skipped
-    }
+    in_order = {name: cells.take(order) for name, cells in sheet.columns.items() if column_key(name) in skipped}
     days = replace(_days(patient_ids, patient, day, typed, typist), dated=False)
     return days, Sheet(sheet.title, in_order, sheet.row_numbers[order], unread=list(sheet.columns))
 
@@ -128,9 +114,7 @@ def _without_diary(people: Rows, diary: Rows, findings: list[str]) -> list[str]:
     ids = diary.ids
     places = match_ids(people.ids, ids)
     if undescribed := [ids[place] for place in np.setdiff1d(np.arange(len(ids)), places)]:
-        problem = (
-            f"{people.sheet.title} lacks {len(undescribed):,} of the diary's patients ({some(undescribed)})"
-        )
+        problem = f"{people.sheet.title} lacks {len(undescribed):,} of the diary's patients ({some(undescribed)})"
         if len(undescribed) == len(ids) > 1:
             raise Refusal(f"{problem}, which is all of them. Do both files use the same patient ids?")
         findings.append(f"{problem}, so their details are unreported.")
@@ -177,8 +161,6 @@ def _followup_end(patient_ids: np.ndarray, people: Rows | None, reading: Reading
             subject = f"{entries.sheet.title}, column {FOLLOWUP_END}"
             dates = read_dates(entries.cells, reading.date_order, subject)
             if (unreadable := np.isnan(dates) & (entries.cells.codes >= 0)).any():
-                raise Refusal(
-                    f"{subject}: cannot read {cells_at(entries.cells, entries.row_numbers, unreadable)}."
-                )
+                raise Refusal(f"{subject}: cannot read {cells_at(entries.cells, entries.row_numbers, unreadable)}.")
             np.fmax.at(ends, entries.slot, dates)
     return ends

@@ -147,10 +147,7 @@ def _from_text(file: Upload, request: Request) -> Sheet:
             # One thread, or the library cannot say which row is ragged.
             pyarrow.csv.ReadOptions(column_names=places, use_threads=False, block_size=1 << 23),
             pyarrow.csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=on_ragged,
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=on_ragged
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(places, pa.dictionary(pa.int32(), pa.string())),
@@ -243,9 +240,7 @@ def _kept(header: list[str], title: str, request: Request) -> list[int]:
     return [place for place, name in enumerate(header) if request.wanted(name)]
 
 
-def _sheet(
-    title: str, header: list[str], kept: list[int], column: Callable[[int], Any], numbers: Integers
-) -> Sheet:
+def _sheet(title: str, header: list[str], kept: list[int], column: Callable[[int], Any], numbers: Integers) -> Sheet:
     columns = {}
     for place in kept:
         cells = Cells.of(column(place))

@@ -19,9 +19,7 @@ _GROUPED = r"^[-+]?[1-9]\d?\d?([{mark} '\x{{2019}}]\d\d\d)+([{decimal}]\d+)?$"
 _EITHER_WAY = r"^[-+]?[1-9]\d?\d?[.,]\d\d\d$"
 
 
-def read_numbers(
-    cells: Cells, decimal: str | None, file_has_commas: Callable[[], bool], subject: str
-) -> Numbers:
+def read_numbers(cells: Cells, decimal: str | None, file_has_commas: Callable[[], bool], subject: str) -> Numbers:
     """A number for each distinct text; NaN for one that is no number."""
     texts = pc.replace_substring(pc.utf8_normalize(cells.distinct, "NFKC"), "\u2212", "-")
     with_point = _read(texts, ".")

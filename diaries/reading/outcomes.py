@@ -25,9 +25,7 @@ class Imported:
     long: bool = False  # the diary had one row per item
 
 
-def read_cohort(
-    diary: Source, visits: Source, patients: Source | None, reading: Reading, horizon: int
-) -> Imported:
+def read_cohort(diary: Source, visits: Source, patients: Source | None, reading: Reading, horizon: int) -> Imported:
     typist = Typist(reading)
     read = read_days(diary, patients, typist)
     if not len(read.days):
@@ -84,13 +82,9 @@ def _visits(rows: Rows, days: Days, findings: list[str]) -> Visits:
     matched = np.flatnonzero(~strangers)
     kept = matched[np.unique(day_keys(patient, rows.day)[matched], return_index=True)[1]]
     if len(kept) < len(matched):
-        findings.append(
-            f"{sheet.title}: {len(matched) - len(kept)} visits repeat a patient and day, and count once."
-        )
+        findings.append(f"{sheet.title}: {len(matched) - len(kept)} visits repeat a patient and day, and count once.")
     details = {
         entries.name: entries.cells.spread(np.array(entries.cells.distinct), "")[kept]
         for entries in replace(rows, layout=rows.layout.model_copy(update={"item": ""})).entries(patient, [])
     }
-    return Visits(
-        patient[kept].astype(np.int32), rows.day[kept], pd.DataFrame(details, range(len(kept)), dtype="str")
-    )
+    return Visits(patient[kept].astype(np.int32), rows.day[kept], pd.DataFrame(details, range(len(kept)), dtype="str"))

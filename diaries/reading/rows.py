@@ -59,22 +59,16 @@ class Rows:
             name: cells
             for name, cells in sheet.columns.items()
             # A filtered export keeps other forms' columns, which are empty in the rows that are left.
-            if column_key(name) not in keys
-            and self._keeps(name)
-            and (len(cells.distinct) or not layout.where)
+            if column_key(name) not in keys and self._keeps(name) and (len(cells.distinct) or not layout.where)
         }
         found: list[Entries] = []
         if self.long:
             found = list(self._long_entries(slot))
-            rest = [
-                name for name in wide if column_key(name) not in map(column_key, (layout.item, layout.value))
-            ]
+            rest = [name for name in wide if column_key(name) not in map(column_key, (layout.item, layout.value))]
             wide = {n: wide[n] for n in rest if layout.keep or _CONVENTIONAL.fullmatch(self.name_of(n))}
             if unused := [name for name in rest if name not in wide]:
                 findings.append(f"{sheet.title} is long, so these columns are not used: {some(unused)}.")
-        found += [
-            Entries(self.name_of(n), cells, slot, sheet.row_numbers, sheet) for n, cells in wide.items()
-        ]
+        found += [Entries(self.name_of(n), cells, slot, sheet.row_numbers, sheet) for n, cells in wide.items()]
         for key, count in Counter(column_key(entries.name) for entries in found).items():
             if count > 1:
                 raise Refusal(f"{sheet.title} has {count} columns that would be named {key}.")
@@ -91,18 +85,14 @@ class Rows:
         if len(items.distinct) > MOST_COLUMNS:
             raise Refusal(f"{sheet.title} has {len(items.distinct):,} items; the limit is {MOST_COLUMNS:,}.")
         if (nameless := (items.codes < 0) & (values.codes >= 0)).any():
-            raise Refusal(
-                f"{sheet.title} has values without an item: {cells_at(values, sheet.row_numbers, nameless)}."
-            )
+            raise Refusal(f"{sheet.title} has values without an item: {cells_at(values, sheet.row_numbers, nameless)}.")
         order = np.argsort(items.codes, kind="stable")
         bounds = np.searchsorted(items.codes[order], np.arange(len(items.distinct) + 1))
         by_key: dict[str, tuple[str, list[Integers]]] = {}
         for code, item in enumerate(items.distinct.to_pylist()):
             if self._keeps(item):
                 name = self.name_of(item)
-                by_key.setdefault(column_key(name), (name, []))[1].append(
-                    order[bounds[code] : bounds[code + 1]]
-                )
+                by_key.setdefault(column_key(name), (name, []))[1].append(order[bounds[code] : bounds[code + 1]])
         for name, parts in by_key.values():
             rows = np.sort(np.concatenate(parts))
             yield Entries(name, values.take(rows), slot[rows], sheet.row_numbers[rows], sheet)
@@ -115,9 +105,7 @@ def read_rows(
     layout: FileLayout = getattr(reading, role)
     request = Request(role, [layout.patient, _PLAIN.patient], layout.sheet, reading.encoding)
     if needed is not None:
-        keys = [
-            getattr(each, key) for each in (layout, _PLAIN) for key in ("patient", "date", "item", "value")
-        ]
+        keys = [getattr(each, key) for each in (layout, _PLAIN) for key in ("patient", "date", "item", "value")]
         wanted = set(map(column_key, [*needed, *keys, *layout.where, *layout.rename, layout.event or "date"]))
         request = replace(request, wanted=lambda name: column_key(name) in wanted)
     sheet = open_sheet(source, request)
@@ -131,9 +119,7 @@ def read_rows(
         if unreadable.any():
             problem = f"{sheet.title}: cannot read {name} in {cells_at(sheet[name], sheet.row_numbers, unreadable)}."
             if not reading.skip_unreadable_rows or needed is not None:
-                remedy = " Correct these rows, or leave them out with --skip-unreadable-rows." * (
-                    needed is None
-                )
+                remedy = " Correct these rows, or leave them out with --skip-unreadable-rows." * (needed is None)
                 raise Refusal(problem + remedy)
             findings.append(f"{problem} These rows are left out.")
     readable = (patients.codes >= 0) & ~np.isnan(day)
@@ -176,11 +162,7 @@ def match_ids(ids: Sequence[str] | np.ndarray, known: Sequence[str] | np.ndarray
     places = np.array([exact.get(patient_id, -1) for patient_id in ids], int)
     if (places < 0).any():
         taken, spellings = set(places.tolist()), Counter(map(loose_id, known))
-        loose = {
-            loose_id(id_): at
-            for id_, at in exact.items()
-            if spellings[loose_id(id_)] == 1 and at not in taken
-        }
+        loose = {loose_id(id_): at for id_, at in exact.items() if spellings[loose_id(id_)] == 1 and at not in taken}
         for unmatched in np.flatnonzero(places < 0).tolist():
             places[unmatched] = loose.get(loose_id(ids[unmatched]), -1)
     return places

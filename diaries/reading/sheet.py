@@ -34,9 +34,7 @@ class Cells:
         if not pa.types.is_dictionary(column.type):
             column = (column.cast(pa.string()) if column.type == pa.null() else column).dictionary_encode()
         texts = pc.utf8_normalize(column.dictionary.cast(pa.string()), "NFC")
-        texts = pc.utf8_trim_whitespace(
-            pc.replace_substring(pc.replace_substring(texts, "\0", ""), "\xa0", " ")
-        )
+        texts = pc.utf8_trim_whitespace(pc.replace_substring(pc.replace_substring(texts, "\0", ""), "\xa0", " "))
         codes = column.indices.fill_null(-1) if column.null_count else column.indices
         return cls(np.asarray(codes), texts).respelt(texts)
 

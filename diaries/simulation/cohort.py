@@ -74,8 +74,7 @@ class _Calendar:
         return {
             "patient_id": f"S{number + 1:03}",
             "birth_year": int(random.integers(1942, 1990)),
-            "sex": {"breast": "female", "prostate": "male"}.get(tumour)
-            or str(random.choice(["female", "male"])),
+            "sex": {"breast": "female", "prostate": "male"}.get(tumour) or str(random.choice(["female", "male"])),
             "primary_tumor": tumour,
             "therapy_form": "weekly" if cycle == 7 else f"{cycle // 7}-weekly",
             "diagnosis": f"{', '.join([name, stage, *details])}.{''.join(history)}",
@@ -87,9 +86,7 @@ class _Calendar:
     def _give_drugs(self, rare_drugs: int) -> None:
         self.cycle_day = self.day % self.people.pop("cycle").to_numpy()[self.patient]
         regimen = self.people.pop("drugs")
-        known = {
-            drug for _, regimens, _ in vocabulary.TUMOURS.values() for drugs, _ in regimens for drug in drugs
-        }
+        known = {drug for _, regimens, _ in vocabulary.TUMOURS.values() for drugs, _ in regimens for drug in drugs}
         for drug in sorted(known):
             takes = np.array([drug in drugs for drugs in regimen])[self.patient]
             self.columns[f"drug_{drug}"] = np.where(takes & (self.cycle_day == 0), 1.0, np.nan)
@@ -112,25 +109,18 @@ class _Calendar:
     def _everyday_notes(self) -> np.ndarray:
         rows = np.flatnonzero(self._chance(self.random.beta(1.2, 3, len(self.people))[self.patient]))
         lists = (vocabulary.NOTE_OPENINGS, vocabulary.NOTE_ACTIVITIES, vocabulary.NOTE_SETTINGS)
-        opening, activity, setting = (
-            self.random.choice(np.array(texts, object), len(rows)) for texts in lists
-        )
+        opening, activity, setting = (self.random.choice(np.array(texts, object), len(rows)) for texts in lists)
         notes = np.full(self.size, "", object)
         notes[rows] = opening + ". " + activity + setting + ". "
         return notes
 
     def occur_alone(self, sign: Sign, rate: float) -> None:
-        self._show(
-            sign,
-            *self._spells(self._ends(rate * self.size, np.ones(self.size, bool)), [0.3, 0.35, 0.25, 0.1]),
-        )
+        self._show(sign, *self._spells(self._ends(rate * self.size, np.ones(self.size, bool)), [0.3, 0.35, 0.25, 0.1]))
 
     def strike(self, syndrome: Syndrome, expected_visits: float, harmless: float) -> None:
         exposed = np.logical_and.reduce([self._exposed(sign) for sign in syndrome.signs])
         ends = self._ends(expected_visits * (1 + harmless), exposed)
-        self.visits |= dict.fromkeys(
-            ends[self.random.random(len(ends)) < 1 / (1 + harmless)].tolist(), syndrome.cause
-        )
+        self.visits |= dict.fromkeys(ends[self.random.random(len(ends)) < 1 / (1 + harmless)].tolist(), syndrome.cause)
         rows, progress = self._spells(ends, [0, 0.1, 0.25, 0.65])
         for sign in syndrome.signs:
             shown = self.random.random(len(rows)) < 0.95
@@ -171,9 +161,7 @@ class _Calendar:
             self.wellbeing[rows] -= sign.level * (1 + 1.2 * progress)
         elif sign.kind == "note" and len(rows):
             frames = np.array(["Felt {} today. ", "Quite {} again. ", "Was {} this morning. ", "A bit {}. "])
-            self.notes[rows] += np.char.replace(
-                self.random.choice(frames, len(rows)), "{}", sign.name
-            ).astype(object)
+            self.notes[rows] += np.char.replace(self.random.choice(frames, len(rows)), "{}", sign.name).astype(object)
 
     def _raise(self, symptom: str, rows: Integers, strength: Numbers) -> None:
         column = self.columns[f"symptom_{symptom}"]
@@ -189,9 +177,7 @@ class _Calendar:
         dates = self.start[self.patient] + self.day
         wellbeing = np.where(self._chance(0.98), self.wellbeing.round().clip(0, 100), np.nan)
         names = sorted(self.columns, key=lambda name: (name.startswith("drug"), name))
-        entered = {"patient_id": ids, "date": dates, "wellbeing": wellbeing} | {
-            n: self.columns[n] for n in names
-        }
+        entered = {"patient_id": ids, "date": dates, "wellbeing": wellbeing} | {n: self.columns[n] for n in names}
         diary = pd.DataFrame({name: values[written] for name, values in entered.items()})
         diary["note"] = pd.Series(self.notes[written], dtype="str").str.strip().replace("", None)
         rows = sorted(self.visits)

@@ -50,10 +50,7 @@ DEMO_SYNDROMES = (
         ("nausea", "dizziness", "mouth_sores"),
     ),
     Syndrome(
-        "lung",
-        (Sign("note", "short of breath"), Sign("symptom", "cough", 40)),
-        1.0,
-        ("breathlessness", "chest_pain"),
+        "lung", (Sign("note", "short of breath"), Sign("symptom", "cough", 40)), 1.0, ("breathlessness", "chest_pain")
     ),
     Syndrome(
         "heart",
@@ -62,9 +59,6 @@ DEMO_SYNDROMES = (
         ("palpitations", "breathlessness"),
     ),
     Syndrome(
-        "kidney",
-        (Sign("drug", "cisplatin", 10), Sign("symptom", "low_urine_output", 30)),
-        0.4,
-        ("nausea", "confusion"),
+        "kidney", (Sign("drug", "cisplatin", 10), Sign("symptom", "low_urine_output", 30)), 0.4, ("nausea", "confusion")
     ),
 )

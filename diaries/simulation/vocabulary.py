@@ -31,13 +31,7 @@ TUMOURS = {
     "prostate": (0.08, ((("docetaxel",), 21),), ("bone metastases", "castration resistant")),
     "lymphoma": (0.07, ((("endoxan", "rituximab"), 21),), ("bulky disease", "marrow involvement")),
 }
-COMORBIDITIES = (
-    "Type 2 diabetes",
-    "Hypertension",
-    "Heart failure",
-    "Chronic kidney disease",
-    "Hypothyroidism",
-)
+COMORBIDITIES = ("Type 2 diabetes", "Hypertension", "Heart failure", "Chronic kidney disease", "Hypothyroidism")
 
 NOTE_OPENINGS = (
     "Slept well", "Slept badly", "A quiet day", "Felt tired", "A bit better than yesterday", "Not a good day",

@@ -52,9 +52,7 @@ def known_action(name: str, known: list[str]) -> str:
     for action in known:
         if column_key(action) == column_key(name):
             return action
-    raise Refusal(
-        f"There is no action {name}.{did_you_mean(name, known)} The actions are: {', '.join(known)}."
-    )
+    raise Refusal(f"There is no action {name}.{did_you_mean(name, known)} The actions are: {', '.join(known)}.")
 
 
 def default_actions() -> dict[str, dict[str, object]]:
@@ -67,11 +65,6 @@ def default_actions() -> dict[str, dict[str, object]]:
         ("monitor", "patient", "Watch these symptoms, and contact your care team if they get worse.", False),
     )
     return {
-        name: {
-            "tier": 10 * (len(listed) - place),
-            "recipient": to,
-            "message": message,
-            "clinician": clinician,
-        }
+        name: {"tier": 10 * (len(listed) - place), "recipient": to, "message": message, "clinician": clinician}
         for place, (name, to, message, clinician) in enumerate(listed)
     }

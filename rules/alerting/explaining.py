@@ -20,9 +20,7 @@ def alert_table(alerter: Alerter, alerts: Alerts, matcher: Matcher) -> pd.DataFr
     ids, values = np.full(len(rows), "", object), np.full(len(rows), "", object)
     looked_at: dict[n.Node, Mask] = {}
     # The rule that decides the action comes first.
-    ranked = sorted(
-        zip(alerter.rules, alerts.sounding, strict=True), key=lambda r: -alerter.actions[r[0].action].tier
-    )
+    ranked = sorted(zip(alerter.rules, alerts.sounding, strict=True), key=lambda r: -alerter.actions[r[0].action].tier)
     for rule, sounding in ranked:
         here = sounding[rows]
         if here.any():
@@ -45,9 +43,7 @@ def silence_table(alerter: Alerter, patient_ids: np.ndarray, as_of: int) -> pd.D
     size, policy = len(patient_ids), alerter.policy
     why = f"no diary entry for {policy.silent_days} days"
     day, rows = np.full(size, as_of), np.full(size, -1)
-    return _table(
-        alerter, patient_ids, day, [policy.silent_action] * size, [SILENCE] * size, [why] * size, rows
-    )
+    return _table(alerter, patient_ids, day, [policy.silent_action] * size, [SILENCE] * size, [why] * size, rows)
 
 
 def _table(
@@ -74,11 +70,7 @@ def _table(
 def _shown(rule: n.Condition, matcher: Matcher) -> list[n.Node]:
     """A note is never quoted whole: only the words that were looked for."""
     catalogue = matcher.days.catalogue
-    values = [
-        m
-        for m in measures(rule)
-        if not (isinstance(m, n.Name) and catalogue[m.name].kind in ("text", "date"))
-    ]
+    values = [m for m in measures(rule) if not (isinstance(m, n.Name) and catalogue[m.name].kind in ("text", "date"))]
     return [*values, *(node for node in rule.walk() if isinstance(node, n.Has))]
 
 
@@ -89,6 +81,4 @@ def _described(shown: n.Node, matcher: Matcher, rows: Integers) -> np.ndarray:
     assert isinstance(shown, n.Value)
     codes, distinct = pd.factorize(matcher.values(shown)[rows])
     text: Callable[[object], str] = "{:.10g}".format if isinstance(distinct, np.ndarray) else str
-    return np.array([*(f"; {name} = {text(value)}" for value in distinct), f"; {name} not reported"], object)[
-        codes
-    ]
+    return np.array([*(f"; {name} = {text(value)}" for value in distinct), f"; {name} not reported"], object)[codes]

@@ -73,11 +73,7 @@ class RuleSet:
         return max(1 + max([rules, *map(look_back, causes)]), policy.silent_days)
 
     def alerts(
-        self,
-        diary: Source,
-        patients: Source | None = None,
-        cooldown: bool = True,
-        as_of: date | str | None = None,
+        self, diary: Source, patients: Source | None = None, cooldown: bool = True, as_of: date | str | None = None
     ) -> pd.DataFrame:
         """One row per alerted patient-day. What `score` finds is given as an `InputWarning`."""
         scored = self.score(diary, patients, cooldown, as_of)
@@ -100,9 +96,7 @@ class RuleSet:
             reading = Reading.checked(reading.model_dump() | {"date_order": date_order}, "Reading")
         typist = Typist(reading, self._needed, optional=self._for_causes)
         read = self._read(diary, patients, typist)
-        table = self.scored_days(
-            read.days if today is None else read.days.take(read.days.day <= today), cooldown
-        )
+        table = self.scored_days(read.days if today is None else read.days.take(read.days.day <= today), cooldown)
         if today is not None and len(silent := self.alerter.silent(read.days, today, read.followup_end)):
             silences = silence_table(self.alerter, read.days.patient_ids[silent], today)
             table = pd.concat([table, silences]).fillna("").sort_values(["patient_id", "date"])

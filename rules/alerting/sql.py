@@ -79,9 +79,7 @@ class _Table:
         filters = [f"{_name(layout.patient)} IS NOT NULL"]
         for name, wanted in layout.where.items():
             patterns = (_like(pattern) for pattern in ([wanted] if isinstance(wanted, str) else wanted))
-            filters.append(
-                " OR ".join(f"LOWER(COALESCE({_cell(name)}, '')) LIKE {p} ESCAPE '!'" for p in patterns)
-            )
+            filters.append(" OR ".join(f"LOWER(COALESCE({_cell(name)}, '')) LIKE {p} ESCAPE '!'" for p in patterns))
         keys = ", ".join(self.keys)
         totals = "".join(f", {sql} AS {alias}" for sql, alias in self.totals.items())
         return [
@@ -90,18 +88,14 @@ class _Table:
         ]
 
     def _reported(self, name: str) -> str:
-        raw = [old for old, new in self.layout.rename.items() if column_key(new) == column_key(name)] or [
-            name
-        ]
+        raw = [old for old, new in self.layout.rename.items() if column_key(new) == column_key(name)] or [name]
         cell = _cell(self.layout.value if self.long else raw[0])
         this_item = f" AND {_among(_cell(self.layout.item), tuple(map(str.lower, raw)))}" if self.long else ""
         return f"CASE WHEN NOT {_among(cell, UNREPORTED)}{this_item} THEN {cell} END"
 
 
 def _like(pattern: str) -> str:
-    return _text(
-        pattern.lower().translate(str.maketrans({"!": "!!", "%": "!%", "_": "!_", "*": "%", "?": "_"}))
-    )
+    return _text(pattern.lower().translate(str.maketrans({"!": "!!", "%": "!%", "_": "!_", "*": "%", "?": "_"})))
 
 
 class _Query:
@@ -118,9 +112,7 @@ class _Query:
 
     def text(self) -> str:
         alerter = self._ruleset.alerter
-        fires = [
-            f"{self._holds(rule)} AS fires_{place}" for place, rule in enumerate(self._ruleset.spelt_out)
-        ]
+        fires = [f"{self._holds(rule)} AS fires_{place}" for place, rule in enumerate(self._ruleset.spelt_out)]
         steps, source = self._tables["diary"].steps(), "diary_values"
         if self._tables["patients"].cells:
             steps += self._tables["patients"].steps()
@@ -130,9 +122,7 @@ class _Query:
         for level, windows in enumerate(self._windows):
             added = ", ".join(f"{sql} AS {alias}" for sql, alias in windows.items())
             steps.append(f"step_{level + 1} AS (SELECT *, {added} FROM step_{level})")
-        steps.append(
-            f"fired AS (SELECT patient, entry_date, {', '.join(fires)} FROM step_{len(self._windows)})"
-        )
+        steps.append(f"fired AS (SELECT patient, entry_date, {', '.join(fires)} FROM step_{len(self._windows)})")
         cases = []
         for action in alerter.actions:
             causes = [f"fires_{place}" for place, rule in enumerate(alerter.rules) if rule.action == action]
@@ -140,9 +130,7 @@ class _Query:
                 problems = (" OR ".join(f"fires_{place}" for place in group) for group in alerter.escalating)
                 causes.append(_at_least(2, list(problems)))
             cases += [f"WHEN {' OR '.join(causes)} THEN {_text(action)}"] * bool(causes)
-        steps.append(
-            f"alerts AS (SELECT patient, entry_date, CASE {' '.join(cases)} END AS chosen FROM fired)"
-        )
+        steps.append(f"alerts AS (SELECT patient, entry_date, CASE {' '.join(cases)} END AS chosen FROM fired)")
         return (
             f"WITH {', '.join(steps)} SELECT patient AS patient_id, entry_date AS `date`, chosen AS `action` "
             "FROM alerts WHERE chosen IS NOT NULL ORDER BY patient, entry_date"
@@ -166,10 +154,7 @@ class _Query:
                 spaced = f"' ' || LOWER({cell}) || ' '"
                 for pattern, replacement in REPLACEMENTS:
                     spaced = f"REGEXP_REPLACE({spaced}, {_text(pattern)}, {_text(replacement)})"
-                test = (
-                    table.total(f"MAX(CASE WHEN {spaced} LIKE {_text(f'% {phrase(term)} %')} THEN 1 END)")
-                    + " = 1"
-                )
+                test = table.total(f"MAX(CASE WHEN {spaced} LIKE {_text(f'% {phrase(term)} %')} THEN 1 END)") + " = 1"
             case n.Reported(of):
                 return f"({self._value(of)} IS NOT NULL)"
             case n.Not(of):
@@ -187,9 +172,7 @@ class _Query:
                 if column.kind != "number":
                     return table.total(f"MAX(LOWER({cell}))")
                 yes_no = f"WHEN {_among(cell, YES_WORDS)} THEN '1' WHEN {_among(cell, NO_WORDS)} THEN '0'"
-                return table.total(
-                    f"{_COMBINE[column.combine]}(CAST(CASE {yes_no} ELSE {cell} END AS DOUBLE))"
-                )
+                return table.total(f"{_COMBINE[column.combine]}(CAST(CASE {yes_no} ELSE {cell} END AS DOUBLE))")
             case n.Number(number):
                 return _number(number)
             case n.CalendarYear():
@@ -204,9 +187,7 @@ class _Query:
                 value = self._step(node, self._value(of))
                 return f"CASE WHEN {value} BETWEEN {_number(low)} AND {_number(high)} THEN {value} END"
             case n.DaysSinceEntry():
-                return self._step(
-                    node, f"CAST(day_number - MAX(day_number) {_over(n.LONGEST_GAP, 1)} AS DOUBLE)"
-                )
+                return self._step(node, f"CAST(day_number - MAX(day_number) {_over(n.LONGEST_GAP, 1)} AS DOUBLE)")
             case n.DayCount(of, days):
                 held = f"CASE WHEN {self._holds(of)} THEN 1 END"
                 return self._step(node, f"CAST(COUNT({held}) {_over(days - 1, 0)} AS DOUBLE)")

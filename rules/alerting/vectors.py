@@ -31,10 +31,7 @@ def make_vectors(ruleset: RuleSet) -> list[TestVector]:
         for name, rows in _situations(spelt_out, Matcher(days)):
             if len(found := np.flatnonzero(rows)):
                 chosen.setdefault(int(found[0]), []).append(name)
-        vectors += [
-            _vector(f"rule {rule.id}: {'; '.join(names)}", ruleset, days, row)
-            for row, names in chosen.items()
-        ]
+        vectors += [_vector(f"rule {rule.id}: {'; '.join(names)}", ruleset, days, row) for row, names in chosen.items()]
     days = _made_up(n.any_of(ruleset.spelt_out), catalogue, ruleset, random)
     return vectors + list(_policy_vectors(ruleset, days))
 
@@ -51,9 +48,7 @@ def _situations(rule: n.Condition, matcher: Matcher) -> Iterator[tuple[str, Mask
     for path, test in tests(rule):
         decides = fires != matcher.fires(swapped(rule, path, n.Not(test)))
         holds = matcher.fires(test)
-        unreported = np.any(
-            [np.zeros(len(days), bool), *(pd.isna(days.values(c)) for c in test.columns)], axis=0
-        )
+        unreported = np.any([np.zeros(len(days), bool), *(pd.isna(days.values(c)) for c in test.columns)], axis=0)
         yield f"{test} decides, unreported", decides & unreported
         if isinstance(test, n.Compare) and (limit := threshold(test)) is not None:
             distance = (matcher.values(test.left) - limit).round(9)
@@ -86,9 +81,7 @@ def _policy_vectors(ruleset: RuleSet, days: Days) -> Iterator[TestVector]:
         early, due = (iso_date(days.day[0] + waited) for waited in (wait - 1, wait))
         alert = ExpectedAlert(date=due, action=ruleset.release.policy.silent_action, rules=[SILENCE])
         yield vector.model_copy(update={"name": "not yet silent", "as_of": early})
-        yield vector.model_copy(
-            update={"name": "silent", "as_of": due, "expected": [*vector.expected, alert]}
-        )
+        yield vector.model_copy(update={"name": "silent", "as_of": due, "expected": [*vector.expected, alert]})
 
 
 def _made_up(rule: n.Condition, catalogue: Catalogue, ruleset: RuleSet, random: np.random.Generator) -> Days:
@@ -116,11 +109,7 @@ def _pool(rule: n.Condition, column: Column) -> list[Any]:
         return [None, _FIRST_DAY]
     if column.kind != "number":
         terms = [node.term for node in about if isinstance(node, n.Has)]
-        spelt = [
-            text
-            for term in terms
-            for text in (term, f"So, {term.title()}!", f"{term}x", term.replace(" ", ". "))
-        ]
+        spelt = [text for term in terms for text in (term, f"So, {term.title()}!", f"{term}x", term.replace(" ", ". "))]
         choices = [choice for node in about if isinstance(node, n.OneOf) for choice in node.choices]
         return [None, "something else", *spelt, *[". ".join(terms)] * len(terms), *choices, *choices]
     pool: set[float] = set()
@@ -142,16 +131,12 @@ def _vector(name: str, ruleset: RuleSet, days: Days, row: int) -> TestVector:
     days = days.take(slice(days.rows_of(days.patient[row]).start, row + 1))
     alerts = ruleset.scored_days(days)
     rows: Integers = np.arange(len(days))
-    diary = [
-        _record(days, at, "diary") | ({"date": iso_date(days.day[at])} if days.dated else {}) for at in rows
-    ]
+    diary = [_record(days, at, "diary") | ({"date": iso_date(days.day[at])} if days.dated else {}) for at in rows]
     expected = [
         ExpectedAlert(date=day, action=action, rules=rules.split(";"))
         for day, action, rules in zip(alerts["date"], alerts["action"], alerts["rules"], strict=True)
     ]
-    return TestVector(
-        name=name, diary=diary, patients=[_record(days, 0, "patients")], as_of=None, expected=expected
-    )
+    return TestVector(name=name, diary=diary, patients=[_record(days, 0, "patients")], as_of=None, expected=expected)
 
 
 def _record(days: Days, row: int, source: str) -> Record:

@@ -30,9 +30,7 @@ def refuted(condition: n.Condition) -> n.Condition:
     """Holds where the diary shows that the condition is false, not where it merely does not say."""
     match condition:
         case n.Compare(n.DayCount(of, days), ">=" | ">" as operator, n.Number(count)):
-            return n.Compare(
-                n.DayCount(refuted(of), days), ">" if operator == ">=" else ">=", n.Number(days - count)
-            )
+            return n.Compare(n.DayCount(refuted(of), days), ">" if operator == ">=" else ">=", n.Number(days - count))
         case n.Compare(left, _, right):
             return n.And((n.Reported(left), n.Reported(right), n.Not(condition)))
         case n.OneOf(of):
@@ -70,12 +68,8 @@ class Engine:
                 place = self._place(symptom, -1, symptom.name)
                 listed.append((place, number, symptom))
                 for each in symptom.properties:
-                    listed.append(
-                        (self._place(each, place, f"{self.findings[place].name}: {each.name}"), number, each)
-                    )
-        unlisted = [
-            UNLISTED_SYMPTOM if finding.symptom < 0 else UNLISTED_PROPERTY for finding in self.findings
-        ]
+                    listed.append((self._place(each, place, f"{self.findings[place].name}: {each.name}"), number, each))
+        unlisted = [UNLISTED_SYMPTOM if finding.symptom < 0 else UNLISTED_PROPERTY for finding in self.findings]
         self.frequency = np.outer(unlisted, np.ones(len(base.causes)))
         self.specificity = np.zeros_like(self.frequency)
         for place, number, finding in listed:
@@ -140,9 +134,7 @@ class Engine:
         probability = self.probabilities(states, priors, self.weight)
         ranked = np.argsort(-probability, kind="stable")
         counted = self._counted(states)
-        drivers = [
-            self._driver(place, counted[place], ranked[0]) for place in np.flatnonzero(counted).tolist()
-        ]
+        drivers = [self._driver(place, counted[place], ranked[0]) for place in np.flatnonzero(counted).tolist()]
         causes = [(self.base.names[number], float(probability[number])) for number in ranked]
         return {
             "causes": [{"cause": name, "probability": p, "band": band(p)} for name, p in causes],

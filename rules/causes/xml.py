@@ -10,12 +10,7 @@ from rules.causes.base import KnowledgeBase
 
 LARGEST_XML = 5_000_000
 _ROOT = "knowledge-base"
-_LISTS = {
-    "cause": "causes",
-    "symptom": "symptoms",
-    "property": "properties",
-    "susceptibility": "susceptibilities",
-}
+_LISTS = {"cause": "causes", "symptom": "symptoms", "property": "properties", "susceptibility": "susceptibilities"}
 
 
 def as_xml(base: KnowledgeBase) -> str:

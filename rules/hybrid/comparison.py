@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
 
 from diaries.catalogue import Catalogue
 from diaries.cohort import Cohort
@@ -55,23 +55,14 @@ class Comparison:
 
         def rows(pairs: Iterable[tuple[str, str | None]]) -> list[dict[str, Any]]:
             return [
-                row(results, name, None if name == other else other, folds)
-                for name, other in pairs
-                if name in names
+                row(results, name, None if name == other else other, folds) for name, other in pairs if name in names
             ]
 
-        by_knowledge = [
-            (f"{model}: {name}", f"{model}: {sets[0]}") for model in (LEARNER, "forest") for name in sets
-        ]
+        by_knowledge = [(f"{model}: {name}", f"{model}: {sets[0]}") for model in (LEARNER, "forest") for name in sets]
         with_rules = [
-            (name, joined.NETWORK)
-            for name in (joined.NETWORK, joined.WEIGHTED, joined.ENSEMBLE, joined.FILTERED)
+            (name, joined.NETWORK) for name in (joined.NETWORK, joined.WEIGHTED, joined.ENSEMBLE, joined.FILTERED)
         ]
-        with_rules += [
-            (joined.TREE, joined.TREE),
-            (joined.RULES_FIRST, joined.TREE),
-            (RULES_ALONE, RULES_ALONE),
-        ]
+        with_rules += [(joined.TREE, joined.TREE), (joined.RULES_FIRST, joined.TREE), (RULES_ALONE, RULES_ALONE)]
         less = [
             (_with_less(name, s), _with_less(joined.NETWORK, s))
             for s in SHARES
@@ -141,14 +132,7 @@ class Comparison:
             except Refusal as refusal:
                 notes.append(str(refusal))
         joining = bool(self.risk or self.no_risk)
-        return (
-            prepared(self.cohort, banded=False),
-            forests,
-            predictions,
-            joining,
-            self.costs.ratio,
-            self.effort,
-        )
+        return (prepared(self.cohort, banded=False), forests, predictions, joining, self.costs.ratio, self.effort)
 
 
 def _run_fold(
@@ -165,9 +149,7 @@ def _run_fold(
         predictions[name] = 1.0 * (chance(fitted(models["forest"], each.training), each.test.x) > 0.5)
     if joining:
         predictions[RULES_ALONE] = data.test.verdict // 1
-        predictions |= joined.with_network(data, models["neural network"]) | joined.with_tree(
-            data, models["tree"]
-        )
+        predictions |= joined.with_network(data, models["neural network"]) | joined.with_tree(data, models["tree"])
         for share in SHARES:
             smaller = joined.with_network(joined.fewer_patients(data, share, 0), models["neural network"])
             predictions |= {_with_less(name, share): predicted for name, predicted in smaller.items()}
@@ -178,12 +160,10 @@ def _with_less(name: str, share: float) -> str:
     return f"{name}, {share:.0%} of the patients"
 
 
-def in_parallel(
-    work: Callable[..., Any], jobs: Iterator[tuple[Any, ...]], total: int, progress: Progress
-) -> list[Any]:
+def in_parallel(work: Callable[..., Any], jobs: Iterator[tuple[Any, ...]], total: int, progress: Progress) -> list[Any]:
     # No memory maps: they would write patients' values to temporary files.
     parallel = Parallel(
-        n_jobs=-1, return_as="generator", max_nbytes=None, batch_size=1, pre_dispatch="n_jobs"
+        n_jobs=min(total, cpu_count()), return_as="generator", max_nbytes=None, batch_size=1, pre_dispatch="n_jobs"
     )
     progress(0, f"Fold 1 of {total}")
     results = []

@@ -23,9 +23,7 @@ class Features:
     origin: dict[str, Column]  # the column behind each feature
 
     @classmethod
-    def of(
-        cls, days: Days, columns: Iterable[Column], training: Mask, terms: int, banded: bool = False
-    ) -> "Features":
+    def of(cls, days: Days, columns: Iterable[Column], training: Mask, terms: int, banded: bool = False) -> "Features":
         """`terms` is the number of TF-IDF features for each text. `banded` puts each band's rank for a value."""
         matcher = Matcher(days)
         features: dict[str, np.ndarray] = {}
@@ -33,10 +31,7 @@ class Features:
         for column in columns:
             values = matcher.values(Name(column.name))
             if column.kind == "text":
-                made = {
-                    f"{column.name}: {term}": weights
-                    for term, weights in Terms(values, training).table(terms)
-                }
+                made = {f"{column.name}: {term}": weights for term, weights in Terms(values, training).table(terms)}
             elif column.kind == "category":
                 common = pd.Series(values[training]).value_counts().head(MOST_CATEGORIES)
                 made = {f"{column.name} = {choice}": values == choice for choice in common.index[common > 0]}

@@ -46,9 +46,7 @@ def boosted(cohort: Cohort, fold: Integers, most: int = 10) -> tuple[Numbers, li
     days = np.bincount(cohort.days.patient[cohort.known], minlength=len(harm))
     totals = resampled(np.column_stack([harm[:, top].round(3), days])[cohort.patients], 400)
     rises = 1000 * totals[:, :-1] / totals[:, -1:]
-    return risk, [
-        {"column": columns[c].title, "importance": estimate(rises[:, at])} for at, c in enumerate(top)
-    ]
+    return risk, [{"column": columns[c].title, "importance": estimate(rises[:, at])} for at, c in enumerate(top)]
 
 
 def _loss(risk: Numbers, y: np.ndarray) -> Numbers:

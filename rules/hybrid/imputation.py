@@ -41,9 +41,7 @@ def imputed(cohort: Cohort, training: Mask, parents: dict[str, list[str]]) -> Da
     likeliest = patterns[:, 1:].copy()
     for known in likeliest:
         if (known < 0).any():
-            engine.setEvidence(
-                {key: int(state) for key, state in zip(states, known, strict=True) if state >= 0}
-            )
+            engine.setEvidence({key: int(state) for key, state in zip(states, known, strict=True) if state >= 0})
             for place, key in enumerate(states):
                 known[place] = engine.posterior(key).toarray().argmax() if known[place] < 0 else known[place]
     filled = {}
@@ -65,9 +63,7 @@ def _states(column: Column, values: Any, training: Mask) -> Integers:
         return np.asarray(values.codes, int) + 1
     seen = values[training & ~np.isnan(values)]
     thirds = [0.5] if column.yes_no or not len(seen) else np.unique(np.quantile(seen, [1 / 3, 2 / 3]))
-    state = np.where(
-        np.isnan(values), -1, np.digitize(values, [lowest for _, lowest in column.bands] or thirds)
-    )
+    state = np.where(np.isnan(values), -1, np.digitize(values, [lowest for _, lowest in column.bands] or thirds))
     return state if _fillable(column) else state + 1
 
 

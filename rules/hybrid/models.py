@@ -41,9 +41,7 @@ def untuned(effort: Effort) -> dict[str, tuple[Any, dict[str, Any]]]:
     """Each model at its starting point, and the space that the search draws from."""
     tree = DecisionTreeClassifier(min_weight_fraction_leaf=0.01, max_leaf_nodes=16, random_state=0)
     forest = RandomForestClassifier(effort.trees, min_samples_leaf=5, max_features=0.2, random_state=0)
-    network = MLPClassifier(
-        (16, 8), alpha=0.1, learning_rate_init=0.01, max_iter=40, batch_size=64, random_state=0
-    )
+    network = MLPClassifier((16, 8), alpha=0.1, learning_rate_init=0.01, max_iter=40, batch_size=64, random_state=0)
     boosting = HistGradientBoostingClassifier(max_iter=effort.trees, max_depth=3, max_bins=32, random_state=0)
     return {
         "logistic regression": (LogisticRegression(max_iter=200), {"C": loguniform(0.03, 30)}),
@@ -64,9 +62,7 @@ def fitted(model: Any, sample: Sample) -> Any:
         model = DecisionTreeClassifier()  # the only one of them that takes a single class
     # A short budget of iterations is meant, and is no news to the user.
     with warnings.catch_warnings(action="ignore"):
-        return clone(model).fit(
-            sample.x, sample.y, sample_weight=sample.weight if np.ptp(sample.weight) else None
-        )
+        return clone(model).fit(sample.x, sample.y, sample_weight=sample.weight if np.ptp(sample.weight) else None)
 
 
 def chance(model: Any, x: Numbers) -> Numbers:
@@ -91,9 +87,7 @@ def tuned_chances(data: Halves, effort: Effort) -> dict[str, Numbers]:
         best = int(np.argmin([_cost(trial > 0.5, training) for trial in trials]))
         chances[name], held_out[name] = chance(fitted(candidates[best], training), data.test.x), trials[best]
     below, above = (np.column_stack([each[name] for name in _STACKED]) for each in (held_out, chances))
-    stack = fitted(
-        LogisticRegression(), Sample(below, training.y, training.weight, patient, training.verdict)
-    )
+    stack = fitted(LogisticRegression(), Sample(below, training.y, training.weight, patient, training.verdict))
     return chances | {"stacking": chance(stack, above), "voting": above.mean(axis=1)}
 
 
@@ -101,9 +95,7 @@ def _inner_chances(model: Any, sample: Sample, inner: np.ndarray) -> Numbers:
     chances = np.zeros(len(inner))
     for fold in np.unique(inner):
         if (inner != fold).any():
-            chances[inner == fold] = chance(
-                fitted(model, sample.take(inner != fold)), sample.x[inner == fold]
-            )
+            chances[inner == fold] = chance(fitted(model, sample.take(inner != fold)), sample.x[inner == fold])
     return chances
 
 

@@ -112,9 +112,7 @@ def _run_fold(data: Halves, others: dict[str, Halves], seed: int) -> dict[str, F
     network = MLPClassifier((32, 16), batch_size=20, max_iter=24, n_iter_no_change=24, random_state=seed)
     predictions: dict[str, Numbers] = joined.with_network(data, network) | joined.with_tree(data, tree)
     smaller = joined.fewer_patients(data, SMALL / len(data.training.y), seed)
-    predictions |= {
-        f"{name}, {SMALL} rows": each for name, each in joined.with_network(smaller, network).items()
-    }
+    predictions |= {f"{name}, {SMALL} rows": each for name, each in joined.with_network(smaller, network).items()}
     results = {name: fold_figures(predicted, data.test, 1) for name, predicted in predictions.items()}
     for name, each in others.items():
         model = fitted(tree if name.startswith("tree") else forest, each.training)

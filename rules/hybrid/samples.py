@@ -44,9 +44,7 @@ def verdicts(matcher: Matcher, risk: Sequence[Condition], no_risk: Sequence[Cond
     return verdict
 
 
-def halves(
-    features: Features, cohort: Cohort, held_out: Mask, verdict: Numbers, miss: float, most: int
-) -> Halves:
+def halves(features: Features, cohort: Cohort, held_out: Mask, verdict: Numbers, miss: float, most: int) -> Halves:
     """At most `most` training rows of each class stand for the rest. A positive row weighs `miss` negative ones.
 
     Medians and the scale from 0 to 1 come from the training rows.

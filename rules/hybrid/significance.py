@@ -39,9 +39,7 @@ def corrected(values: Numbers, folds: int) -> tuple[Estimate, float | None]:
     return Estimate(value=mean, low=mean - margin, high=mean + margin), p_value
 
 
-def row(
-    results: Sequence[Mapping[str, FoldFigures]], name: str, against: str | None, folds: int
-) -> dict[str, Any]:
+def row(results: Sequence[Mapping[str, FoldFigures]], name: str, against: str | None, folds: int) -> dict[str, Any]:
     """One method's figures over the folds, each tested against another method's on the same folds."""
 
     def column(method: str, figure: str) -> Numbers:

@@ -75,11 +75,7 @@ class Knowledge(Model):
                 near = did_you_mean(pattern, (column.name for column in catalogue))
                 raise Refusal(f"The knowledge names {pattern}, but there is no such column.{near}")
         for pattern, facts in self.columns.items():
-            if (
-                pattern in catalogue
-                and catalogue[pattern].kind != "number"
-                and (facts.plausible or facts.bands)
-            ):
+            if pattern in catalogue and catalogue[pattern].kind != "number" and (facts.plausible or facts.bands):
                 raise Refusal(f"{pattern} holds no numbers, so it cannot have a range or bands.")
         if self.graph and OUTCOME not in self.parents:
             raise Refusal(f"The causal graph needs a link to or from {OUTCOME}.")

@@ -4,14 +4,7 @@ from diaries.catalogue import Catalogue, Column
 from rules.language import nodes as n
 from rules.language.printer import number_text
 
-_AMOUNTS = {
-    "<": "below {}",
-    "<=": "{} or less",
-    ">": "above {}",
-    ">=": "{} or more",
-    "=": "{}",
-    "!=": "other than {}",
-}
+_AMOUNTS = {"<": "below {}", "<=": "{} or less", ">": "above {}", ">=": "{} or more", "=": "{}", "!=": "other than {}"}
 _COUNTS = {"<": "fewer than", "<=": "at most", ">": "more than", ">=": "at least", "=": "exactly"}
 _MIRRORED: dict[str, n.Comparison] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _WINDOWS = {"mean": "average", "min": "lowest", "max": "highest"}
@@ -71,9 +64,7 @@ class _Wording:
                 when = f"on {_COUNTS[operator]} {amount} of the last {days} days"
                 if operator == ">=" and limit in (1, days):
                     when = f"on {'any' if limit == 1 else 'each'} of the last {days} days"
-                return (
-                    f"{self._grouped(of)} {when if days > 1 or limit != 1 or operator != '>=' else 'today'}"
-                )
+                return f"{self._grouped(of)} {when if days > 1 or limit != 1 or operator != '>=' else 'today'}"
             case n.DaysSinceEntry() if operator in _COUNTS:
                 return f"the previous entry was {_COUNTS[operator]} {amount} days ago"
             case n.Window("change", of, days) if operator in ("<", "<=") and limit < 0:

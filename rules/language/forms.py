@@ -55,17 +55,13 @@ FORMS = {
     "averages at least": Form(
         _NUMBER, ("amount", "days"), lambda x, b: _at_least(n.Window("mean", x, b.days), b.amount)
     ),
-    "averages below": Form(
-        _NUMBER, ("amount", "days"), lambda x, b: _below(n.Window("mean", x, b.days), b.amount)
-    ),
+    "averages below": Form(_NUMBER, ("amount", "days"), lambda x, b: _below(n.Window("mean", x, b.days), b.amount)),
     "is one of": Form(("category",), ("choices",), lambda x, b: n.OneOf(x, b.choices)),
     "is none of": Form(("category",), ("choices",), lambda x, b: n.Not(n.OneOf(x, b.choices))),
     "mentions": Form(("text", "category"), ("words",), lambda x, b: n.Has(x, b.words)),
     "does not mention": Form(("text",), ("words",), lambda x, b: n.Not(n.Has(x, b.words))),
     "is reported": Form(_ANY, (), lambda x, b: n.Reported(x)),
-    "was reported lately": Form(
-        _ANY, ("days",), lambda x, b: _at_least(n.DayCount(n.Reported(x), b.days), 1)
-    ),
+    "was reported lately": Form(_ANY, ("days",), lambda x, b: _at_least(n.DayCount(n.Reported(x), b.days), 1)),
     "is not reported": Form(_ANY, (), lambda x, b: n.Not(n.Reported(x))),
 }
 

@@ -214,9 +214,7 @@ class AtLeast(Condition):
 
     def __post_init__(self) -> None:
         if not 1 <= self.count <= len(self.parts):
-            raise Refusal(
-                f"at_least needs a count from 1 to the number of its conditions ({len(self.parts)})."
-            )
+            raise Refusal(f"at_least needs a count from 1 to the number of its conditions ({len(self.parts)}).")
 
 
 def all_of(parts: Iterable[Condition]) -> Condition:

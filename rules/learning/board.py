@@ -79,9 +79,7 @@ def within_patient_correlation(bits: Bits, board: Board, patient: Integers) -> A
     _, first, days = np.unique(patient[board.rows[places]], return_index=True, return_counts=True)
     pairs, found = days @ (days - 1), [np.empty(0)]
     for start in range(0, len(bits), 256):
-        held = np.add.reduceat(
-            unpacked(bits[start : start + 256]).take(places, axis=1), first, axis=1, dtype=np.int32
-        )
+        held = np.add.reduceat(unpacked(bits[start : start + 256]).take(places, axis=1), first, axis=1, dtype=np.int32)
         both, one = (held * (held - 1.0)).sum(axis=1) / pairs, held @ (days - 1) / pairs
         found.append((both - one**2) / (one * (1 - one) + 1e-12))
     return np.concatenate(found).clip(0, 1)

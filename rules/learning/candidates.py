@@ -132,20 +132,14 @@ class _Maker:
         # By name, so that the order of a file's columns cannot change the rules.
         for column in sorted(days.catalogue.features, key=lambda column: column_key(column.name)):
             if column_key(column.name) not in barred:
-                make = {"number": self._numbers, "category": self._categories, "text": self._terms}[
-                    column.kind
-                ]
+                make = {"number": self._numbers, "category": self._categories, "text": self._terms}[column.kind]
                 yield from make(column)
         if days.dated and "days_since_entry" not in barred:
             yield from self._cuts(n.DaysSinceEntry(), "trend", (">=",))
         for condition in self.feedback.expert_conditions:
             terms = [node.term for node in condition.walk() if isinstance(node, n.Has)]
             allowed = all(not days.catalogue[name].excluded for name in condition.columns)
-            if (
-                allowed
-                and not barred & set(map(column_key, condition.columns))
-                and not any(map(self._barred, terms))
-            ):
+            if allowed and not barred & set(map(column_key, condition.columns)) and not any(map(self._barred, terms)):
                 yield from self._listed([condition], "expert")
 
     def _numbers(self, column: Column) -> Iterator[Family]:
@@ -171,9 +165,7 @@ class _Maker:
                 yield from self._cuts(n.DayCount(n.Compare(name, ">=", n.Number(1)), days), "trend", (">=",))
         elif one_way:
             levels = [today[0].condition(cut) for cut in range(0, len(today[0].bits), 3)]
-            yield from self._listed(
-                [n.Compare(n.DayCount(c, RECENT), ">=", n.Number(2)) for c in levels], "trend"
-            )
+            yield from self._listed([n.Compare(n.DayCount(c, RECENT), ">=", n.Number(2)) for c in levels], "trend")
             yield from self._cuts(n.Window("change", name, RECENT), "trend", (">=",))
         else:
             yield from self._cuts(n.Window("change", name, RECENT), "trend", (">=", "<="))
@@ -228,9 +220,7 @@ class _Maker:
             typical = sorted({float(f"{amounts[len(amounts) * third // 3]:.2g}") for third in (1, 2)})
             tests: list[tuple[n.Comparison, float]] = [(">", 0.0), *((">=", amount) for amount in typical)]
             values = values[self.board.rows]
-            bits = self.board.pack(
-                np.array([compare(values, operator, limit, 0) for operator, limit in tests])
-            )
+            bits = self.board.pack(np.array([compare(values, operator, limit, 0) for operator, limit in tests]))
             conditions = [n.Compare(name, operator, n.Number(limit)) for operator, limit in tests]
             yield Family(family_key(conditions[0]), "today", bits, conditions.__getitem__, constant)
 
@@ -238,14 +228,10 @@ class _Maker:
         name = n.Name(column.name)
         values = self.matcher.values(name)
         counts = np.bincount(values.codes[values.codes >= 0], minlength=len(values.categories))
-        common = [
-            str(values.categories[code]) for code in np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]
-        ]
+        common = [str(values.categories[code]) for code in np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]]
         for choice in sorted(common):
             for negated in (False, True) if len(common) > 2 else (False,):
-                yield from self._listed(
-                    [n.OneOf(name, (choice,), negated)], "today", column.source == "patients"
-                )
+                yield from self._listed([n.OneOf(name, (choice,), negated)], "today", column.source == "patients")
 
     def _terms(self, column: Column) -> Iterator[Family]:
         name = n.Name(column.name)
@@ -259,11 +245,7 @@ class _Maker:
                 condition = n.Has(name, term)
                 kind = f"words of {column.name}"
                 yield Family(
-                    family_key(condition),
-                    kind,
-                    bits[None],
-                    [condition].__getitem__,
-                    column.source == "patients",
+                    family_key(condition), kind, bits[None], [condition].__getitem__, column.source == "patients"
                 )
             seen.add(bits.tobytes())
 
@@ -285,9 +267,7 @@ class _Maker:
         return self.board.rows >= 0
 
 
-def _cut_maker(
-    measure: n.Value, operator: n.Comparison, limits: list[float | None]
-) -> Callable[[int], n.Condition]:
+def _cut_maker(measure: n.Value, operator: n.Comparison, limits: list[float | None]) -> Callable[[int], n.Condition]:
     def condition(cut: int) -> n.Condition:
         limit = limits[cut]
         return n.Reported(measure) if limit is None else n.Compare(measure, operator, n.Number(limit))

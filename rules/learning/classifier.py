@@ -10,13 +10,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
-from sklearn.utils.validation import (
-    check_array,
-    check_consistent_length,
-    check_is_fitted,
-    column_or_1d,
-    validate_data,
-)
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from diaries.catalogue import Catalogue, Column, column_key
 from diaries.cohort import table_cohort
@@ -74,9 +68,7 @@ class RipperClassifier(ClassifierMixin, BaseEstimator):
         self._catalogue = _catalogue(frame)
         days = _days(frame, self._catalogue)
         rows = np.arange(len(days))
-        patient = (
-            rows if groups is None else pd.factorize(np.ravel(groups), sort=True, use_na_sentinel=False)[0]
-        )
+        patient = rows if groups is None else pd.factorize(np.ravel(groups), sort=True, use_na_sentinel=False)[0]
         # The learner only counts, so row order matters to it only where it samples.
         order = _by_content(days, positive) if len(days) > MOST_NEGATIVES else rows
         if groups is not None:
@@ -86,16 +78,12 @@ class RipperClassifier(ClassifierMixin, BaseEstimator):
         cohort = table_cohort(days, positive[order])
         if isinstance(X, pd.DataFrame):
             allowed = set(map(column_key, self.allow))
-            columns = (
-                replace(c, excluded="") if column_key(c.name) in allowed else c for c in screened(cohort)
-            )
+            columns = (replace(c, excluded="") if column_key(c.name) in allowed else c for c in screened(cohort))
             cohort = cohort.described_by(Catalogue(columns))
         self.excluded_ = {column.name: column.excluded for column in cohort.days.catalogue if column.excluded}
         if self.excluded_:
             reasons = "; ".join(f"{name} {reason}" for name, reason in self.excluded_.items())
-            warnings.warn(
-                f"Left out of learning: {reasons}. Name a column in `allow` to use it.", stacklevel=2
-            )
+            warnings.warn(f"Left out of learning: {reasons}. Name a column in `allow` to use it.", stacklevel=2)
         self.rules_ = learn_rules(cohort, costs, learning)
         self._estimate_risks(days, positive[order])
         return self
@@ -147,9 +135,7 @@ class RipperClassifier(ClassifierMixin, BaseEstimator):
         matcher = Matcher(days)
         self.rules_.sort(key=lambda rule: -positive[matcher.fires(rule)].mean())
         first, size = self._decided_by(days), len(self.rules_) + 1
-        self._risks = (np.bincount(first, positive, size) + positive.mean()) / (
-            np.bincount(first, minlength=size) + 1
-        )
+        self._risks = (np.bincount(first, positive, size) + positive.mean()) / (np.bincount(first, minlength=size) + 1)
 
 
 def _catalogue(frame: pd.DataFrame) -> Catalogue:
@@ -170,9 +156,7 @@ def _catalogue(frame: pd.DataFrame) -> Catalogue:
             elif inferred in ("date", "datetime"):
                 column = Column(name, "date")
             else:
-                column = Column(
-                    name, "text" if is_prose(name, list(map(str, cells.unique()))) else "category"
-                )
+                column = Column(name, "text" if is_prose(name, list(map(str, cells.unique()))) else "category")
         columns[column_key(name)] = column
     return Catalogue(columns.values())
 
@@ -187,9 +171,7 @@ def _days(frame: pd.DataFrame, catalogue: Catalogue) -> Days:
         kind = catalogue[name].kind
         if kind == "number":
             place = places[name]
-            numbers = (
-                frame.iloc[:, place].to_numpy(float, na_value=np.nan) if block is None else block[:, place]
-            )
+            numbers = frame.iloc[:, place].to_numpy(float, na_value=np.nan) if block is None else block[:, place]
             return np.where(np.isinf(numbers), np.nan, numbers) if np.isinf(numbers).any() else numbers
         cells = frame.iloc[:, places[name]]
         return np.where(cells.isna(), np.nan, 0.0) if kind == "date" else pd.Categorical(cells.astype("str"))

@@ -38,9 +38,7 @@ class Ripper:
     _found: dict[tuple[int, bytes], Draft | None] = field(default_factory=dict, init=False)
 
     @classmethod
-    def prepare(
-        cls, cohort: Cohort, matcher: Matcher, costs: Costs, feedback: Feedback, learning: Learning
-    ) -> Self:
+    def prepare(cls, cohort: Cohort, matcher: Matcher, costs: Costs, feedback: Feedback, learning: Learning) -> Self:
         board = Board.of(cohort)
         candidates = Candidates(cohort, board, matcher, feedback)
         barriers = Barriers(board, candidates, matcher, feedback)
@@ -81,9 +79,7 @@ class Ripper:
 
     def cover(self, drafts: list[Draft], most_rules: int = 100) -> list[Draft]:
         drafts = list(drafts)
-        while len(drafts) < most_rules and (
-            draft := self._next(self._within_budget(drafts), self.left(drafts))
-        ):
+        while len(drafts) < most_rules and (draft := self._next(self._within_budget(drafts), self.left(drafts))):
             drafts.append(draft)
         return drafts
 
@@ -133,11 +129,7 @@ class Ripper:
             if len(seed.parts) <= search.most_conditions:
                 merged = search.revise(seed, left)
                 trial = [*unrelated, merged]
-                if (
-                    self._merit(trial) > self._merit(drafts)
-                    and self._passes(merged, left)
-                    and search.allows(merged)
-                ):
+                if self._merit(trial) > self._merit(drafts) and self._passes(merged, left) and search.allows(merged):
                     drafts = trial
         return drafts
 
@@ -155,9 +147,7 @@ class Ripper:
 
     def _unrelated(self, drafts: list[Draft], to: Draft) -> list[Draft]:
         family = self.search.candidates.family
-        return [
-            draft for draft in drafts if set(family[list(to.parts)]).isdisjoint(family[list(draft.parts)])
-        ]
+        return [draft for draft in drafts if set(family[list(to.parts)]).isdisjoint(family[list(draft.parts)])]
 
     def _merit(self, drafts: list[Draft]) -> float:
         saving = self.search.saving(self.uncovered & ~self.left(drafts))

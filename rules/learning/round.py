@@ -27,13 +27,7 @@ def learn_rules(cohort: Cohort, costs: Costs, learning: Learning) -> list[Condit
 
 
 def learn_round(
-    cohort: Cohort,
-    costs: Costs,
-    feedback: Feedback,
-    learning: Learning,
-    learner: str,
-    seed: int,
-    progress: Progress,
+    cohort: Cohort, costs: Costs, feedback: Feedback, learning: Learning, learner: str, seed: int, progress: Progress
 ) -> Learned:
     if learner not in LEARNERS:
         raise Refusal(f"There is no learner {learner}. Choose {' or '.join(LEARNERS)}.")
@@ -48,9 +42,7 @@ def learn_round(
     else:
         from rules.learning.second_opinion import second_opinion
 
-        drafts = second_opinion(
-            ripper, patient, seed, lambda done: progress(0.4 + 0.3 * done, "Asking wittgenstein")
-        )
+        drafts = second_opinion(ripper, patient, seed, lambda done: progress(0.4 + 0.3 * done, "Asking wittgenstein"))
         weak = []
     stability = _stability(ripper, drafts + weak, patient, seed, progress)
     proposals = tuple(
@@ -60,9 +52,7 @@ def learn_round(
     return Learned(proposals, "" if drafts else _advice(ripper, costs, feedback, bool(weak)))
 
 
-def _stability(
-    ripper: Ripper, drafts: list[Draft], patient: Integers, seed: int, progress: Progress
-) -> list[float]:
+def _stability(ripper: Ripper, drafts: list[Draft], patient: Integers, seed: int, progress: Progress) -> list[float]:
     """How often a search on two thirds of the patients finds a rule that catches mostly the same days."""
     if not drafts:
         return []

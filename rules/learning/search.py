@@ -134,10 +134,7 @@ class Search:
         draft = self.prune(draft, open_days)
         merit = self.merit(draft, open_days)
         while True:
-            picks = [
-                self._best(stem, self._options(stem, open_days, merit), open_days)
-                for stem in self._stems(draft)
-            ]
+            picks = [self._best(stem, self._options(stem, open_days, merit), open_days) for stem in self._stems(draft)]
             better = max(filter(None, picks), key=lambda pick: pick[1], default=None)
             if better is None or better[1] <= merit + 1e-4:
                 return self.prune(draft, open_days)
@@ -232,9 +229,7 @@ class Search:
         return counts
 
     def _best(self, stem: Draft, options: Options, open_days: Bits) -> tuple[Draft, float] | None:
-        saves = np.flatnonzero(
-            (options.caught > self.alarm_price * options.false_alarms) & (options.merit > -np.inf)
-        )
+        saves = np.flatnonzero((options.caught > self.alarm_price * options.false_alarms) & (options.merit > -np.inf))
         for place in saves[np.argsort(-options.merit[saves], kind="stable")[:20]]:
             draft = stem.plus(options.candidate[place])
             if self.supported(self.fires(draft) & open_days):

@@ -19,9 +19,7 @@ _MOST_ROWS = 1500  # of each class
 _GLOBAL_RANDOM = threading.Lock()
 
 
-def second_opinion(
-    ripper: Ripper, patient: Integers, seed: int, progress: Callable[[float], None]
-) -> list[Draft]:
+def second_opinion(ripper: Ripper, patient: Integers, seed: int, progress: Callable[[float], None]) -> list[Draft]:
     """`patient` gives the patient of each bit. Candidates, support and feedback are our own learner's."""
     search, generator = ripper.search, np.random.default_rng(seed)
     board = search.board
@@ -83,12 +81,10 @@ def _rules(held: Mask, positives: int, most_conditions: int, seed: int) -> list[
     # NaN equals nothing, so no rule can ask that a condition fails. It needs plain names and a fresh index.
     table = pd.DataFrame(np.where(held, 1.0, np.nan)).add_prefix("c")
     model = RIPPER(k=1, max_rule_conds=most_conditions, max_rules=12, random_state=seed)
-    with _GLOBAL_RANDOM, warnings.catch_warnings(action="ignore"):
+    with _GLOBAL_RANDOM, warnings.catch_warnings(record=True):  # its warnings get past filters
         state = random.getstate()  # which it reseeds
         try:
             model.fit(table, (np.arange(len(table)) < positives).astype(int), pos_class=1)
         finally:
             random.setstate(state)
-    return [
-        sorted({int(test.feature[1:]) for test in rule.conds}) for rule in model.ruleset_.rules if rule.conds
-    ]
+    return [sorted({int(test.feature[1:]) for test in rule.conds}) for rule in model.ruleset_.rules if rule.conds]

@@ -45,15 +45,14 @@ class Adviser:
             if shorter := without(rule, path):
                 changes.append(("drop", test, shorter))
             if threshold(test) is not None:
-                best = min(threshold_curve(rule, path, scorer, costs), key=lambda point: point["cost"])[
-                    "threshold"
-                ]
+                best = min(threshold_curve(rule, path, scorer, costs), key=lambda point: point["cost"])["threshold"]
                 changes.append(("move", with_threshold(test, (), best), with_threshold(rule, path, best)))
         now, found = scorer.days(scorer.bits(rule)), []
         for change, condition, changed in changes:
             caught, false_alarms = np.subtract(scorer.days(scorer.bits(changed)), now).tolist()
             saves = float(-costs.of(-caught, false_alarms))
-            if saves > 0 or (saves == 0 and change == "drop"):
+            # A condition that saves less than one miss would shut patients out on the strength of a few days.
+            if saves >= {"add": costs.miss, "move": costs.false_alarm, "drop": 0}[change]:
                 found.append(Suggestion(change, condition, changed, caught, false_alarms, saves))
         return sorted(found, key=lambda suggestion: -suggestion.saves)[:most]
 
@@ -71,12 +70,8 @@ class Adviser:
         caught, false_alarms = board.count(candidates.bits & board.bits(self._scorer.matcher.fires(rule))).T
         # Of conditions that save alike, the plainest.
         merit = -costs.of(-caught, false_alarms) - 0.1 * costs.false_alarm * candidates.length
-        merit[
-            np.isin(candidates.keys, [family_key(test) for _, test in tests(rule)]) | (caught == 0)
-        ] = -np.inf
-        return [
-            candidates.condition(c) for c in self._best_of_each_family(merit, most) if np.isfinite(merit[c])
-        ]
+        merit[np.isin(candidates.keys, [family_key(test) for _, test in tests(rule)]) | (caught == 0)] = -np.inf
+        return [candidates.condition(c) for c in self._best_of_each_family(merit, most) if np.isfinite(merit[c])]
 
     def _best_of_each_family(self, merit: np.ndarray, most: int) -> list[int]:
         order = np.argsort(-merit, kind="stable")

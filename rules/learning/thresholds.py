@@ -21,9 +21,7 @@ def cut_points(ordered: Numbers, of_positives: Numbers) -> Numbers:
         places = (_ACROSS_ALL * (len(ordered) - 1)).astype(int)
         steps = int(np.clip(len(of_positives) / 10, 13, 31))  # more positive days can tell finer cuts apart
         among_positives = np.linspace(0, len(of_positives) - 1, steps).astype(int)
-        wanted = np.unique(
-            np.append(ordered[places], of_positives[among_positives] if len(of_positives) else [])
-        )
+        wanted = np.unique(np.append(ordered[places], of_positives[among_positives] if len(of_positives) else []))
         if len(wanted) < 3:
             wanted = distinct[[0, len(distinct) // 2, -1]]
         spacing = np.convolve(np.pad(np.diff(wanted), 2, "edge"), [0.25] * 4, "valid")

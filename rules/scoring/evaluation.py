@@ -47,9 +47,7 @@ def cross_validate(
     folds: int = 5,
 ) -> CrossValidation:
     cohort = scorer.cohort
-    alerted = {
-        ratio: np.zeros(len(cohort.days), bool) for ratio in sorted({*map(float, ratios), costs.ratio})
-    }
+    alerted = {ratio: np.zeros(len(cohort.days), bool) for ratio in sorted({*map(float, ratios), costs.ratio})}
     conditions: dict[float, list[int]] = {ratio: [] for ratio in alerted}
     risk, fold = np.zeros(len(cohort.days)), np.full(len(cohort.days), -1)
     for number, part in enumerate(split(cohort, by, folds, seed)):

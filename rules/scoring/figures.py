@@ -34,7 +34,6 @@ class Figures:
     fn: int
     tn: int
     patients: int  # with a caught day
-    patients_alerted: int
     visits: int  # with an alert in their window
     visits_ahead: int  # with an alert at least a day before
     visits_total: int
@@ -92,7 +91,6 @@ def score(fired: Mask, cohort: Cohort) -> Figures:
         fn=int(np.count_nonzero(cohort.positive)) - tp,
         tn=int(np.count_nonzero(cohort.negative)) - fp,
         patients=int(np.count_nonzero(caught_by_patient)),
-        patients_alerted=int(np.count_nonzero(np.bincount(cohort.days.patient[rows]))),
         visits=visits,
         visits_ahead=visits_ahead,
         visits_total=len(lead),

@@ -42,9 +42,7 @@ def split(cohort: Cohort, by: str, folds: int, seed: int) -> Iterator[Fold]:
     if by == "patients":
         fold = patient_folds(cohort, folds, seed)
         for number in range(fold.max() + 1):
-            yield Fold(
-                cohort.of_patients(np.flatnonzero(fold != number)), fold[cohort.days.patient] == number
-            )
+            yield Fold(cohort.of_patients(np.flatnonzero(fold != number)), fold[cohort.days.patient] == number)
     elif by == "rows":
         fold = deal(cohort.positive.astype(int), folds, seed)
         yield from (Fold(replace(cohort, scored=fold != number), fold == number) for number in range(folds))

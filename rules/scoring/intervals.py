@@ -63,11 +63,7 @@ def tally(cohort: Cohort, patients: Integers) -> Callable[[Mask], Numbers]:
 
 
 def measured(
-    alerted: Mask,
-    cohort: Cohort,
-    costs: Costs,
-    rivals: Mapping[str, Mask] = {},
-    patients: Integers | None = None,
+    alerted: Mask, cohort: Cohort, costs: Costs, rivals: Mapping[str, Mask] = {}, patients: Integers | None = None
 ) -> dict[str, Estimate]:
     """Each rival's cost is given too, and ours as a share of it, on the same resamples."""
     patients = cohort.patients if patients is None else patients

@@ -12,12 +12,7 @@ from rules.scoring.anatomy import ALWAYS
 from rules.scoring.figures import lead_days
 from rules.scoring.scorer import Scorer
 
-NO_ENTRY, JUST_SHORT, ONE_LACKING, NO_SIGN = (
-    "no diary entry",
-    "just short",
-    "one condition lacking",
-    "no sign",
-)
+NO_ENTRY, JUST_SHORT, ONE_LACKING, NO_SIGN = ("no diary entry", "just short", "one condition lacking", "no sign")
 UNWATCHED = "a sign that no rule watches"
 _MODERATE, _UNWELL, _RARE = 40, 50, 0.01
 _CLOSE = 0.3  # of the threshold, or of the measure's spread if that is less
@@ -55,9 +50,7 @@ def misses(rules: Mapping[int, n.Condition], scorer: Scorer) -> list[Miss]:
                     found[visit[at]] = distance, miss
     signs = _signs(scorer, rows, visit)
     explained = (replace(miss, signs=signs.get(miss.visit, ())) for _, miss in found.values())
-    return [
-        replace(miss, why=UNWATCHED) if miss.why == NO_SIGN and miss.signs else miss for miss in explained
-    ]
+    return [replace(miss, why=UNWATCHED) if miss.why == NO_SIGN and miss.signs else miss for miss in explained]
 
 
 def _signs(scorer: Scorer, rows: Integers, visit: Integers) -> dict[int, tuple[str, ...]]:
@@ -94,11 +87,7 @@ def _lacking_only(
     rest_holds = matcher.fires(swapped(rule, path, ALWAYS))
     pivotal = rest_holds[rows]
     values, distance = np.full(len(rows), np.nan), np.full(len(rows), 1e9)
-    if (
-        isinstance(test, n.Compare)
-        and test.operator not in ("=", "!=")
-        and (limit := threshold(test)) is not None
-    ):
+    if isinstance(test, n.Compare) and test.operator not in ("=", "!=") and (limit := threshold(test)) is not None:
         measured = matcher.values(test.left)
         values = measured[rows]
         if (pivotal & ~np.isnan(values)).any():

@@ -61,9 +61,7 @@ def assess(risk: Numbers, cohort: Cohort, thresholds: Sequence[float]) -> dict[s
     levels, level = np.unique(risk[rows], return_inverse=True)
     patient = np.searchsorted(cohort.patients, cohort.days.patient[rows])
     cells = (patient * len(levels) + level) * 2 + cohort.positive[rows]
-    by_patient = np.bincount(cells, minlength=len(cohort.patients) * len(levels) * 2).reshape(
-        len(cohort.patients), -1
-    )
+    by_patient = np.bincount(cells, minlength=len(cohort.patients) * len(levels) * 2).reshape(len(cohort.patients), -1)
     counts = resampled(by_patient, _RESAMPLES).reshape(-1, len(levels), 2)
     negative, positive = counts[..., 0], counts[..., 1]
     # From the highest level down, each column alerts on one more level.
@@ -79,17 +77,12 @@ def assess(risk: Numbers, cohort: Cohort, thresholds: Sequence[float]) -> dict[s
         "calibration_intercept": intercept,
     }
     curve = [
-        {
-            "fallout": float(fallout[0, at]),
-            "recall": estimate(recall[:, at]),
-            "precision": estimate(precision[:, at]),
-        }
+        {"fallout": float(fallout[0, at]), "recall": estimate(recall[:, at]), "precision": estimate(precision[:, at])}
         for at in range(len(levels) + 1)
     ]
     alerting = len(levels) - np.searchsorted(levels, thresholds)
     decisions = [
-        _decision(t, tp[:, at], fp[:, at], tp[:, -1], fp[:, -1])
-        for t, at in zip(thresholds, alerting, strict=True)
+        _decision(t, tp[:, at], fp[:, at], tp[:, -1], fp[:, -1]) for t, at in zip(thresholds, alerting, strict=True)
     ]
     return {
         "figures": {name: estimate(draws) for name, draws in figures.items()},
@@ -99,9 +92,7 @@ def assess(risk: Numbers, cohort: Cohort, thresholds: Sequence[float]) -> dict[s
     }
 
 
-def _decision(
-    threshold: float, tp: Numbers, fp: Numbers, positives: Numbers, negatives: Numbers
-) -> dict[str, Any]:
+def _decision(threshold: float, tp: Numbers, fp: Numbers, positives: Numbers, negatives: Numbers) -> dict[str, Any]:
     odds, days = threshold / (1 - threshold), positives + negatives
     benefit, of_all = (tp - odds * fp) / days, (positives - odds * negatives) / days
     return {

@@ -19,6 +19,7 @@ _GROUPING = {
     "tumour": ("primary_tumor", "primary_tumour", "tumor", "tumour"),
 }
 _MOST_GROUPS = 8
+_FEWEST_PATIENTS = 5  # the figures of a smaller group would describe individuals
 
 
 def subgroups(alerted: Mask, scorer: Scorer, costs: Costs) -> Iterator[dict[str, Any]]:
@@ -31,11 +32,10 @@ def subgroups(alerted: Mask, scorer: Scorer, costs: Costs) -> Iterator[dict[str,
             values = scorer.matcher.values(n.Name(column.name))[first_row]
             if column_key(column.name) == "birth_year" and cohort.days.dated:
                 values = scorer.matcher.values(n.CalendarYear())[first_row] - values
-            labels = (
-                _thirds(values) if by == "age" and column.kind == "number" else _named(values, column.words)
-            )
+            labels = _thirds(values) if by == "age" and column.kind == "number" else _named(values, column.words)
             labels = labels.fillna("not reported")
-            for label in sorted(labels.value_counts().index[:_MOST_GROUPS]):
+            sizes = labels.value_counts().head(_MOST_GROUPS)
+            for label in sorted(sizes.index[sizes >= _FEWEST_PATIENTS]):
                 members = patients[labels == label]
                 figures = measured(alerted, cohort, costs, patients=members)
                 yield {"by": by, "group": label, "patients": len(members), "figures": figures}
@@ -45,10 +45,7 @@ def saving(alerted: Mask, otherwise: Mask, scorer: Scorer, costs: Costs) -> Esti
     """How much less one set of alerts costs than another."""
     cohort = scorer.cohort
     count = tally(cohort, cohort.patients)
-    cost = [
-        costs.of(count(~each & cohort.positive), count(each & cohort.negative))
-        for each in (alerted, otherwise)
-    ]
+    cost = [costs.of(count(~each & cohort.positive), count(each & cohort.negative)) for each in (alerted, otherwise)]
     return estimate(resampled((cost[1] - cost[0])[:, None])[:, 0])
 
 

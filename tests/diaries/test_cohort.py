@@ -38,23 +38,14 @@ def test_a_visit_without_an_entry_counts_as_missed():
 def test_rules_that_come_too_late_or_rest_on_one_patient_are_marked():
     cohort = cohort_of(days_of(["a", "a", "b", "b"], [1, 2, 1, 2]), [("a", 2), ("b", 2)])
     late, lonely = (score(np.array(fired, bool), cohort) for fired in ([0, 1, 0, 1], [1, 1, 0, 0]))
-    assert (late.too_late, late.one_patient, lonely.too_late, lonely.one_patient) == (
-        True,
-        False,
-        False,
-        True,
-    )
+    assert (late.too_late, late.one_patient, lonely.too_late, lonely.one_patient) == (True, False, False, True)
 
 
 def test_identifiers_are_no_features():
     diary, visits, patients = small_files()
     patients = patients.assign(surname="Same", code=[f"K{n}x" for n in range(40)], mrn=range(100, 140))
     catalogue = read_cohort(diary, visits, patients, Reading(), 3).cohort.days.catalogue
-    assert {column.name for column in catalogue if column.excluded == IDENTIFIER} == {
-        "surname",
-        "code",
-        "mrn",
-    }
+    assert {column.name for column in catalogue if column.excluded == IDENTIFIER} == {"surname", "code", "mrn"}
 
 
 NOTES = ["short of breath", "no fever but short of breath", "slept well", "slept well", "fever fever", None]
@@ -74,9 +65,7 @@ def test_a_term_has_weight_exactly_where_the_matcher_finds_it():
     days = days_of(["a"] * len(notes), range(len(notes)), note=notes)
     terms, matcher = Terms(days.values("note")), Matcher(days)
     for term in range(len(terms)):
-        assert (terms.weights(term) > 0).tolist() == matcher.fires(
-            Has(Name("note"), terms.name(term))
-        ).tolist()
+        assert (terms.weights(term) > 0).tolist() == matcher.fires(Has(Name("note"), terms.name(term))).tolist()
 
 
 def test_the_simulated_cohort_is_seeded_and_has_the_papers_shape(demo):

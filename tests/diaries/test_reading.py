@@ -33,12 +33,7 @@ def table(imported):
     days = imported.cohort.days
     columns = {c.name.lower(): np.asarray(days.values(c.name)) for c in days.catalogue}
     return pd.DataFrame(
-        {
-            "patient": days.patient_ids[days.patient],
-            "day": days.day,
-            "positive": imported.cohort.positive,
-            **columns,
-        }
+        {"patient": days.patient_ids[days.patient], "day": days.day, "positive": imported.cohort.positive, **columns}
     )
 
 

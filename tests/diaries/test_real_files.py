@@ -27,18 +27,13 @@ def test_kiddivax_has_its_published_counts(shared_data):
 
 def test_columns_that_leak_the_outcome_are_kept_out(shared_data):
     assert disguised(kiddivax(shared_data, "absence")) == ["absent"]
-    aim = read_cohort(
-        shared_data / "aim94/diary.csv", shared_data / "aim94/hypoglycaemia.csv", None, Reading(), 3
-    )
+    aim = read_cohort(shared_data / "aim94/diary.csv", shared_data / "aim94/hypoglycaemia.csv", None, Reading(), 3)
     assert disguised(aim.cohort) == ["hypo_symptoms"]
 
 
 def test_the_long_diary_gives_the_values_of_the_wide_one(shared_data):
     files = shared_data / "aim94/records_long.csv", shared_data / "aim94/hypoglycaemia.csv", None
-    reading = {
-        "diary": {"item": "code", "rename": {"33": "insulin_regular"}},
-        "combine": {"insulin_regular": "sum"},
-    }
+    reading = {"diary": {"item": "code", "rename": {"33": "insulin_regular"}}, "combine": {"insulin_regular": "sum"}}
     with pytest.raises(Refusal, match="skip-unreadable-rows"):
         read_cohort(*files, Reading(**reading), 3)
     days = read_cohort(*files, Reading(**reading, skip_unreadable_rows=True), 3).cohort.days

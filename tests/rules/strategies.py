@@ -80,8 +80,7 @@ def tables(random, rows=120):
         {
             "patient_id": [random.choice(["a", "b'", "c"]) for _ in range(rows)],
             "date": [
-                (pd.Timestamp("2025-12-10") + pd.Timedelta(days=random.randrange(45))).date()
-                for _ in range(rows)
+                (pd.Timestamp("2025-12-10") + pd.Timedelta(days=random.randrange(45))).date() for _ in range(rows)
             ],
             **{name: pd.Series([random.choice(cells) for _ in range(rows)], dtype=float) for name in NUMBERS},
             NOTE: [random.choice(TEXTS) for _ in range(rows)],
@@ -89,6 +88,4 @@ def tables(random, rows=120):
     )
     # One category a day: which of several stands depends on an engine's alphabet.
     kinds = {day: random.choice([*KINDS, "ä", None]) for day in diary["date"]}
-    return diary.assign(**{KIND: diary["date"].map(kinds)}), pd.DataFrame(
-        {"patient_id": ["a", "b'"], AGE: [37.0, 1.0]}
-    )
+    return diary.assign(**{KIND: diary["date"].map(kinds)}), pd.DataFrame({"patient_id": ["a", "b'"], AGE: [37.0, 1.0]})

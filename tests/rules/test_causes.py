@@ -18,11 +18,7 @@ HIGH = finding("high", "fever >= 60", 0.75, 0)
 BASE = KnowledgeBase(
     source='<"made up" & test>',
     causes=[
-        {
-            "name": "infection",
-            "prior": 0.2,
-            "symptoms": [finding("fever", "fever > 0", 0.8, 5, properties=[HIGH])],
-        },
+        {"name": "infection", "prior": 0.2, "symptoms": [finding("fever", "fever > 0", 0.8, 5, properties=[HIGH])]},
         {
             "name": "lung",
             "prior": 0.8,
@@ -31,9 +27,7 @@ BASE = KnowledgeBase(
         },
     ],
 )
-DAYS = days_of(
-    list("abcde"), [1] * 5, fever=[None, 0, 30, 70, None], cough=[None] * 5, age=[50, 50, 50, 50, 80]
-)
+DAYS = days_of(list("abcde"), [1] * 5, fever=[None, 0, 30, 70, None], cough=[None] * 5, age=[50, 50, 50, 50, 80])
 MATCHER = Matcher(DAYS)
 
 
@@ -78,9 +72,7 @@ def test_the_five_bands():
 
 @pytest.mark.parametrize(("row", "cause", "weight"), [(3, 0, 0.6), (2, 0, 0.7), (3, 1, 0.5)])
 def test_only_a_wrong_first_guess_moves_the_weight(row, cause, weight):
-    assert replay(Engine(BASE, DAYS.catalogue), MATCHER, np.array([row]), [cause]).weight == pytest.approx(
-        weight
-    )
+    assert replay(Engine(BASE, DAYS.catalogue), MATCHER, np.array([row]), [cause]).weight == pytest.approx(weight)
 
 
 def test_xml_round_trips():

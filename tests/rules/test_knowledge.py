@@ -25,10 +25,7 @@ def features(**knowledge):
 
 
 def test_an_implausible_value_is_unreported_in_formulas_too():
-    knowledge = {
-        "columns": {"temp": {"plausible": [34, 43]}},
-        "formulas": {"twice": "2 * above", "above": "temp - 37"},
-    }
+    knowledge = {"columns": {"temp": {"plausible": [34, 43]}}, "formulas": {"twice": "2 * above", "above": "temp - 37"}}
     assert fires("temp > 38", **knowledge) == fires("twice > 1", **knowledge) == [False, False, True]
 
 
@@ -73,19 +70,11 @@ def test_imputation_follows_the_graph_and_sees_neither_held_out_rows_nor_outcome
         weight = [50, 90] * 20 + [50, 90, 90, 90]
         pressure = [70, 100] * 20 + [None, None, held_out_value, held_out_value]
         days = days_of(
-            [f"{row:02}" for row in range(44)],
-            [0] * 44,
-            weight=weight,
-            pressure=pressure,
-            symptom_x=[1] * 43 + [None],
+            [f"{row:02}" for row in range(44)], [0] * 44, weight=weight, pressure=pressure, symptom_x=[1] * 43 + [None]
         )
-        parents = Knowledge(
-            graph=[("weight", "pressure"), ("outcome", "pressure"), ("outcome", "symptom_x")]
-        ).parents
+        parents = Knowledge(graph=[("weight", "pressure"), ("outcome", "pressure"), ("outcome", "symptom_x")]).parents
         return imputed(
-            table_cohort(days, np.array([True, True, False, False] * 10 + outcomes)),
-            np.arange(44) < 40,
-            parents,
+            table_cohort(days, np.array([True, True, False, False] * 10 + outcomes)), np.arange(44) < 40, parents
         )
 
     days = filled([True] * 4, 500)
@@ -101,11 +90,7 @@ def test_the_ensemble_follows_the_rules_and_filtering_withholds_what_contradicts
     x = np.linspace(0, 1, 200)[:, None]
     training = Sample(x, x[:, 0] > 0.5, np.ones(200), np.arange(200), np.full(200, 0.5))
     test = Sample(
-        np.array([[0.1], [0.7], [0.9], [0.9]]),
-        np.ones(4, bool),
-        np.ones(4),
-        np.arange(4),
-        np.array([1, 0, 0.5, 1]),
+        np.array([[0.1], [0.7], [0.9], [0.9]]), np.ones(4, bool), np.ones(4), np.arange(4), np.array([1, 0, 0.5, 1])
     )
     joined = integrations.with_network(Halves(training, test, []), untuned(QUICK)["logistic regression"][0])
     assert joined[integrations.NETWORK].tolist() == [0, 1, 1, 1]

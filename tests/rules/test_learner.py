@@ -30,20 +30,14 @@ def simulated():
 
 
 def learned_from(diary, visits, patients=None):
-    return list(
-        map(str, learn_rules(read_cohort(diary, visits, patients, Reading(), 3).cohort, Costs(), Learning()))
-    )
+    return list(map(str, learn_rules(read_cohort(diary, visits, patients, Reading(), 3).cohort, Costs(), Learning())))
 
 
 @pytest.mark.parametrize("miss", [10, 50])
 def test_it_saves_nearly_what_the_planted_rules_save_on_new_patients(simulated, miss):
     (training, new), costs = simulated, Costs(miss=miss)
     rules = learn_rules(training, costs, Learning())
-    planted = [
-        rule
-        for rule in (parse(s.rule) for s in DEMO_SYNDROMES)
-        if Scorer(training).figures(rule).patients >= 3
-    ]
+    planted = [rule for rule in (parse(s.rule) for s in DEMO_SYNDROMES) if Scorer(training).figures(rule).patients >= 3]
     assert new.together(rules).saved(costs) >= 0.9 * new.together(planted).saved(costs)
     assert sum(len(rule.conditions) for rule in rules) <= 15
 
@@ -51,12 +45,9 @@ def test_it_saves_nearly_what_the_planted_rules_save_on_new_patients(simulated, 
 def test_visits_on_random_days_give_no_rule_but_advice(simulated):
     cohort, found = simulated[0], 0
     for seed in range(10):
-        rows = np.sort(
-            np.random.default_rng(seed).choice(len(cohort.days), len(cohort.visits), replace=False)
-        )
+        rows = np.sort(np.random.default_rng(seed).choice(len(cohort.days), len(cohort.visits), replace=False))
         moved = replace(
-            cohort,
-            visits=replace(cohort.visits, patient=cohort.days.patient[rows], day=cohort.days.day[rows]),
+            cohort, visits=replace(cohort.visits, patient=cohort.days.patient[rows], day=cohort.days.day[rows])
         )
         found += bool(learn_rules(moved, Costs(), Learning()))
     assert found <= 1
@@ -86,32 +77,22 @@ def test_a_symptom_is_never_asked_to_be_absent_or_low():
 def test_it_finds_words_and_drugs_given_days_before():
     diary, visits, _ = small_files()
     sick = diary.pop("symptom_fever") > 0
-    assert learned_from(
-        diary.assign(note=np.where(sick, "No appetite. Tired", "Good appetite. Tired")), visits
-    ) == ['note has "no appetite"']
-    dosed = diary["patient_id"].isin(visits["patient_id"]) & (diary["date"] == "2026-01-16")
-    assert learned_from(diary.assign(drug_x=np.where(dosed, 1, np.nan)), visits) == [
-        "days(reported(drug_x), 5) >= 1"
+    assert learned_from(diary.assign(note=np.where(sick, "No appetite. Tired", "Good appetite. Tired")), visits) == [
+        'note has "no appetite"'
     ]
+    dosed = diary["patient_id"].isin(visits["patient_id"]) & (diary["date"] == "2026-01-16")
+    assert learned_from(diary.assign(drug_x=np.where(dosed, 1, np.nan)), visits) == ["days(reported(drug_x), 5) >= 1"]
 
 
 def test_wittgenstein_is_held_to_the_same_support_and_feedback(simulated):
-    cohort, rejected, state = (
-        simulated[0],
-        parse("symptom_fever >= 30 and symptom_chills >= 25"),
-        random.getstate(),
-    )
-    learned = learn_round(
-        cohort, Costs(), Feedback(rejected=(rejected,)), Learning(), "wittgenstein", 0, no_progress
-    )
+    cohort, rejected, state = (simulated[0], parse("symptom_fever >= 30 and symptom_chills >= 25"), random.getstate())
+    learned = learn_round(cohort, Costs(), Feedback(rejected=(rejected,)), Learning(), "wittgenstein", 0, no_progress)
     scorer = Scorer(cohort)
     assert learned.proposals and random.getstate() == state
     for proposal in learned.proposals:
         figures, fires = scorer.figures(proposal.rule), Matcher(cohort.days).fires
         assert figures.tp >= 5 and figures.patients >= 3 and figures.saved(Costs()) > 0
-        assert (fires(proposal.rule) & fires(rejected)).sum() < 0.5 * (
-            fires(proposal.rule) | fires(rejected)
-        ).sum()
+        assert (fires(proposal.rule) & fires(rejected)).sum() < 0.5 * (fires(proposal.rule) | fires(rejected)).sum()
 
 
 @parametrize_with_checks([RipperClassifier()])
@@ -122,9 +103,7 @@ def test_estimator_checks(estimator, check):
 @pytest.fixture(scope="module")
 def table():
     generator = np.random.default_rng(0)
-    x = pd.DataFrame(
-        generator.integers(0, 101, (4000, 4)), columns=["Body Temp (°C)", "V", "and", "d"]
-    ).astype(float)
+    x = pd.DataFrame(generator.integers(0, 101, (4000, 4)), columns=["Body Temp (°C)", "V", "and", "d"]).astype(float)
     x = x.mask(generator.random(x.shape) < 0.05).assign(
         kind=generator.choice(list("abc"), 4000), flag=generator.random(4000) < 0.5
     )
@@ -139,9 +118,7 @@ def table():
 def test_the_classifier_takes_any_names_and_types_in_any_row_order(table):
     x, y, groups = table
     model = RipperClassifier().fit(x, y, groups=groups)
-    assert [set(map(str, rule.conditions)) for rule in model.rules_] == [
-        {"`Body Temp (°C)` >= 80", 'kind = "a"'}
-    ]
+    assert [set(map(str, rule.conditions)) for rule in model.rules_] == [{"`Body Temp (°C)` >= 80", 'kind = "a"'}]
     order = np.random.default_rng(1).permutation(len(y))
     assert RipperClassifier().fit(x.iloc[order], y.iloc[order], groups=groups[order]).rules_ == model.rules_
     assert ((model.predict_proba(x)[:, 1] > 0.5) == (model.predict(x) == "sick")).all()
@@ -153,9 +130,7 @@ def test_the_classifier_works_in_a_pipeline_under_a_grouped_search(table):
     search = GridSearchCV(
         pipeline, {"ripperclassifier__fn_cost": [0.1, 10]}, scoring="balanced_accuracy", cv=GroupKFold(3)
     )
-    assert search.fit(x.drop(columns="kind"), y, groups=groups).best_params_ == {
-        "ripperclassifier__fn_cost": 10
-    }
+    assert search.fit(x.drop(columns="kind"), y, groups=groups).best_params_ == {"ripperclassifier__fn_cost": 10}
 
 
 def test_the_classifier_keeps_a_copy_of_the_outcome_out_until_it_is_allowed(table):
@@ -169,6 +144,4 @@ def test_three_of_four_signs_become_one_rule():
     generator = np.random.default_rng(0)
     x = pd.DataFrame(generator.random((6000, 6)) < 0.25, columns=list("abcdef"))
     y = generator.random(6000) < np.where(x[list("abcd")].sum(axis=1) >= 3, 0.5, 0.005)
-    assert list(map(str, RipperClassifier().fit(x, y).rules_)) == [
-        "at_least(3, a >= 1, b >= 1, c >= 1, d >= 1)"
-    ]
+    assert list(map(str, RipperClassifier().fit(x, y).rules_)) == ["at_least(3, a >= 1, b >= 1, c >= 1, d >= 1)"]

@@ -59,9 +59,7 @@ def test_decision_curves_are_those_of_dcurves(needs):
     ours = assess(RISK, COHORT, THRESHOLDS)["decisions"]
     model, everyone = (theirs[theirs["model"] == name] for name in ("risk", "all"))
     assert [d["net_benefit"]["value"] for d in ours] == pytest.approx(model["net_benefit"].tolist())
-    assert [d["avoided_per_100"]["value"] for d in ours] == pytest.approx(
-        model["net_intervention_avoided"].tolist()
-    )
+    assert [d["avoided_per_100"]["value"] for d in ours] == pytest.approx(model["net_intervention_avoided"].tolist())
     assert [d["net_benefit_of_all"] for d in ours] == pytest.approx(everyone["net_benefit"].tolist())
 
 

@@ -41,21 +41,12 @@ def test_an_emergency_is_never_muted():
 
 
 def test_two_problems_escalate_but_two_rules_on_one_do_not():
-    assert (
-        actions(alerter(("x > 0", "call", "lung"), ("y > 0", "call", "heart"), escalate_to="visit"))
-        == "ccvcccc"
-    )
-    assert (
-        actions(alerter(("x > 0", "call", "lung"), ("y > 0", "call", "Lung"), escalate_to="visit"))
-        == "ccccccc"
-    )
+    assert actions(alerter(("x > 0", "call", "lung"), ("y > 0", "call", "heart"), escalate_to="visit")) == "ccvcccc"
+    assert actions(alerter(("x > 0", "call", "lung"), ("y > 0", "call", "Lung"), escalate_to="visit")) == "ccccccc"
 
 
 def test_a_muted_problem_still_counts_towards_escalation():
-    assert (
-        actions(alerter(("x > 0", "call"), ("y > 0", "call"), escalate_to="visit", cooldown_days=3))
-        == "c.v.ccc"
-    )
+    assert actions(alerter(("x > 0", "call"), ("y > 0", "call"), escalate_to="visit", cooldown_days=3)) == "c.v.ccc"
 
 
 def test_silence_is_for_patients_who_are_still_followed_up():

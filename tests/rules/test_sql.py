@@ -76,9 +76,7 @@ def test_a_long_diary_with_its_own_names_is_read_as_it_is(tmp_path):
         .astype("str")
         .rename(columns={"patient_id": "Who"})
     )
-    long = long.replace({"Q": {"symptom_fever": "Q1"}}).assign(
-        form=lambda rows: ["Day_1", "Day-1"] * (len(rows) // 2)
-    )
+    long = long.replace({"Q": {"symptom_fever": "Q1"}}).assign(form=lambda rows: ["Day_1", "Day-1"] * (len(rows) // 2))
     layout = {
         "patient": "Who",
         "item": "Q",
@@ -112,9 +110,7 @@ def every_form():
     ]
     rules = [parse(text, strategies.CATALOGUE) for text in texts]
     actions = list(Settings().actions)
-    return [
-        ruleset_of(rules[start::4], actions[1:], escalate_to="emergency" * (start == 0)) for start in range(4)
-    ]
+    return [ruleset_of(rules[start::4], actions[1:], escalate_to="emergency" * (start == 0)) for start in range(4)]
 
 
 @pytest.fixture
@@ -125,12 +121,9 @@ def postgres(needs):
     def run(query, diary, patients):
         with connect(address) as connection:
             for name, table in (("diary", diary), ("patients", patients)):
-                kinds = (
-                    "date" if c == "date" else "float8" if table[c].dtype == float else "text" for c in table
-                )
+                kinds = ("date" if c == "date" else "float8" if table[c].dtype == float else "text" for c in table)
                 columns = sql.SQL(", ").join(
-                    sql.SQL("{} {}").format(sql.Identifier(c), sql.SQL(k))
-                    for c, k in zip(table, kinds, strict=True)
+                    sql.SQL("{} {}").format(sql.Identifier(c), sql.SQL(k)) for c, k in zip(table, kinds, strict=True)
                 )
                 connection.execute(sql.SQL("CREATE TEMP TABLE {} ({})").format(sql.Identifier(name), columns))
                 with connection.cursor().copy(f"COPY {name} FROM STDIN") as copy:
@@ -147,11 +140,7 @@ def spark(needs, tmp_path, monkeypatch):
     from pyspark.sql import SparkSession
 
     monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-    options = {
-        "spark.ui.enabled": "false",
-        "spark.sql.shuffle.partitions": "1",
-        "spark.driver.host": "127.0.0.1",
-    }
+    options = {"spark.ui.enabled": "false", "spark.sql.shuffle.partitions": "1", "spark.driver.host": "127.0.0.1"}
     session = (
         SparkSession.builder.master("local[1]")
         .config(map=options | {"spark.sql.warehouse.dir": str(tmp_path)})

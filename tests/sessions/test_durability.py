@@ -86,9 +86,7 @@ def test_every_acknowledged_decision_survives_a_kill(study, processes):
 
 
 def add_five(path, writer):
-    return [
-        Study(path).add(f"wellbeing < {writer * 5 + n}", reviewer=f"writer {writer}")["id"] for n in range(5)
-    ]
+    return [Study(path).add(f"wellbeing < {writer * 5 + n}", reviewer=f"writer {writer}")["id"] for n in range(5)]
 
 
 def test_twelve_writers_at_once(study, processes):
@@ -135,9 +133,7 @@ def test_a_backup_is_whole_and_private_while_others_write(study, tmp_path):
 
 def tamper(study, script):
     with closing(sqlite3.connect(study.path)) as connection:
-        for (trigger,) in connection.execute(
-            "SELECT name FROM sqlite_master WHERE type = 'trigger'"
-        ).fetchall():
+        for (trigger,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'").fetchall():
             connection.execute(f"DROP TRIGGER {trigger}")
         connection.executescript(script)
 
@@ -146,10 +142,7 @@ def tamper(study, script):
     "change", ["UPDATE log SET who = 'x'", "DELETE FROM log", "REPLACE INTO log SELECT * FROM log"]
 )
 def test_the_log_refuses_plain_changes(study, change):
-    with (
-        closing(sqlite3.connect(study.path)) as connection,
-        pytest.raises(sqlite3.IntegrityError, match="append-only"),
-    ):
+    with closing(sqlite3.connect(study.path)) as connection, pytest.raises(sqlite3.IntegrityError, match="append-only"):
         connection.execute(change)
 
 
@@ -183,9 +176,7 @@ def test_an_exported_release_shows_an_end_that_was_cut_off_cleanly(study, tmp_pa
     study.release()
     study.export(exported := tmp_path / "release.json")
     assert study.verify(exported)
-    tamper(
-        study, "DELETE FROM log WHERE position > 2; DELETE FROM releases; UPDATE sqlite_sequence SET seq = 2"
-    )
+    tamper(study, "DELETE FROM log WHERE position > 2; DELETE FROM releases; UPDATE sqlite_sequence SET seq = 2")
     assert study.verify()
     with pytest.raises(Refusal, match="cut off"):
         study.verify(exported)

@@ -36,9 +36,7 @@ def visiting(browser, url, *also_allowed):
         lambda asked: urlsplit(asked).netloc not in allowed,
         lambda route: (foreign.append(route.request.url), route.abort()),
     )
-    page.on(
-        "console", lambda message: "Content Security Policy" in message.text and foreign.append(message.text)
-    )
+    page.on("console", lambda message: "Content Security Policy" in message.text and foreign.append(message.text))
     page.goto(url)
     yield page
     page.close()
@@ -83,14 +81,7 @@ def choose(page, label, *options):
 def test_the_papers_review_by_mouse(browser, demo):
     accepted, rejected, edited, retyped = (rule["id"] for rule in with_status(demo, "proposed"))
     demo.configure(
-        {
-            "knowledge": {
-                "columns": {
-                    "symptom_nausea": {"label": "a nausea"},
-                    "symptom_fatigue": {"label": "a fatigue"},
-                }
-            }
-        }
+        {"knowledge": {"columns": {"symptom_nausea": {"label": "a nausea"}, "symptom_fatigue": {"label": "a fatigue"}}}}
     )
     with reviewing(browser, demo) as page:
         click(page, "Clinically plausible")
@@ -112,11 +103,7 @@ def test_the_papers_review_by_mouse(browser, demo):
         page.reload()
         expect(page.get_by_text("Shaped by 5 decisions")).to_be_visible()
         expect(page.get_by_label("Your name")).to_have_value("second")
-    assert [demo.rule(id_)["status"] for id_ in (accepted, rejected, edited)] == [
-        "accepted",
-        "rejected",
-        "accepted",
-    ]
+    assert [demo.rule(id_)["status"] for id_ in (accepted, rejected, edited)] == ["accepted", "rejected", "accepted"]
     assert demo.rule(edited)["rule"].endswith(
         "and falling(wellbeing, 3) and (symptom_nausea > 0 or symptom_fatigue > 0)"
     )
@@ -148,11 +135,7 @@ def test_uploaded_notes_and_typed_reasons_stay_text(browser, tmp_path):
 
 
 def test_kiddivax_from_files_to_alerts(browser, shared_data, tmp_path):
-    folder, study, release = (
-        shared_data / "kiddivax",
-        Study(tmp_path / "kiddivax.db"),
-        tmp_path / "release.json",
-    )
+    folder, study, release = (shared_data / "kiddivax", Study(tmp_path / "kiddivax.db"), tmp_path / "release.json")
     files = ["--diary", folder / "diary.csv", "--patients", folder / "patients.csv"]
     imported = workbench("import", study.path, *files, "--visits", folder / "influenza.csv", check=True)
     assert "7467 days, 57 visits, 125 positive days" in imported.stdout
@@ -170,9 +153,7 @@ def test_kiddivax_from_files_to_alerts(browser, shared_data, tmp_path):
         with page.expect_download() as download:
             click(page, "Rule set (JSON)")
         download.value.save_as(release)
-    assert not {first["id"], runner_up["id"]} & {
-        proposal["id"] for proposal in study.rounds()[1]["proposals"]
-    }
+    assert not {first["id"], runner_up["id"]} & {proposal["id"] for proposal in study.rounds()[1]["proposals"]}
     assert json.loads(release.read_text()) == json.loads(study.export())
     alerts, shown = (
         pd.read_csv(io.StringIO(workbench("alert", release, *files, check=True).stdout), dtype="str"),
@@ -220,9 +201,7 @@ def test_sign_in_decides_who_sees_and_who_signs(browser, tmp_path):
             yield page
 
     with (
-        listening(
-            [sys.executable, "-m", "oidc_provider_mock"], provider_port, tmp_path / "provider.log"
-        ) as provider,
+        listening([sys.executable, "-m", "oidc_provider_mock"], provider_port, tmp_path / "provider.log") as provider,
         listening([*COMMAND, "serve", study.path, "--sign-in", settings], port, tmp_path / "log") as url,
     ):
         with signed_in("stranger@example.org") as page:
@@ -236,6 +215,4 @@ def test_sign_in_decides_who_sees_and_who_signs(browser, tmp_path):
             click(page, "Accept", "is approved")
             click(page, "Release>")
             expect(page.get_by_role("button", name="Sign off and release")).to_be_disabled()
-    assert [(entry["kind"], entry["who"]) for entry in study.log()[3:]] == [
-        ("accept", "reviewer@example.org")
-    ]
+    assert [(entry["kind"], entry["who"]) for entry in study.log()[3:]] == [("accept", "reviewer@example.org")]

@@ -89,11 +89,7 @@ def test_a_filtered_export_with_an_empty_column_can_be_scored(run, tmp_path):
     visits.to_csv("visits.csv", index=False)
     (tmp_path / "study.toml").write_text('[reading.diary]\nwhere = { form = "day" }')
     run("import s.db --diary diary.csv --visits visits.csv --settings study.toml")
-    for line in (
-        "add s.db 'symptom_fever > 50 or symptom_pain > 50'",
-        "release s.db",
-        "export s.db -o r.json",
-    ):
+    for line in ("add s.db 'symptom_fever > 50 or symptom_pain > 50'", "release s.db", "export s.db -o r.json"):
         run(line)
     assert len(run("alert r.json --diary today.csv").splitlines()) == 1 + 80
 

@@ -17,8 +17,7 @@ from workbench.cli.main import app
 
 ROOT = Path(__file__).parents[2]
 PAGES = {
-    page.name: page.read_text(encoding="utf-8")
-    for page in [*sorted((ROOT / "docs").glob("*.md")), ROOT / "README.md"]
+    page.name: page.read_text(encoding="utf-8") for page in [*sorted((ROOT / "docs").glob("*.md")), ROOT / "README.md"]
 }
 
 
@@ -33,11 +32,7 @@ def test_examples_run(page, tmp_path, request):
         environment["DATA"] = str(request.getfixturevalue("shared_data"))
     for language, program in (("sh", ["bash", "-euc"]), ("python", [sys.executable, "-c"])):
         ran = subprocess.run(
-            [*program, "\n".join(blocks(page, language))],
-            cwd=tmp_path,
-            env=environment,
-            capture_output=True,
-            text=True,
+            [*program, "\n".join(blocks(page, language))], cwd=tmp_path, env=environment, capture_output=True, text=True
         )
         assert ran.returncode == 0, ran.stderr
 
@@ -63,19 +58,17 @@ def test_links_lead_somewhere():
         for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\(([^)]+)\)", text)):
             file = (ROOT if page == "README.md" else ROOT / "docs") / (target or page)
             assert file.exists(), (page, target)
-            assert not anchor or f"# {anchor.replace('-', ' ')}\n" in file.read_text().lower().replace(
-                "-", " "
-            ), (page, anchor)
+            assert not anchor or f"# {anchor.replace('-', ' ')}\n" in file.read_text().lower().replace("-", " "), (
+                page,
+                anchor,
+            )
 
 
 def test_the_published_schema_is_current():
-    assert json.loads(workbench("schema").stdout) == json.loads(
-        (ROOT / "docs/ruleset.schema.json").read_text()
-    )
+    assert json.loads(workbench("schema").stdout) == json.loads((ROOT / "docs/ruleset.schema.json").read_text())
 
 
 def test_ci_runs_the_readmes_test_command():
     assert (
-        next(block for block in blocks("README.md", "console") if "pytest" in block)
-        in (ROOT / ".ci/run").read_text()
+        next(block for block in blocks("README.md", "console") if "pytest" in block) in (ROOT / ".ci/run").read_text()
     )

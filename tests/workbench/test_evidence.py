@@ -31,10 +31,7 @@ def test_evaluation_uses_the_alert_policy(tmp_path):
         (20, 0),
         (5, 0),
     ]
-    assert [(load["action"], load["alerts"]) for load in plain["workload"]] == [
-        ("visit", 20),
-        ("monitor", 280),
-    ]
+    assert [(load["action"], load["alerts"]) for load in plain["workload"]] == [("visit", 20), ("monitor", 280)]
 
 
 def test_compare_covers_knowledge_models_and_joined_models(tmp_path):
@@ -45,9 +42,7 @@ def test_compare_covers_knowledge_models_and_joined_models(tmp_path):
     study.add("symptom_fever >= 50")
     study.add("wellbeing > 95", "no-risk")
     found = study.compare()
-    rows = {
-        row["name"]: row for key in ("knowledge", "models", "integrations", "less_data") for row in found[key]
-    }
+    rows = {row["name"]: row for key in ("knowledge", "models", "integrations", "less_data") for row in found[key]}
     assert [len(found[key]) for key in ("knowledge", "models", "integrations", "less_data")] == [7, 10, 7, 6]
     assert rows["rule learner: physicians' features and bands"]["figures"]["cost_share"]["value"] == 0
     assert rows["ensemble"]["figures"]["adherence"]["value"] == 1
@@ -82,12 +77,9 @@ def test_a_table_without_rules_or_test_patients_has_a_report_too(shared_data, tm
 
 def test_the_pima_guideline_rules_and_integrations_behave_as_published(shared_data):
     found = reproduce(shared_data / "tables/pima.csv", 1, no_progress)
-    assert (found["rules_cover"], found["rules_get_right"]) == pytest.approx(
-        ((216 + 48) / 768, (152 + 48) / 768)
-    )
+    assert (found["rules_cover"], found["rules_get_right"]) == pytest.approx(((216 + 48) / 768, (152 + 48) / 768))
     figures = {
-        row["name"]: {name: figure["value"] for name, figure in row["figures"].items()}
-        for row in found["integrations"]
+        row["name"]: {name: figure["value"] for name, figure in row["figures"].items()} for row in found["integrations"]
     }
     for better in ("sensitivity", "adherence"):
         assert figures["weighted loss"][better] > figures["network alone"][better]

@@ -30,11 +30,7 @@ def test_test_patients_are_stratified_and_change_no_rule(tmp_path):
 def test_each_distinct_look_at_the_test_patients_is_logged_and_counted(demo):
     best = with_status(demo, "proposed")[0]
     looks = [demo.check(rule, best["id"]) for rule in ("wellbeing < 90", "wellbeing < 90", best["rule"])]
-    assert [(look["consultations"], look["costs_more"]) for look in looks] == [
-        (1, True),
-        (1, True),
-        (2, False),
-    ]
+    assert [(look["consultations"], look["costs_more"]) for look in looks] == [(1, True), (1, True), (2, False)]
     assert [entry["kind"] for entry in demo.log()].count("test-check") == 2
 
 
@@ -42,10 +38,7 @@ def test_contributions_curves_and_suggestions_agree_with_previews(demo):
     id_, cost = demo.add(FEVER)["id"], demo.preview(FEVER)["cost"]
     assert demo.rule(id_)["contributions"][1]["saves"] == demo.preview("symptom_chills >= 20")["cost"] - cost
     for point in demo.threshold_curve(FEVER, (0,)):
-        assert (
-            point["cost"]
-            == demo.preview(f"symptom_fever >= {point['threshold']} and symptom_chills >= 20")["cost"]
-        )
+        assert point["cost"] == demo.preview(f"symptom_fever >= {point['threshold']} and symptom_chills >= 20")["cost"]
     best = demo.suggestions("symptom_fever >= 25")[0]
     assert "chills" in best["words"]
     assert best["saves"] == demo.preview("symptom_fever >= 25")["cost"] - demo.preview(best["rule"])["cost"]
@@ -64,9 +57,7 @@ def test_what_a_rule_adds_leaves_out_what_others_catch(demo):
 
 def test_each_missed_visit_has_its_reason(tmp_path):
     diary, visits, _ = small_files()
-    diary = diary.assign(symptom_pain=np.nan)[
-        (diary["patient_id"] != "P000") | (diary["date"] < "2026-01-10")
-    ]
+    diary = diary.assign(symptom_pain=np.nan)[(diary["patient_id"] != "P000") | (diary["date"] < "2026-01-10")]
     for patient, fever in (("P002", 47), ("P004", np.nan), ("P006", np.nan)):
         diary.loc[(diary["patient_id"] == patient) & (diary["symptom_fever"] > 0), "symptom_fever"] = fever
     diary.loc[diary["patient_id"] == "P006", "symptom_pain"] = 80
@@ -85,9 +76,7 @@ def test_each_missed_visit_has_its_reason(tmp_path):
 
 
 def test_what_false_alarms_have_in_common(tmp_path):
-    (trait, *_) = small_study(tmp_path).false_alarm_patterns("symptom_fever > 0 or symptom_pain > 50")[
-        "traits"
-    ]
+    (trait, *_) = small_study(tmp_path).false_alarm_patterns("symptom_fever > 0 or symptom_pain > 50")["traits"]
     assert trait["words"].startswith("pain") and trait["of_false_alarms"] == 1 and trait["of_catches"] < 0.3
 
 

@@ -34,9 +34,7 @@ def opened(monkeypatch):
 
 def text(app):
     assert not app.exception, app.exception[0].stack_trace
-    return " ".join(
-        element.proto.body for element in app.get("html") if not element.proto.body.startswith("<style")
-    )
+    return " ".join(element.proto.body for element in app.get("html") if not element.proto.body.startswith("<style"))
 
 
 def labelled(elements, label):
@@ -66,8 +64,7 @@ def any_study(request, tmp_path):
         return request.getfixturevalue("demo")
     study = Study(tmp_path / "table.db")
     study.import_table(
-        pd.DataFrame({"glucose": [*range(100)] * 2, "outcome": [0] * 70 + [1] * 30 + [0] * 90 + [1] * 10}),
-        "outcome",
+        pd.DataFrame({"glucose": [*range(100)] * 2, "outcome": [0] * 70 + [1] * 30 + [0] * 90 + [1] * 10}), "outcome"
     )
     study.learn()
     study.add("glucose > 95")
@@ -93,11 +90,7 @@ def test_a_decision_takes_two_clicks_then_the_next_rule_comes_up_and_it_can_be_u
     app, (first, second, *_) = opened(demo), with_status(demo, "proposed")
     app.pills(key=f"picked_{first['id']}").set_value("Clinically plausible")
     assert f"Rule {second['id']}, version 1" in click(app, "Accept")
-    assert [demo.log()[-1][key] for key in ("kind", "who", "reason")] == [
-        "accept",
-        "second",
-        "Clinically plausible",
-    ]
+    assert [demo.log()[-1][key] for key in ("kind", "who", "reason")] == ["accept", "second", "Clinically plausible"]
     assert f"Rule {first['id']}, version 1" in click(app, "Undo")
     assert demo.rule(first["id"])["status"] == "proposed"
 
@@ -142,9 +135,7 @@ def test_a_new_rule_is_built_checked_and_saved_as_mandatory(opened, demo):
     assert "On the test patients it costs" in click(app, "Check on the test patients")
     click(app, "Save rule")
     saved = demo.log()[-1]["after"]
-    assert (
-        saved["text"] == "at_least(2, symptom_vomiting >= 35, symptom_diarrhoea >= 40, symptom_nausea >= 40)"
-    )
+    assert saved["text"] == "at_least(2, symptom_vomiting >= 35, symptom_diarrhoea >= 40, symptom_nausea >= 40)"
     assert saved["mandatory"]
 
 
@@ -195,6 +186,12 @@ def test_a_new_cost_is_saved_and_unchanged_forms_change_nothing(opened, demo):
     assert demo.settings().costs.miss == 25
 
 
+def test_the_comparison_runs_from_the_evidence_page(opened, tmp_path):
+    app = opened(small_study(tmp_path), "evidence")
+    app.segmented_control(key="evidence_part").set_value("Comparison").run()
+    assert "What do readable rules cost?" in click(app, "Run the comparison")
+
+
 def test_history_shows_a_difference_and_reverts(opened, demo):
     demo.edit(1, "symptom_fever >= 70")
     app = opened(demo, "history")
@@ -211,8 +208,4 @@ def test_roles_include_those_below_and_an_unverified_address_counts_for_nothing(
         == access.roles({"sub": "subject-7"})
         == {"view", "review", "release"}
     )
-    assert (
-        access.roles({"sub": "x", "email": "lead@example.org", "email_verified": False})
-        == access.roles({})
-        == set()
-    )
+    assert access.roles({"sub": "x", "email": "lead@example.org", "email_verified": False}) == access.roles({}) == set()

@@ -25,10 +25,7 @@ POLICY = {"cooldown_days": 2, "escalate_to": "visit", "silent_days": 4}
 
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
-    knowledge = {
-        "formulas": {"age": "calendar_year - birth_year"},
-        "columns": {"wellbeing": {"plausible": [0, 100]}},
-    }
+    knowledge = {"formulas": {"age": "calendar_year - birth_year"}, "columns": {"wellbeing": {"plausible": [0, 100]}}}
     study = small_study(tmp_path_factory.mktemp("released"), {"policy": POLICY, "knowledge": knowledge}, 0.25)
     study.add("symptom_fever >= 50 and age > 18", reason="as seen in P000")
     study.add("change(wellbeing, 3) <= -30", "call")
@@ -58,9 +55,7 @@ def test_a_release_holds_only_approved_alert_rules_and_nothing_about_patients(re
     text = released.export()
     document = json.loads(text)
     jsonschema.validate(document, Release.model_json_schema())
-    assert [(rule["id"], rule["approved_by"]) for rule in document["rules"]] == [
-        (id_, ["first"]) for id_ in (1, 2, 3)
-    ]
+    assert [(rule["id"], rule["approved_by"]) for rule in document["rules"]] == [(id_, ["first"]) for id_ in (1, 2, 3)]
     assert (document["released_by"], document["history_days"]) == ("signer", 6)
     assert document["log_head"] == released.log()[document["log_position"] - 1]["hash"]
     for format_ in ("json", "sql", "html"):
@@ -81,28 +76,17 @@ def test_an_alert_says_which_rule_on_which_values_for_whom(ruleset):
     with pytest.warns(InputWarning) as warned:
         alerts = ruleset.alerts(csv(f"{HEADER},fevr\nA,2026-03-01,55,,,,1\n"), PEOPLE)
     assert alerts.to_numpy().tolist() == [
-        [
-            "A",
-            "2026-03-01",
-            "visit",
-            "1",
-            "oncologist",
-            "Arrange a visit within a day.",
-            "symptom_fever = 55; age = 76",
-        ]
+        ["A", "2026-03-01", "visit", "1", "oncologist", "Arrange a visit within a day.", "symptom_fever = 55; age = 76"]
     ]
     assert all(
-        word in " ".join(str(each.message) for each in warned)
-        for word in ("fevr", "Silent", "covers 1 of the 4 days")
+        word in " ".join(str(each.message) for each in warned) for word in ("fevr", "Silent", "covers 1 of the 4 days")
     )
 
 
 def test_items_left_out_of_long_or_json_input_are_unreported(ruleset):
     long = csv("patient_id,date,item,value\nA,2026-03-01,symptom_fever,55\n")
     records = [{"patient_id": "A", "date": "2026-03-01", "symptom_fever": 55}]
-    assert [ruleset.score(diary, PEOPLE).alerts["action"].tolist() for diary in (long, records)] == [
-        ["visit"]
-    ] * 2
+    assert [ruleset.score(diary, PEOPLE).alerts["action"].tolist() for diary in (long, records)] == [["visit"]] * 2
 
 
 @pytest.mark.parametrize(
@@ -127,9 +111,7 @@ def test_a_rule_never_goes_quietly_dead(ruleset, diary, patients, message):
 def test_silence_is_found_as_of_a_day(ruleset):
     diary = csv(f"{HEADER}\nA,2026-03-01,,80,,\nB,2026-03-02,,80,,\nA,2026-03-09,55,,,\n")
     alerts = ruleset.score(
-        diary,
-        [*PEOPLE, {"patient_id": "B"}, {"patient_id": "C", "followup_end": "2026-01-31"}],
-        as_of="2026-03-05",
+        diary, [*PEOPLE, {"patient_id": "B"}, {"patient_id": "C", "followup_end": "2026-01-31"}], as_of="2026-03-05"
     ).alerts
     assert alerts[["patient_id", "date", "action", "rules"]].to_numpy().tolist() == [
         ["A", "2026-03-05", "call", "silence"]
@@ -140,9 +122,7 @@ def test_the_vectors_pass_and_catch_a_wrong_implementation(ruleset):
     release = ruleset.release
     assert ruleset.failed_vectors() == []
     names = " ".join(vector.name for vector in release.test_vectors)
-    assert all(
-        word in names for word in ("threshold", "unreported", "gap", "cooldown", "escalation", "silent")
-    )
+    assert all(word in names for word in ("threshold", "unreported", "gap", "cooldown", "escalation", "silent"))
     for right, wrong in (
         (">= 50", "> 50"),
         ("<= -30", "< -30"),
@@ -185,10 +165,7 @@ def test_any_change_to_a_rule_set_gives_a_rule_set_or_a_refusal(released, data):
     )
     with contextlib.suppress(Refusal):
         loaded = RuleSet(read_release(json.dumps(document | {"content_hash": content_hash(document)}), "x"))
-        assert (
-            "action"
-            in loaded.score([{"patient_id": "A", "date": "2026-01-01", "symptom_fever": 60}], PEOPLE).alerts
-        )
+        assert "action" in loaded.score([{"patient_id": "A", "date": "2026-01-01", "symptom_fever": 60}], PEOPLE).alerts
 
 
 def test_scoring_imports_neither_the_app_nor_the_learner(released):

@@ -18,9 +18,7 @@ FEVERISH = {
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
-    study = small_study(
-        tmp_path_factory.mktemp("service"), {"policy": {"cooldown_days": 2, "silent_days": 3}}
-    )
+    study = small_study(tmp_path_factory.mktemp("service"), {"policy": {"cooldown_days": 2, "silent_days": 3}})
     study.add('symptom_fever >= 50 and sex = "male"')
     study.add("days(change(wellbeing, 2) < -15, 3) >= 2", "call")
     study.release()
@@ -42,15 +40,9 @@ def test_the_stated_history_gives_the_alerts_of_the_whole_diary(study, client):
         first = str((pd.Timestamp(today.date) - pd.Timedelta(days=health["history_days"] - 1)).date())
         recent = diary[(diary["patient_id"] == today.patient_id) & diary["date"].between(first, today.date)]
         days = [row.dropna().to_dict() for _, row in recent.iterrows()]
-        posted = {
-            "patient_id": today.patient_id,
-            "days": days,
-            "patient": {"sex": patients["sex"][today.Index // 30]},
-        }
+        posted = {"patient_id": today.patient_id, "days": days, "patient": {"sex": patients["sex"][today.Index // 30]}}
         served += [
-            alert
-            for alert in client.post("/alerts", json=posted).json()["alerts"]
-            if alert["date"] == today.date
+            alert for alert in client.post("/alerts", json=posted).json()["alerts"] if alert["date"] == today.date
         ]
     assert len(whole) > 5
     assert [[a["patient_id"], a["date"], a["action"], ";".join(a["rules"])] for a in served] == whole.iloc[
@@ -89,15 +81,9 @@ def test_host_size_and_token_are_checked(study, client):
     assert client.get("/health", headers={"host": "[::1]:8000"}).status_code == 200
     assert client.post("/alerts", content=b" " * 2_000_001).status_code == 413
     assert client.post("/alerts", content=iter([b"{}"])).status_code == 411
-    guarded = TestClient(
-        make_service(study.ruleset(), TOKEN, ["alerts.example"]), base_url="http://alerts.example"
-    )
+    guarded = TestClient(make_service(study.ruleset(), TOKEN, ["alerts.example"]), base_url="http://alerts.example")
     given = ({}, {"authorization": "Bearer wrong"}, {"authorization": f"Bearer {TOKEN}"})
-    assert [guarded.post("/alerts", json=FEVERISH, headers=headers).status_code for headers in given] == [
-        401,
-        401,
-        200,
-    ]
+    assert [guarded.post("/alerts", json=FEVERISH, headers=headers).status_code for headers in given] == [401, 401, 200]
 
 
 def test_off_loopback_it_does_not_start_without_a_token(study):

@@ -103,9 +103,7 @@ def test_a_study_and_a_release_of_format_1_open_whole(tmp_path):
 
 def newer(path):
     with closing(sqlite3.connect(small_study(path.parent).path.rename(path))) as connection, connection:
-        connection.execute(
-            "INSERT INTO _sqlite_migrations (migration_set, name) VALUES ('study', 'm999_future')"
-        )
+        connection.execute("INSERT INTO _sqlite_migrations (migration_set, name) VALUES ('study', 'm999_future')")
 
 
 def foreign(path):

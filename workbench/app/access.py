@@ -19,11 +19,7 @@ class Access(Model):
     def roles(self, claims: dict[str, Any]) -> set[Role]:
         names = {identity(claims).casefold(), str(claims.get("sub", "")).casefold()} - {""}
         ladder: list[Role] = ["view", "review", "release"]
-        held = [
-            step
-            for step, role in enumerate(ladder)
-            if names & {name.casefold() for name in getattr(self, role)}
-        ]
+        held = [step for step, role in enumerate(ladder) if names & {name.casefold() for name in getattr(self, role)}]
         return set(ladder[: max(held, default=-1) + 1])
 
 

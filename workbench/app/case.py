@@ -15,11 +15,7 @@ def pick_case(cases: list[dict[str, Any]], label: str, key: str) -> dict[str, An
 
     def words(place: int) -> str:
         case = cases[place]
-        about = (
-            f"{counted(case['lead_days'], 'day')} before the visit"
-            if "lead_days" in case
-            else case.get("why", "")
-        )
+        about = f"{counted(case['lead_days'], 'day')} before the visit" if "lead_days" in case else case.get("why", "")
         return " · ".join(filter(None, (f"Patient {case['patient']}", case["date"] * dated, about * dated)))
 
     return cases[st.selectbox(label, range(len(cases)), format_func=words, key=f"{key}_{len(cases)}")]
@@ -95,9 +91,7 @@ def _confirmation(patient: str, visit: str, guess: str | None) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         first = known if known in names else guess
         label = "Confirmed cause of the visit" if known else "Cause of the visit, not yet confirmed"
-        cause = st.selectbox(
-            label, names, names.index(first) if first else None, key=f"cause_{patient}_{visit}"
-        )
+        cause = st.selectbox(label, names, names.index(first) if first else None, key=f"cause_{patient}_{visit}")
         st.button(
             "Confirm cause",
             disabled=not cause,
@@ -123,20 +117,12 @@ def _similar(patient: str, day: str) -> None:
 def _correction(patient: str, day: str, label: str) -> None:
     key = f"why_{patient}_{day}"
     words = "The visit was unrelated" if label == "unrelated" else "This day was critical, though nobody came"
-    ui.text(
-        "The case is relabelled from now on, and the next round learns from that. The original is kept.",
-        "quiet",
-    )
+    ui.text("The case is relabelled from now on, and the next round learns from that. The original is kept.", "quiet")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.text_input("Why", key=key)
         st.button(
             words,
             on_click=lambda: act(
-                study().correct,
-                patient,
-                day,
-                label,
-                reason=st.session_state[key],
-                done="The case is corrected.",
+                study().correct, patient, day, label, reason=st.session_state[key], done="The case is corrected."
             ),
         )

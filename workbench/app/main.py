@@ -9,7 +9,7 @@ import streamlit as st
 from diaries.errors import Refusal
 from workbench.app import ui
 from workbench.app.access import ACCESS_VARIABLE, Access, identity
-from workbench.app.session import act, study, unpin
+from workbench.app.session import study, undo, unpin
 
 PAGES = {
     "review": ("Review", "fact_check"),
@@ -38,9 +38,7 @@ def admit() -> None:
         ui.title("Rule Workbench")
         if claims:
             ui.notice("problem", f"{identity(claims)} has no access to this study.")
-        st.button(
-            "Sign out" if claims else "Sign in", type="primary", on_click=st.logout if claims else st.login
-        )
+        st.button("Sign out" if claims else "Sign in", type="primary", on_click=st.logout if claims else st.login)
         st.stop()
 
 
@@ -58,20 +56,12 @@ def show_sidebar(pages: dict[Any, str], simulated: bool) -> None:
     else:
         # Kept apart from its widget, which Streamlit forgets between pages; and in the address, for reloads.
         st.session_state["typed_name"] = st.session_state.setdefault("name", st.query_params.get("name", ""))
-        st.text_input(
-            "Your name", key="typed_name", placeholder="Needed to decide", max_chars=200, on_change=rename
-        )
+        st.text_input("Your name", key="typed_name", placeholder="Needed to decide", max_chars=200, on_change=rename)
         if st.query_params.get("name", "") != st.session_state["name"]:
             st.query_params["name"] = st.session_state["name"]
     for page, icon in pages.items():
         st.page_link(page, icon=f":material/{icon}:", width="stretch")
     ui.text("A research tool, not a certified medical device.", "quiet foot")
-
-
-def undo(position: int) -> None:
-    if undone := act(study().undo, position, done="The decision is undone."):
-        st.session_state["current"] = undone["id"]
-        unpin()
 
 
 def show_notice() -> None:
@@ -80,7 +70,7 @@ def show_notice() -> None:
         with st.container(key="notice", horizontal=True, vertical_alignment="center", wrap=False):
             ui.notice(kind, words)
             if position:
-                st.button("Undo", icon=":material/undo:", key="undo", on_click=undo, args=(position,))
+                st.button("Undo", icon=":material/undo:", key="undo", on_click=undo)
             st.button("", icon=":material/close:", type="tertiary", key="dismiss", help="Close")
 
 

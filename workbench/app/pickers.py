@@ -28,11 +28,7 @@ def show_conditions(rule: n.Condition, catalogue: Catalogue, path: Path = ()) ->
     if isinstance(part, Group):
         size = len(part.parts)
         words = {
-            need: "Any of these"
-            if need == 1
-            else "All of these"
-            if need == size
-            else f"At least {need} of these"
+            need: "Any of these" if need == 1 else "All of these" if need == size else f"At least {need} of these"
             for need in range(1, size + 1)
         }
         with st.container(border=bool(path)):
@@ -56,9 +52,7 @@ def show_conditions(rule: n.Condition, catalogue: Catalogue, path: Path = ()) ->
         if (limit := editing.threshold(part)) is not None:
 
             def move() -> None:
-                st.session_state["draft"] = str(
-                    editing.with_threshold(rule, path, round(st.session_state[key], 10))
-                )
+                st.session_state["draft"] = str(editing.with_threshold(rule, path, round(st.session_state[key], 10)))
 
             step = 5.0 if limit % 5 == 0 and limit else 1.0 if limit % 1 == 0 else 0.1
             st.number_input(
@@ -94,9 +88,7 @@ def show_adder(rule: n.Condition | None, catalogue: Catalogue, dated: bool) -> N
     with st.container(horizontal=True):
         form = FORMS[st.selectbox("Test", forms_for(columns, dated), key=f"{key}_form", width=220)]
         blanks = Blanks(**{blank: _blank(blank, columns[0], f"{key}_{blank}") for blank in form.blanks})
-        counts = {
-            need: "any of them" if need == 1 else f"at least {need}" for need in range(1, len(names) + 1)
-        }
+        counts = {need: "any of them" if need == 1 else f"at least {need}" for need in range(1, len(names) + 1)}
         need = (
             st.selectbox("For", counts, format_func=counts.__getitem__, key=f"{key}_need", width=140)
             if len(names) > 1
@@ -114,9 +106,7 @@ def show_adder(rule: n.Condition | None, catalogue: Catalogue, dated: bool) -> N
             return tell("problem", str(refusal))
         if rule is None or how == "and":
             return set_draft(n.And((rule, new)) if rule else new)
-        return set_draft(
-            editing.with_alternative(rule, path, new) if how == "or" else editing.swapped(rule, path, new)
-        )
+        return set_draft(editing.with_alternative(rule, path, new) if how == "or" else editing.swapped(rule, path, new))
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         place = st.selectbox("This", places, key=f"{key}_place") if rule else _ALSO
@@ -129,9 +119,7 @@ def _blank(blank: str, column: Column, key: str) -> Any:
     if blank == "choices":
         return tuple(st.multiselect("Values", study().categories(column.name), key=key))
     if blank == "amount":
-        start, step = (
-            (40.0, 5.0) if column.role in ("symptom", "wellbeing") and not column.yes_no else (1.0, 1.0)
-        )
+        start, step = (40.0, 5.0) if column.role in ("symptom", "wellbeing") and not column.yes_no else (1.0, 1.0)
         return st.number_input("Value", value=start, step=step, format="%g", key=key, width=130)
     label, start = ("Within days", 3) if blank == "days" else ("On days", 2)
     return st.number_input(label, 1, n.LONGEST_WINDOW, start, key=key, width=130)

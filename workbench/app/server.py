@@ -50,9 +50,7 @@ _AUTH_KEYS = ("redirect_uri", "cookie_secret", "client_id", "client_secret", "se
 
 def run_app(study: Path, host: str, port: int, sign_in: Path | None, new: bool) -> None:
     if sign_in is None and not is_loopback(host):
-        raise Refusal(
-            f"To listen on {host}, the app needs sign-in: give --sign-in. docs/sign-in.md shows how."
-        )
+        raise Refusal(f"To listen on {host}, the app needs sign-in: give --sign-in. docs/sign-in.md shows how.")
     auth, access = _sign_in(sign_in) if sign_in else (None, None)
     address = address_of(host, port)
     Store(study, create=new)
@@ -60,9 +58,7 @@ def run_app(study: Path, host: str, port: int, sign_in: Path | None, new: bool) 
     os.environ[ACCESS_VARIABLE] = access.model_dump_json() if access else ""
     public = str(urlsplit(auth["redirect_uri"]).hostname) if auth else host
     guard = Middleware(HostGuard, hosts=[public, *access.hosts] if access else [])
-    app = st.App(
-        Path(__file__).with_name("main.py"), secrets={"auth": auth} if auth else None, middleware=[guard]
-    )
+    app = st.App(Path(__file__).with_name("main.py"), secrets={"auth": auth} if auth else None, middleware=[guard])
     print(f"{study.name} is open at {address}. Stop with Ctrl+C.", file=sys.stderr, flush=True)
     threading.Thread(target=warm_up, daemon=True).start()
     if sys.stdout.isatty() and not sign_in and (sys.platform != "linux" or "DISPLAY" in os.environ):
@@ -73,14 +69,10 @@ def run_app(study: Path, host: str, port: int, sign_in: Path | None, new: bool) 
 def _sign_in(path: Path) -> tuple[dict[str, Any], Access]:
     file = read_changes(path)
     auth, access = file.get("auth"), Access.checked(file.get("access", {}), f"{path.name}, [access]")
-    if not isinstance(auth, dict) or not all(
-        auth.get(key) and isinstance(auth[key], str) for key in _AUTH_KEYS
-    ):
+    if not isinstance(auth, dict) or not all(auth.get(key) and isinstance(auth[key], str) for key in _AUTH_KEYS):
         raise Refusal(f"{path.name} needs an [auth] table with {', '.join(_AUTH_KEYS)}.")
     if len(auth["cookie_secret"]) < 32:
-        raise Refusal(
-            f"{path.name}: cookie_secret must be 32 random characters or more. It signs who is who."
-        )
+        raise Refusal(f"{path.name}: cookie_secret must be 32 random characters or more. It signs who is who.")
     if not (access.view or access.review or access.release):
         raise Refusal(f"{path.name} lets nobody in. List people as view, review or release under [access].")
     if find_spec("authlib") is None:

@@ -10,6 +10,7 @@ import streamlit as st
 
 from diaries.errors import Refusal
 from sessions.feedback import bars
+from sessions.review import Stale
 from workbench.app.access import STUDY_VARIABLE, Role
 from workbench.study.study import Study
 
@@ -41,7 +42,12 @@ def may(role: Role) -> bool:
 
 
 def act(
-    do: Callable[..., Any], *arguments: Any, done: str = "", role: Role = "review", **options: Any
+    do: Callable[..., Any],
+    *arguments: Any,
+    done: str = "",
+    role: Role = "review",
+    on_stale: Callable[[], None] | None = None,
+    **options: Any,
 ) -> Any:
     """Call a method of the study in the reviewer's name. Gives None, and leaves a notice, if it is refused."""
     who = reviewer()
@@ -53,15 +59,27 @@ def act(
         result = do(*arguments, reviewer=who, **options)
     except Refusal as refusal:
         tell("problem", str(refusal))
+        if on_stale and isinstance(refusal, Stale):
+            on_stale()
         return None
     if done:
         tell("done", done)
     return True if result is None else result
 
 
-def tell(kind: str, text: str, undo: int | None = None) -> None:
+def tell(kind: str, text: str, decision: int | None = None) -> None:
     """Shown at the top of the page that is drawn next."""
-    st.session_state["notice"] = kind, text, undo
+    st.session_state["notice"] = kind, text, decision
+    if decision:
+        st.session_state["undoable"] = decision
+
+
+def undo() -> None:
+    """Takes back this session's last decision on a rule, and shows that rule."""
+    position = st.session_state.pop("undoable", None)
+    if position and (undone := act(study().undo, position, done="The decision is undone.")):
+        st.session_state["current"] = undone["id"]
+        unpin()
 
 
 def pinned(key: str, value: Any) -> Any:

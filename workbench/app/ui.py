@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 from markupsafe import Markup
 
@@ -56,22 +55,16 @@ def tiles(*figures: tuple[str, str]) -> None:
 
 
 def table(header: list[str], rows: Iterable[Iterable[Any]]) -> None:
-    """For a few rows, which wrap."""
+    """Unlike a dataframe, its cells wrap."""
     cells = ([("short" * (len(str(cell)) < 17), cell) for cell in row] for row in rows)
     body = joined("<tr>{}</tr>", ([joined('<td class="{}">{}</td>', row)] for row in cells))
     html('<table class="small"><tr>{}</tr>{}</table>', joined("<th>{}</th>", zip(header)), body)
 
 
-def long_table(rows: list[dict[str, Any]], height: int = 320, **options: Any) -> None:
-    st.dataframe(pd.DataFrame(rows), hide_index=True, height=min(height, 35 * len(rows) + 38), **options)
-
-
 def badges(rule: dict[str, Any]) -> Markup:
     shown = [(rule["status"], STATUS[rule["status"]]), ("", action_words(rule["action"]))]
     shown += [("", "Learned" if rule["origin"] == "learner" else "Added by a reviewer")]
-    shown += [("", "Mandatory")] * rule["mandatory"] + [("", f"Watches: {rule['problem']}")] * bool(
-        rule["problem"]
-    )
+    shown += [("", "Mandatory")] * rule["mandatory"] + [("", f"Watches: {rule['problem']}")] * bool(rule["problem"])
     return joined('<span class="badge {}">{}</span>', shown)
 
 
@@ -88,9 +81,7 @@ def chart(spec: Spec) -> None:
 def switch(key: str, options: list[str]) -> str:
     """Like tabs, but only the chosen one is computed."""
     return str(
-        st.segmented_control(
-            "Show", options, default=options[0], required=True, key=key, label_visibility="collapsed"
-        )
+        st.segmented_control("Show", options, default=options[0], required=True, key=key, label_visibility="collapsed")
     )
 
 

@@ -25,13 +25,7 @@ def specified(draw: Callable[..., Any]) -> Callable[..., Spec]:
             .configure_view(stroke=None)
             .configure_legend(orient="top", title=None, labelFontSize=12, labelLimit=300)
         )
-        axes = {
-            "labelColor": INK,
-            "titleColor": GREY,
-            "gridColor": PALE,
-            "domainColor": GREY,
-            "titleFontWeight": 400,
-        }
+        axes = {"labelColor": INK, "titleColor": GREY, "gridColor": PALE, "domainColor": GREY, "titleFontWeight": 400}
         return dict(chart.configure_axis(labelFontSize=12, titleFontSize=12, **axes).to_dict())
 
     return cache(spec)

@@ -36,10 +36,7 @@ def calibration(subject: dict[str, Any]) -> Spec:
 
 def net_benefit(subject: dict[str, Any]) -> Spec:
     top = max(100 * subject["positive_days"] / max(subject["days"], 1), 0.1)
-    points = [
-        {"x": d["threshold"], **{k: 100 * v for k, v in d["net_benefit"].items()}}
-        for d in subject["decisions"]
-    ]
+    points = [{"x": d["threshold"], **{k: 100 * v for k, v in d["net_benefit"].items()}} for d in subject["decisions"]]
     of_all = [{"x": d["threshold"], "value": 100 * d["net_benefit_of_all"]} for d in subject["decisions"]]
     return filled(_decision("Net benefit per 100 days", -top / 4, top), rows=points, guide=of_all)
 
@@ -52,8 +49,7 @@ def avoided(subject: dict[str, Any]) -> Spec:
 def lead_time(subject: dict[str, Any]) -> Spec:
     labels = ["missed", *map(str, range(len(subject["lead"]) - 1))]
     return filled(
-        _lead_time(),
-        rows=[{"lead": label, "visits": n} for label, n in zip(labels, subject["lead"], strict=True)],
+        _lead_time(), rows=[{"lead": label, "visits": n} for label, n in zip(labels, subject["lead"], strict=True)]
     )
 
 
@@ -93,10 +89,7 @@ def _decision(title: str, low: float, high: float) -> Any:
 
 @specified
 def _calibration() -> Any:
-    x, y = (
-        alt.X("x:Q", title="Predicted risk", scale=_UNIT),
-        alt.Y("value:Q", title="Observed share", scale=_UNIT),
-    )
+    x, y = (alt.X("x:Q", title="Predicted risk", scale=_UNIT), alt.Y("value:Q", title="Observed share", scale=_UNIT))
     return alt.layer(
         rows("guide").mark_line(color=GREY, strokeDash=[4, 3]).encode(x, y),
         rows().mark_rule(color=TEAL).encode(x, alt.Y("low:Q"), alt.Y2("high:Q")),
@@ -108,9 +101,9 @@ def _calibration() -> Any:
 def _lead_time() -> Any:
     x = alt.X("lead:N", sort=None, title="Days of warning", axis=alt.Axis(labelAngle=0, labelOverlap=True))
     base = rows().encode(x, alt.Y("visits:Q", title="Visits", axis=alt.Axis(tickMinStep=1)))
-    return alt.layer(
-        base.mark_bar(color=TEAL), base.mark_text(dy=-7, color=INK).encode(text="visits:Q")
-    ).properties(**_SIZE)
+    return alt.layer(base.mark_bar(color=TEAL), base.mark_text(dy=-7, color=INK).encode(text="visits:Q")).properties(
+        **_SIZE
+    )
 
 
 @specified

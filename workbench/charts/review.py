@@ -31,39 +31,21 @@ def timeline(case: dict[str, Any]) -> list[Spec]:
     for entry in numbers:
         nearness = bool(entry["value"]) / (1 + abs(entry["day"]))
         interest[entry["measure"]] = interest.get(entry["measure"], 0) + nearness + 1000 * entry["in_rule"]
-    shown = sorted((name for name in interest if interest[name]), key=lambda name: -interest[name])[
-        :_MOST_MEASURES
-    ]
+    shown = sorted((name for name in interest if interest[name]), key=lambda name: -interest[name])[:_MOST_MEASURES]
     cells = [
         entry
-        | {
-            "order": 3 + shown.index(entry["measure"]) + 100 * (entry["role"] == "drug"),
-            "text": _cell_text(entry),
-        }
-        | {
-            "shade": min(entry["value"] / 100, 1)
-            if entry["role"] == "symptom"
-            else 0.15 * bool(entry["value"])
-        }
+        | {"order": 3 + shown.index(entry["measure"]) + 100 * (entry["role"] == "drug"), "text": _cell_text(entry)}
+        | {"shade": min(entry["value"] / 100, 1) if entry["role"] == "symptom" else 0.15 * bool(entry["value"])}
         for entry in numbers
         if entry["measure"] in shown
     ]
     notes = [entry for entry in entries if entry["kind"] == "text"]
     events = [
-        {
-            "measure": _EVENTS[key][0],
-            "order": order,
-            "day": offset(day),
-            "date": day,
-            "value": "",
-            "marked": False,
-        }
+        {"measure": _EVENTS[key][0], "order": order, "day": offset(day), "date": day, "value": "", "marked": False}
         for order, key in enumerate(("visits", "alerts"))
         for day in case[key]
     ] + [note | {"measure": "Note", "order": 2} for note in notes]
-    blank = [
-        {"day": day} for day in range(span[0], span[1] + 1) if day not in map(offset, case["entry_dates"])
-    ]
+    blank = [{"day": day} for day in range(span[0], span[1] + 1) if day not in map(offset, case["entry_dates"])]
     height = 22 * len({each["measure"] for each in cells + events}) + 50
     grid = filled(_grid(*span), cells=cells, events=events, blank=blank) | {"height": height}
     return [filled(_wellbeing(*span), rows=wellbeing), grid] if wellbeing else [grid]
@@ -149,16 +131,14 @@ def _grid(first: int, last: int) -> Any:
 
 
 def threshold_curve(curve: list[dict[str, float]], chosen: float) -> Spec:
-    return filled(
-        _threshold_curve(), rows=[point | {"chosen": point["threshold"] == chosen} for point in curve]
-    )
+    return filled(_threshold_curve(), rows=[point | {"chosen": point["threshold"] == chosen} for point in curve])
 
 
 @specified
 def _threshold_curve() -> Any:
     base = rows().encode(
-        alt.X("threshold:Q", title="Threshold", scale=alt.Scale(zero=False)),
-        alt.Y("cost:Q", title="Cost (lower is better)", scale=alt.Scale(zero=False)),
+        alt.X("threshold:Q", title="Threshold", scale=alt.Scale(zero=False, padding=20)),
+        alt.Y("cost:Q", title="Cost (lower is better)", scale=alt.Scale(zero=False, padding=25)),
         tooltip=["threshold:Q", "cost:Q", "caught:Q", alt.Tooltip("false_alarms:Q", title="false alarms")],
     )
     chosen = base.transform_filter("datum.chosen")
@@ -195,9 +175,9 @@ def _round_costs() -> Any:
         tooltip=["round:O", "what:N", "cost:Q"],
     )
     shape = alt.Shape("what:N", scale=alt.Scale(domain=names, range=["square", "circle", "triangle-down"]))
-    return alt.layer(
-        base.mark_line(), base.mark_point(filled=True, size=110, opacity=1).encode(shape)
-    ).properties(height=280)
+    return alt.layer(base.mark_line(), base.mark_point(filled=True, size=110, opacity=1).encode(shape)).properties(
+        height=280
+    )
 
 
 def cause_bars(causes: list[dict[str, Any]]) -> Spec:
@@ -208,21 +188,15 @@ def cause_bars(causes: list[dict[str, Any]]) -> Spec:
 @specified
 def _cause_bars() -> Any:
     x = alt.X("probability:Q", scale=alt.Scale(domain=[0, 1.5]), axis=None)
-    base = rows().encode(
-        x, alt.Y("cause:N", sort=None, title=None, axis=alt.Axis(ticks=False, labelPadding=6))
-    )
+    base = rows().encode(x, alt.Y("cause:N", sort=None, title=None, axis=alt.Axis(ticks=False, labelPadding=6)))
     return alt.layer(
-        base.mark_bar(color=TEAL),
-        base.mark_text(align="left", dx=5, color=INK, fontSize=12).encode(text="text:N"),
+        base.mark_bar(color=TEAL), base.mark_text(align="left", dx=5, color=INK, fontSize=12).encode(text="text:N")
     )
 
 
 def adherence(shares: list[float]) -> Spec:
     tenths = [min(int(share * 10), 9) for share in shares]
-    return filled(
-        _adherence(),
-        rows=[{"share": 10 * tenth, "patients": tenths.count(tenth)} for tenth in range(10)],
-    )
+    return filled(_adherence(), rows=[{"share": 10 * tenth, "patients": tenths.count(tenth)} for tenth in range(10)])
 
 
 @specified

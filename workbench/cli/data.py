@@ -6,17 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from diaries.errors import Refusal
-from workbench.cli.common import (
-    AsJson,
-    Reason,
-    Reviewer,
-    StudyPath,
-    opened,
-    progress_shown,
-    say,
-    say_json,
-    say_table,
-)
+from workbench.cli.common import AsJson, Reason, Reviewer, StudyPath, opened, progress_shown, say, say_json, say_table
 
 app = typer.Typer()
 
@@ -37,9 +27,7 @@ def import_(
     visits: Visits = None,
     patients: Patients = None,
     table: Annotated[Path | None, _file("Instead of diary and visits: one table with an outcome.")] = None,
-    outcome: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The table's outcome, 1 or 0.")
-    ] = None,
+    outcome: Annotated[str | None, typer.Option(metavar="COLUMN", help="The table's outcome, 1 or 0.")] = None,
     patient: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The table's patient, if rows share one.")
     ] = None,
@@ -49,8 +37,7 @@ def import_(
         str | None, typer.Option(help="day-first or month-first, where dates do not show it.")
     ] = None,
     skip_unreadable_rows: Annotated[
-        bool,
-        typer.Option("--skip-unreadable-rows", help="Leave out rows without a readable patient or date."),
+        bool, typer.Option("--skip-unreadable-rows", help="Leave out rows without a readable patient or date.")
     ] = False,
     reviewer: Reviewer = None,
     reason: Reason = "",
@@ -63,9 +50,7 @@ def import_(
     from sessions.settings import merged, read_changes
 
     reading = {"date_order": date_order, "skip_unreadable_rows": skip_unreadable_rows}
-    changes = merged(
-        read_changes(settings or {}), {"reading": {key: value for key, value in reading.items() if value}}
-    )
+    changes = merged(read_changes(settings or {}), {"reading": {key: value for key, value in reading.items() if value}})
     with progress_shown() as progress:
         shared: dict[str, Any] = {
             "test_share": test_share,
@@ -94,9 +79,7 @@ def say_overview(found: dict[str, Any]) -> None:
         if names := [column["name"] for column in found["columns"] if column["type"] == kind]:
             say(f"{kind.capitalize()} columns: {', '.join(names)}")
     for reason in dict.fromkeys(column["excluded"] for column in found["columns"] if column["excluded"]):
-        say(
-            f"Not learned from ({reason}): {', '.join(c['name'] for c in found['columns'] if c['excluded'] == reason)}"
-        )
+        say(f"Not learned from ({reason}): {', '.join(c['name'] for c in found['columns'] if c['excluded'] == reason)}")
     for finding in found["findings"]:
         say(f"Warning: {finding}", error=True)
 
@@ -125,9 +108,7 @@ def init(
 def settings(
     study: StudyPath,
     apply: Annotated[Path | None, _file("Merge this TOML file into the settings.")] = None,
-    replace: Annotated[
-        bool, typer.Option("--replace", help="Each top-level key of the file stands alone.")
-    ] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Each top-level key of the file stands alone.")] = False,
     reviewer: Reviewer = None,
     reason: Reason = "",
 ) -> None:
@@ -151,10 +132,5 @@ def quality(study: StudyPath, as_json: AsJson = False) -> None:
     Example: workbench quality study.db
     """
     found = opened(study).quality()
-    rows = [
-        [c["column"], c["type"], f"{c['reported']:.1%}", c["implausible"], c["excluded"]]
-        for c in found["columns"]
-    ]
-    say_json(found) if as_json else say_table(
-        ["column", "type", "reported", "implausible", "not learned from"], rows
-    )
+    rows = [[c["column"], c["type"], f"{c['reported']:.1%}", c["implausible"], c["excluded"]] for c in found["columns"]]
+    say_json(found) if as_json else say_table(["column", "type", "reported", "implausible", "not learned from"], rows)

@@ -28,9 +28,7 @@ app = typer.Typer()
 def evaluate(
     study: StudyPath,
     split: Annotated[str, typer.Option(help="patients, time, or rows (which flatters).")] = "patients",
-    ratio: Annotated[
-        list[float] | None, typer.Option(help="A cost ratio for the sweep; may be repeated.")
-    ] = None,
+    ratio: Annotated[list[float] | None, typer.Option(help="A cost ratio for the sweep; may be repeated.")] = None,
     seed: Seed = 0,
     reviewer: Reviewer = None,
     as_json: AsJson = False,
@@ -45,9 +43,7 @@ def evaluate(
         return say_json(found)
     learner, approved = found["learner"], found["approved"]
     columns = {f"Learner, {learner['patients']} development patients, split by {split}": learner["figures"]}
-    columns |= (
-        {f"Approved set, {approved['patients']} test patients": approved["figures"]} if approved else {}
-    )
+    columns |= {f"Approved set, {approved['patients']} test patients": approved["figures"]} if approved else {}
     rows = [
         [label, *(interval(f[key]) for f in columns.values())]
         for key, label in FIGURES.items()
@@ -71,9 +67,7 @@ def evaluate(
 @app.command()
 def compare(
     study: StudyPath,
-    thorough: Annotated[
-        bool, typer.Option("--thorough", help="3 x 10 folds and a wider search. Slow.")
-    ] = False,
+    thorough: Annotated[bool, typer.Option("--thorough", help="3 x 10 folds and a wider search. Slow.")] = False,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
@@ -113,19 +107,14 @@ def reproduce(
         found = run(table, repeats, progress)
     if as_json:
         return say_json(found)
-    say(
-        f"The two guideline rules cover {found['rules_cover']:.1%} and get {found['rules_get_right']:.1%} right."
-    )
+    say(f"The two guideline rules cover {found['rules_cover']:.1%} and get {found['rules_get_right']:.1%} right.")
     keys = ("accuracy", "sensitivity", "precision", "mcc", "adherence", "withheld")
 
     def cell(row: dict[str, Any], key: str) -> str:
         p_value = row["p_values"].get(key)
         return f"{row['figures'][key]['value']:.3f}{'*' * (p_value is not None and p_value < 0.05)}"
 
-    rows = [
-        [row["name"], *(cell(row, key) for key in keys), row["against"] or ""]
-        for row in found["integrations"]
-    ]
+    rows = [[row["name"], *(cell(row, key) for key in keys), row["against"] or ""] for row in found["integrations"]]
     say_table(["method", *keys, "against"], rows)
     return say("* p < 0.05 by the Nadeau-Bengio corrected t-test.")
 
@@ -149,9 +138,7 @@ def causes(
     yes: Annotated[
         list[str] | None, typer.Option(metavar="FINDING", help="The patient has since confirmed it.")
     ] = None,
-    no: Annotated[
-        list[str] | None, typer.Option(metavar="FINDING", help="The patient has since denied it.")
-    ] = None,
+    no: Annotated[list[str] | None, typer.Option(metavar="FINDING", help="The patient has since denied it.")] = None,
     evaluating: Annotated[bool, typer.Option("--evaluate", help="Compare two layers with three.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -163,18 +150,14 @@ def causes(
         found = opened(study).evaluate_causes()
         say_json(found) if as_json else _say_layers(found)
     elif patient and date and not evaluating:
-        found = opened(study).causes(
-            patient, date, dict.fromkeys(yes or (), True) | dict.fromkeys(no or (), False)
-        )
+        found = opened(study).causes(patient, date, dict.fromkeys(yes or (), True) | dict.fromkeys(no or (), False))
         say_json(found) if as_json else _say_causes(found)
     else:
         raise Refusal("Give either --patient and --date, or --evaluate.")
 
 
 def _say_layers(found: dict[str, Any]) -> None:
-    say(
-        f"{found['visits']} {'simulated ' * found['simulated']}visits, each predicted before it was learned from."
-    )
+    say(f"{found['visits']} {'simulated ' * found['simulated']}visits, each predicted before it was learned from.")
     layers = {name: found[f"{name}_layer"] for name in ("two", "three")}
     rows = [
         [name, f"{r['top1']:.0%}", *r["bands"].values(), f"{r['misdiagnosis']:.0%}", f"{r['weight']:.2f}"]
@@ -187,8 +170,7 @@ def _say_layers(found: dict[str, Any]) -> None:
 def _say_causes(found: dict[str, Any]) -> None:
     say(f"Patient {found['patient']}, {found['date']}. {found['source']}")
     say_table(
-        ["cause", "probability", "band"],
-        [[c["cause"], f"{c['probability']:.1%}", c["band"]] for c in found["causes"]],
+        ["cause", "probability", "band"], [[c["cause"], f"{c['probability']:.1%}", c["band"]] for c in found["causes"]]
     )
     rows = [
         [f["finding"], "present" if f["present"] else "absent", f"x {f['likelihood_ratio']:.2f}"]

@@ -7,17 +7,7 @@ from typing import Annotated
 import typer
 
 from diaries.errors import Refusal
-from workbench.cli.common import (
-    AsJson,
-    Reason,
-    Reviewer,
-    StudyPath,
-    opened,
-    progress_shown,
-    say,
-    say_json,
-    say_table,
-)
+from workbench.cli.common import AsJson, Reason, Reviewer, StudyPath, opened, progress_shown, say, say_json, say_table
 
 app = typer.Typer()
 
@@ -37,10 +27,7 @@ def log(
         sys.stdout.write(opened(study).log_csv())
         return
     entries = opened(study).log() if rule is None else opened(study).history(rule)
-    rows = [
-        [e["position"], e["at"], e["who"], e["summary"] + f" | {e['reason']}" * bool(e["reason"])]
-        for e in entries
-    ]
+    rows = [[e["position"], e["at"], e["who"], e["summary"] + f" | {e['reason']}" * bool(e["reason"])] for e in entries]
     say_json(entries) if as_json else say_table(["entry", "at (UTC)", "who", "what | why"], rows)
 
 
@@ -87,9 +74,7 @@ def rounds(
 @app.command()
 def verify(
     study: StudyPath,
-    release: Annotated[
-        Path | None, typer.Option(metavar="FILE.json", help="Also check against this export.")
-    ] = None,
+    release: Annotated[Path | None, typer.Option(metavar="FILE.json", help="Also check against this export.")] = None,
 ) -> None:
     """Check that no log entry, data version or release was altered.
 
@@ -127,6 +112,4 @@ def erase(
     """
     with progress_shown():
         found = opened(study).erase(patient, reviewer=reviewer, reason=reason)
-    say(
-        f"Erased from data versions {', '.join(map(str, found['versions']))}. Earlier backups still hold the patient."
-    )
+    say(f"Erased from data versions {', '.join(map(str, found['versions']))}. Earlier backups still hold the patient.")

@@ -28,9 +28,7 @@ app = typer.Typer()
 @app.command()
 def release(
     study: StudyPath,
-    restore: Annotated[
-        int | None, typer.Option(metavar="N", help="Go back to release N, and release it anew.")
-    ] = None,
+    restore: Annotated[int | None, typer.Option(metavar="N", help="Go back to release N, and release it anew.")] = None,
     reviewer: Reviewer = None,
     reason: Reason = "",
 ) -> None:
@@ -52,9 +50,7 @@ def release(
 @app.command()
 def releases(
     study: StudyPath,
-    compare: Annotated[
-        tuple[int, int] | None, typer.Option(metavar="OLD NEW", help="Show what differs.")
-    ] = None,
+    compare: Annotated[tuple[int, int] | None, typer.Option(metavar="OLD NEW", help="Show what differs.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """List the releases, or compare two.
@@ -63,17 +59,13 @@ def releases(
     """
     if compare is None:
         listed = opened(study).releases()
-        rows = [
-            [each["release"], each["at"], each["who"], len(each["rules"]), each["hash"]] for each in listed
-        ]
+        rows = [[each["release"], each["at"], each["who"], len(each["rules"]), each["hash"]] for each in listed]
         return say_json(listed) if as_json else say_table(["release", "at", "by", "rules", "hash"], rows)
     found = opened(study).compare_releases(*compare)
     if as_json:
         return say_json(found)
     lines = [("-", rule) for rule in found["removed"]] + [("+", rule) for rule in found["added"]]
-    lines += [
-        (sign, pair[side]) for pair in found["changed"] for sign, side in (("-", "before"), ("+", "after"))
-    ]
+    lines += [(sign, pair[side]) for pair in found["changed"] for sign, side in (("-", "before"), ("+", "after"))]
     for sign, rule in lines:
         say(f"{sign} rule {rule['id']} ({rule['action']}): {rule['rule']}")
     for key, label in (("gained", "gained"), ("lost", "lost"), ("other_action", "with another action")):
@@ -105,9 +97,7 @@ def export(
 @app.command()
 def alert(
     ruleset: RuleSetPath,
-    diary: Annotated[
-        Path, typer.Option(metavar="FILE", help="New diary entries, with the days before them.")
-    ],
+    diary: Annotated[Path, typer.Option(metavar="FILE", help="New diary entries, with the days before them.")],
     patients: Annotated[Path | None, typer.Option(metavar="FILE", help="One row per patient.")] = None,
     cooldown: Annotated[bool, typer.Option(help="Apply the release's cooldown.")] = True,
     as_of: Annotated[

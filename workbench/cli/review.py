@@ -21,9 +21,7 @@ from workbench.cli.common import (
 
 app = typer.Typer()
 
-Version = Annotated[
-    int | None, typer.Option("--version", help="Refuse if the rule is no longer at this version.")
-]
+Version = Annotated[int | None, typer.Option("--version", help="Refuse if the rule is no longer at this version.")]
 Problem = Annotated[str | None, typer.Option(help="The problem that the rule watches, such as infection.")]
 
 
@@ -74,11 +72,7 @@ def rules(study: StudyPath, as_json: AsJson = False) -> None:
 
 def _say_rules(ranked: list[dict[str, Any]]) -> None:
     def marks(rule: dict[str, Any]) -> str:
-        flags = {
-            "mandatory": "mandatory",
-            "too_late": "too late to warn",
-            "one_patient": "mostly one patient",
-        }
+        flags = {"mandatory": "mandatory", "too_late": "too late to warn", "one_patient": "mostly one patient"}
         return "".join(
             f" [{text}]" for text in [*(flags[key] for key in flags if rule[key]), rule["attention"]] if text
         )
@@ -100,16 +94,7 @@ def _say_rules(ranked: list[dict[str, Any]]) -> None:
         "rule",
     ]
     rows = [
-        [
-            r["id"],
-            r["status"],
-            r["action"],
-            f"{r['cost']:g}",
-            f"{r['adds_saving'] + 0:g}",
-            r["tp"],
-            r["fn"],
-            r["fp"],
-        ]
+        [r["id"], r["status"], r["action"], f"{r['cost']:g}", f"{r['adds_saving'] + 0:g}", r["tp"], r["fn"], r["fp"]]
         + [f"{r[rate]:.2f}" for rate in ("precision", "recall", "f_measure")]
         + [r["patients"], r["visits"], r["rule"] + marks(r)]
         for r in ranked
@@ -126,9 +111,7 @@ def add(
     study: StudyPath,
     rule: RuleText,
     action: Annotated[str, typer.Option(help="What its alerts ask for.")] = "visit",
-    mandatory: Annotated[
-        bool, typer.Option("--mandatory", help="A guideline rule, kept whatever it costs.")
-    ] = False,
+    mandatory: Annotated[bool, typer.Option("--mandatory", help="A guideline rule, kept whatever it costs.")] = False,
     problem: Problem = None,
     reviewer: Reviewer = None,
     reason: Reason = "",
@@ -167,9 +150,7 @@ def edit(
     study: StudyPath,
     rule_id: RuleId,
     rule: Annotated[str | None, typer.Argument(metavar="RULE", help="The new text.")] = None,
-    mandatory: Annotated[
-        bool | None, typer.Option("--mandatory/--optional", help="Default: as it is.")
-    ] = None,
+    mandatory: Annotated[bool | None, typer.Option("--mandatory/--optional", help="Default: as it is.")] = None,
     problem: Problem = None,
     reviewer: Reviewer = None,
     reason: Reason = "",
@@ -180,9 +161,7 @@ def edit(
     Example: workbench edit study.db 4 "symptom_fever >= 40 and falling(wellbeing, 3)"
     """
     _say_decided(
-        opened(study).edit(
-            rule_id, rule, None, mandatory, problem, reviewer=reviewer, reason=reason, version=version
-        )
+        opened(study).edit(rule_id, rule, None, mandatory, problem, reviewer=reviewer, reason=reason, version=version)
     )
 
 
@@ -246,9 +225,7 @@ def check(
     """
     found = opened(study).check(rule, against, reviewer=reviewer)
     shown = [
-        (name, found[key])
-        for name, key in (("this rule", "figures"), (f"rule {against}", "original"))
-        if found[key]
+        (name, found[key]) for name, key in (("this rule", "figures"), (f"rule {against}", "original")) if found[key]
     ]
     say_table(
         ["", "cost", "caught", "missed", "false"],
@@ -290,7 +267,5 @@ def correct(
 
     Example: workbench correct study.db --patient S012 --date 2025-03-04 --as unrelated
     """
-    opened(study).correct(
-        patient, date, None if label == "original" else label, reviewer=reviewer, reason=reason
-    )
+    opened(study).correct(patient, date, None if label == "original" else label, reviewer=reviewer, reason=reason)
     say(f"The case now counts as {label}.")

@@ -43,9 +43,7 @@ def serve(
     sign_in: Annotated[
         Path | None, typer.Option(metavar="FILE.toml", help="OIDC settings, and who may do what.")
     ] = None,
-    new: Annotated[
-        bool, typer.Option("--new", help="Start an empty study, to upload files in the browser.")
-    ] = False,
+    new: Annotated[bool, typer.Option("--new", help="Start an empty study, to upload files in the browser.")] = False,
 ) -> None:
     """Open a study in the browser.
 

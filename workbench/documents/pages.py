@@ -14,9 +14,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {
-    name: getattr(wording, name) for name in ("number", "interval", "counted", "action_words")
-}
+_TEMPLATES.filters |= {name: getattr(wording, name) for name in ("number", "interval", "counted", "action_words")}
 
 
 def rendered(template: str, **values: Any) -> str:

@@ -25,9 +25,7 @@ TEST, HELD_OUT = "test patients", "development patients, each held out in turn"
 def assessed(view: View, progress: Progress) -> dict[str, Any]:
     scorer, test, costs = view.data.development, view.data.test, view.costs
     cohort, learning = scorer.cohort, view.settings.learning
-    validation = cross_validate(
-        scorer, costs, learning, bars(view.state), part_of(progress, 0, 0.5), ratios=RATIOS
-    )
+    validation = cross_validate(scorer, costs, learning, bars(view.state), part_of(progress, 0, 0.5), ratios=RATIOS)
     alerted, fold = validation.alerted[costs.ratio], validation.fold
 
     def shift(rows: Mask) -> float:
@@ -39,25 +37,14 @@ def assessed(view: View, progress: Progress) -> dict[str, Any]:
     # Quiet days share one risk: the folds' slightly different ones would rank them by fold.
     risk = calibrated(validation.risk, alerted, shifts[fold])
     risk[~alerted] = risk[~alerted].sum() / max(1, (~alerted).sum())
-    subjects = [
-        _subject(
-            "Rule learner",
-            HELD_OUT,
-            scorer,
-            alerted,
-            risk,
-            view,
-        )
-    ]
+    subjects = [_subject("Rule learner", HELD_OUT, scorer, alerted, risk, view)]
     progress(0.5, "Fitting the comparison model")
     risk, importance = boosted(cohort, fold)
     subjects.append(_subject("Gradient boosting", HELD_OUT, scorer, risk > 1 / (1 + costs.ratio), risk, view))
     progress(0.9, "Scoring the approved rules")
     if test and view.alerter.rules:
         rules = list(view.covering.values())
-        risk = calibrated(
-            training_risk(rules, scorer, test.matcher), test.mask(test.union(rules)), shift(fold >= 0)
-        )
+        risk = calibrated(training_risk(rules, scorer, test.matcher), test.mask(test.union(rules)), shift(fold >= 0))
         catching = view.alerter.catching(view.alerter.alerts(test.matcher))
         subjects.insert(0, _subject("Approved rules", TEST, test, catching, risk, view))
     state = view.state
@@ -65,9 +52,7 @@ def assessed(view: View, progress: Progress) -> dict[str, Any]:
         "settings": view.settings.values,
         "horizon": view.data.horizon,
         "log": {"position": len(state.log), "head": state.log[-1].hash, "rounds": len(state.rounds)},
-        "reviewers": len(
-            {who.casefold() for rule in state.rules.values() for who in rule.accepts + rule.rejects}
-        ),
+        "reviewers": len({who.casefold() for rule in state.rules.values() for who in rule.accepts + rule.rejects}),
         "development": population(cohort),
         "test": test and population(test.cohort),
         "learner": learner_figures(validation, scorer, costs),
@@ -78,9 +63,7 @@ def assessed(view: View, progress: Progress) -> dict[str, Any]:
     }
 
 
-def _subject(
-    name: str, patients: str, scorer: Scorer, alerted: Mask, risk: Numbers, view: View
-) -> dict[str, Any]:
+def _subject(name: str, patients: str, scorer: Scorer, alerted: Mask, risk: Numbers, view: View) -> dict[str, Any]:
     cohort, even = scorer.cohort, 1 / (1 + view.costs.ratio)
     thresholds = np.arange(1, 51) / 100 if even < 0.3 else np.arange(1, 46) / 50
     assessment = assess(rounded(risk), cohort, thresholds.tolist())
@@ -90,9 +73,7 @@ def _subject(
         "from": patients,
         **population(cohort),
         "figures": measured(alerted, cohort, view.costs, rivals_of(scorer)) | assessment["figures"],
-        "lead": np.bincount(
-            lead + 1, minlength=cohort.horizon + 2
-        ).tolist(),  # missed, then 0 days ahead, ...
+        "lead": np.bincount(lead + 1, minlength=cohort.horizon + 2).tolist(),  # missed, then 0 days ahead, ...
         "subgroups": list(subgroups(alerted, scorer, view.costs)),
     }
 

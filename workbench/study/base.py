@@ -56,7 +56,7 @@ class StudyBase:
         if unknown := set(by) - {"reviewer", "reason"}:
             raise TypeError(f"unexpected argument {unknown.pop()!r}")
         named = by.get("reviewer")
-        return Author(self.reviewer or getpass.getuser() if named is None else named, by.get("reason") or "")
+        return Author(self.reviewer or _login_name() if named is None else named, by.get("reason") or "")
 
     def _consult(self, view: View, what: str, asked: object, by: By) -> int:
         """Log a look at the test patients, unless it was taken before. Gives the number of looks so far."""
@@ -66,3 +66,10 @@ class StudyBase:
         with self.store.writing() as writer:
             writer.append(self._author(by), "test-check", {"consulted": consulted, "what": what})
         return len(writer.state.consulted)
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        raise Refusal("This account has no login name. Say who you are with --reviewer.") from None

@@ -51,9 +51,7 @@ class Cases(StudyBase):
         rows = np.flatnonzero(fired & cohort.negative)
         by_patient = np.sort(np.bincount(cohort.days.patient[rows]))[::-1]
         keys, visit_keys = cohort.days.keys[rows], cohort.visits.keys
-        near = np.searchsorted(visit_keys, keys + cohort.horizon + 7, "right") > np.searchsorted(
-            visit_keys, keys - 7
-        )
+        near = np.searchsorted(visit_keys, keys + cohort.horizon + 7, "right") > np.searchsorted(visit_keys, keys - 7)
         traits = view.data.adviser(bars(view.state)).traits(fired) if len(rows) else []
         return {
             "false_alarms": len(rows),
@@ -133,15 +131,11 @@ class Cases(StudyBase):
             "span": [iso_date(first), iso_date(last)],
             "about": about,
             "entries": entries,
-            "has_entry": bool(
-                ((days.day[rows] <= today) & (days.day[rows] >= today - view.data.horizon)).any()
-            ),
+            "has_entry": bool(((days.day[rows] <= today) & (days.day[rows] >= today - view.data.horizon)).any()),
             "entry_dates": [iso_date(each) for each in days.day[rows]],
             "alerts": [iso_date(each) for each in days.day[alerted]],
             "visits": [iso_date(each) for each in visits.day[own]],
-            "fired_on": _values_seen(
-                view, [r for r in rules if len(at) and scorer.matcher.fires(r)[at[0]]], at
-            ),
+            "fired_on": _values_seen(view, [r for r in rules if len(at) and scorer.matcher.fires(r)[at[0]]], at),
         }
 
     def similar(self, patient: str, day: Day, most: int = 10) -> dict[str, Any]:
@@ -169,11 +163,7 @@ class Cases(StudyBase):
                 raise Refusal(f"A case can be corrected as {UNRELATED} or {CRITICAL}.")
             elif (patient, when) not in writer.state.corrections:
                 raise Refusal(f"Patient {patient} has no correction on {when}.")
-            case = {
-                "patient": view.data.development.cohort.days.patient_ids[number],
-                "date": when,
-                "as": label,
-            }
+            case = {"patient": view.data.development.cohort.days.patient_ids[number], "date": when, "as": label}
             writer.append(self._author(by), "correct", {}, case)
 
 
@@ -185,19 +175,14 @@ def development_patient(view: View, patient: str) -> int:
 
 
 def visit_of(view: View, patient: str, day: Day) -> None:
-    if (
-        day_keys(development_patient(view, patient), day_number(day))
-        not in view.data.version.cohort.visits.keys
-    ):
+    if day_keys(development_patient(view, patient), day_number(day)) not in view.data.version.cohort.visits.keys:
         raise Refusal(f"Patient {patient} has no visit on {day}.")
 
 
 def case_row(view: View, patient: str, day: Day) -> int:
     """The day's entry; for a visit without one, the last entry of its window."""
     cohort = view.data.development.cohort
-    visit = np.flatnonzero(
-        cohort.visits.keys == day_keys(development_patient(view, patient), day_number(day))
-    )
+    visit = np.flatnonzero(cohort.visits.keys == day_keys(development_patient(view, patient), day_number(day)))
     first, stop = cohort.visit_rows
     if len(visit) and first[visit[0]] < stop[visit[0]]:
         return int(stop[visit[0]]) - 1
@@ -227,9 +212,7 @@ def _values_seen(view: View, rules: list[n.Condition], row: Integers) -> list[st
     matcher, catalogue, seen = view.data.development.matcher, view.data.catalogue, []
     for measure in dict.fromkeys(measure for rule in rules for measure in measures(rule)):
         value = matcher.values(measure)[row[0]]
-        seen.append(
-            f"{phrase_of(measure, catalogue)}: {_plain(value) if pd.notna(value) else 'not reported'}"
-        )
+        seen.append(f"{phrase_of(measure, catalogue)}: {_plain(value) if pd.notna(value) else 'not reported'}")
     return seen
 
 

@@ -51,9 +51,7 @@ class Causes(Configuring):
             visit_of(view, patient, day)
             names = {name.casefold(): name for name in _engine(view).base.names}
             if cause.casefold() not in names:
-                raise Refusal(
-                    f"The knowledge base has no cause {cause}.{did_you_mean(cause, names.values())}"
-                )
+                raise Refusal(f"The knowledge base has no cause {cause}.{did_you_mean(cause, names.values())}")
             case = {"patient": patient, "date": iso_date(day_number(day)), "as": names[cause.casefold()]}
             writer.append(self._author(by), "confirm-cause", {}, case)
 
@@ -69,13 +67,9 @@ class Causes(Configuring):
         scorer, confirmed = view.data.development, _confirmed(view)
         fired = scorer.mask(view.covered_without(None) if rule is None else scorer.bits(view.data.rule(rule)))
         causes = [confirmed.get(visit, UNKNOWN_CAUSE) for visit in range(len(scorer.cohort.visits))]
-        missed = Counter(
-            cause for cause, lead in zip(causes, lead_days(fired, scorer.cohort), strict=True) if lead < 0
-        )
+        missed = Counter(cause for cause, lead in zip(causes, lead_days(fired, scorer.cohort), strict=True) if lead < 0)
         rows = np.flatnonzero(fired & scorer.cohort.negative)
-        likeliest = (
-            trained(view).likeliest(scorer.matcher, rows) if view.settings.causes.causes else [""] * len(rows)
-        )
+        likeliest = trained(view).likeliest(scorer.matcher, rows) if view.settings.causes.causes else [""] * len(rows)
         visits, false_alarms = Counter(causes), Counter(cause or UNKNOWN_CAUSE for cause in likeliest)
         return [
             {
@@ -113,9 +107,7 @@ def trained(view: View) -> Engine:
 
 def _engine(view: View) -> Engine:
     if not view.settings.causes.causes:
-        raise Refusal(
-            "This study has no knowledge base of causes. Write one in the app, or load one from XML."
-        )
+        raise Refusal("This study has no knowledge base of causes. Write one in the app, or load one from XML.")
     return Engine(view.settings.causes, view.data.catalogue)
 
 
@@ -123,13 +115,9 @@ def _confirmed(view: View) -> dict[int, str]:
     """By visit: first those of the visits file in order of date, then the experts' in the order of the log."""
     visits = view.data.development.cohort.visits
     given = visits.details["cause"].tolist() if "cause" in visits.details else [""] * len(visits)
-    confirmed = {
-        visit: given[visit] for visit in np.argsort(visits.day, kind="stable").tolist() if given[visit]
-    }
+    confirmed = {visit: given[visit] for visit in np.argsort(visits.day, kind="stable").tolist() if given[visit]}
     places = {key: visit for visit, key in enumerate(visits.keys.tolist())}
-    for key, cause in zip(
-        view.data.keys(list(view.state.causes)).tolist(), view.state.causes.values(), strict=True
-    ):
+    for key, cause in zip(view.data.keys(list(view.state.causes)).tolist(), view.state.causes.values(), strict=True):
         if key in places:
             confirmed.pop(places[key], None)
             confirmed[places[key]] = cause
@@ -141,10 +129,6 @@ def _replayed(engine: Engine, view: View) -> Replay:
     scorer, names = view.data.development, engine.base.names
     first, stop = scorer.cohort.visit_rows
     usable = {
-        visit: cause
-        for visit, cause in _confirmed(view).items()
-        if cause in names and first[visit] < stop[visit]
+        visit: cause for visit, cause in _confirmed(view).items() if cause in names and first[visit] < stop[visit]
     }
-    return replay(
-        engine, scorer.matcher, stop[list(usable)] - 1, [names.index(cause) for cause in usable.values()]
-    )
+    return replay(engine, scorer.matcher, stop[list(usable)] - 1, [names.index(cause) for cause in usable.values()])

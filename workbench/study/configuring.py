@@ -39,9 +39,7 @@ class Configuring(StudyBase):
                 raise Refusal(f"Approved rule {lost[0]} needs what this removes. Edit or reject it first.")
         return changed
 
-    def bar(
-        self, term: str | None = None, column: str | None = None, lift: bool = False, **by: Unpack[By]
-    ) -> None:
+    def bar(self, term: str | None = None, column: str | None = None, lift: bool = False, **by: Unpack[By]) -> None:
         """Keep a word or phrase, or a measure, out of later rounds; or lift such a bar."""
         if (term is None) == (column is None) or not phrase(term or "a"):
             raise Refusal("Name either a term, of at least one word, or a column.")
@@ -70,9 +68,7 @@ def write_settings(writer: Writer, new: Settings, files: Catalogue, author: Auth
     for rule_id in writer.state.rules if "actions" in keys else ():
         for _, rule in writer.state.standings(rule_id):
             if rule.action not in (NO_RISK, *new.actions):
-                raise Refusal(
-                    f"The action {rule.action} cannot go: version {rule.version} of rule {rule.id} has it."
-                )
+                raise Refusal(f"The action {rule.action} cannot go: version {rule.version} of rule {rule.id} has it.")
     # The first entry holds every setting, so that a later change of a default cannot change a study.
     keys = keys if writer.state.log else list(new.values)
     before, after = ({key: values[key] for key in keys} for values in (old.values, new.values))

@@ -29,12 +29,7 @@ class On(By, total=False):
 
 class Deciding(StudyBase):
     def add(
-        self,
-        rule: str,
-        action: str = LEARNED_ACTION,
-        mandatory: bool = False,
-        problem: str = "",
-        **by: Unpack[By],
+        self, rule: str, action: str = LEARNED_ACTION, mandatory: bool = False, problem: str = "", **by: Unpack[By]
     ) -> Decided:
         """A rule that the study already has is approved, not doubled."""
         author = self._author(by)
@@ -48,18 +43,11 @@ class Deciding(StudyBase):
             }
             before = same_rule(writer.state, identity(parsed))
             if before is None:
-                after = Standing(
-                    len(writer.state.rules) + 1, str(parsed), "expert", accepts=(author.who,), **content
-                )
+                after = Standing(len(writer.state.rules) + 1, str(parsed), "expert", accepts=(author.who,), **content)
             elif writer.state.status(before) == ACCEPTED and before.action != content["action"]:
-                raise Refusal(
-                    f"This is approved rule {before.id}, with the action {before.action}. Retype that rule."
-                )
+                raise Refusal(f"This is approved rule {before.id}, with the action {before.action}. Retype that rule.")
             else:
-                content |= {
-                    "mandatory": mandatory or before.mandatory,
-                    "problem": content["problem"] or before.problem,
-                }
+                content |= {"mandatory": mandatory or before.mandatory, "problem": content["problem"] or before.problem}
                 after = _changed(before, author, view, content)
             return record(writer, view, author, "add", before, after)
 
@@ -93,9 +81,7 @@ class Deciding(StudyBase):
                 "mandatory": mandatory,
                 "problem": problem and _problem(problem, view),
             }
-            return _changed(
-                before, author, view, {key: value for key, value in content.items() if value is not None}
-            )
+            return _changed(before, author, view, {key: value for key, value in content.items() if value is not None})
 
         return self._decide("edit", rule_id, on, edited)
 
@@ -120,10 +106,7 @@ class Deciding(StudyBase):
     def settle(self, rule_id: RuleId, accept: bool, **on: Unpack[On]) -> Decided:
         """End a disagreement between experts, one way or the other."""
         return self._decide(
-            "settle",
-            rule_id,
-            on,
-            lambda rule, by, view: rule.settled(by.who, accept, view.settings.approvals),
+            "settle", rule_id, on, lambda rule, by, view: rule.settled(by.who, accept, view.settings.approvals)
         )
 
     def undo(self, position: int, **by: Unpack[By]) -> Decided:
@@ -134,12 +117,8 @@ class Deciding(StudyBase):
                 raise Refusal(f"Entry {position} is not a decision on a rule.")
             rule = state.rules[body["rule"]]
             if state.history[rule.id][-1].position != position:
-                raise Stale(
-                    f"Rule {rule.id} has had another decision since. Revert it from its history instead."
-                )
-            before = (
-                Standing.read(body["before"]) if body["before"] else replace(rule, accepts=(), withdrawn=True)
-            )
+                raise Stale(f"Rule {rule.id} has had another decision since. Revert it from its history instead.")
+            before = Standing.read(body["before"]) if body["before"] else replace(rule, accepts=(), withdrawn=True)
             return record(writer, self.view(state), self._author(by), "undo", rule, rule.restored(before))
 
     def _decide(
@@ -153,9 +132,7 @@ class Deciding(StudyBase):
             return record(writer, view, author, kind, rule, change(rule, author, view))
 
 
-def record(
-    writer: Writer, view: View, author: Author, kind: str, before: Standing | None, after: Standing
-) -> Decided:
+def record(writer: Writer, view: View, author: Author, kind: str, before: Standing | None, after: Standing) -> Decided:
     figures = view.data.figures(after.text)
     body = {
         "rule": after.id,
@@ -181,9 +158,7 @@ def _identity(text: str) -> str:
 def _refuse_stale(state: State, rule: Standing, version: int | None, seen: int | None) -> None:
     # Where several experts vote, another's vote on the same version is no news.
     harmless = ("accept", "reject") if state.settings.approvals > 1 else ()
-    news = [
-        e for e in state.history[rule.id] if seen is not None and e.position > seen and e.kind not in harmless
-    ]
+    news = [e for e in state.history[rule.id] if seen is not None and e.position > seen and e.kind not in harmless]
     if news or version not in (None, rule.version):
         last = (news or state.history[rule.id])[-1]
         raise Stale(

@@ -19,9 +19,7 @@ from workbench.study.view import View
 
 def made_release(view: View, author: Author, consultations: int) -> Release:
     draft = RuleSet(_drafted(view, author, consultations))
-    release = draft.release.model_copy(
-        update={"history_days": draft.history_days, "test_vectors": make_vectors(draft)}
-    )
+    release = draft.release.model_copy(update={"history_days": draft.history_days, "test_vectors": make_vectors(draft)})
     return release.model_copy(update={"content_hash": content_hash(release.model_dump(mode="json"))})
 
 
@@ -39,9 +37,7 @@ def _drafted(view: View, author: Author, consultations: int) -> Release:
             names += [used for used in parse_value(formula).columns if used not in names]
 
     def figures(scorer: Scorer) -> dict[str, Any]:
-        return score(view.alerter.catching(view.alerter.alerts(scorer.matcher)), scorer.cohort).as_dict(
-            view.costs
-        )
+        return score(view.alerter.catching(view.alerter.alerts(scorer.matcher)), scorer.cohort).as_dict(view.costs)
 
     rules = [
         {
@@ -51,12 +47,7 @@ def _drafted(view: View, author: Author, consultations: int) -> Release:
             "words": data.words(rule.text),
             "action": rule.action,
         }
-        | {
-            "mandatory": rule.mandatory,
-            "problem": rule.problem,
-            "origin": rule.origin,
-            "approved_by": rule.accepts,
-        }
+        | {"mandatory": rule.mandatory, "problem": rule.problem, "origin": rule.origin, "approved_by": rule.accepts}
         | {"figures": data.figures(rule.text).as_dict(view.costs)}
         for rule in (state.rules[each.id] for each in view.alerter.rules)
     ]
@@ -95,12 +86,8 @@ def _reading(view: View) -> dict[str, Any]:
     """How to read new files. A filter on patient ids is the study's own business, and names patients."""
 
     def layout(of: FileLayout) -> FileLayout:
-        where = {
-            name: wanted for name, wanted in of.where.items() if column_key(name) != column_key(of.patient)
-        }
-        return of.model_copy(
-            update={"where": where, "patient": view.state.data[-1]["patient_column"] or of.patient}
-        )
+        where = {name: wanted for name, wanted in of.where.items() if column_key(name) != column_key(of.patient)}
+        return of.model_copy(update={"where": where, "patient": view.state.data[-1]["patient_column"] or of.patient})
 
     reading = view.settings.reading
     kept = reading.model_dump(include={"date_order", "decimal", "encoding"})

@@ -38,9 +38,7 @@ class Evidence(Importing):
             "approved": self._on_test_patients(view, by),
         }
 
-    def compare(
-        self, thorough: bool = False, seed: int = 0, progress: Progress = no_progress
-    ) -> dict[str, Any]:
+    def compare(self, thorough: bool = False, seed: int = 0, progress: Progress = no_progress) -> dict[str, Any]:
         """Knowledge, models and joined models, on the same folds of development patients."""
         from rules.hybrid.comparison import Comparison
         from rules.hybrid.models import QUICK, THOROUGH

@@ -111,9 +111,7 @@ def _summary(entry: Entry) -> str:
 def _changes(before: Any, after: Any, path: str) -> list[str]:
     if isinstance(before, dict) and isinstance(after, dict):
         keys = dict.fromkeys([*after, *before])
-        return [
-            change for key in keys for change in _changes(before.get(key), after.get(key), f"{path}.{key}")
-        ]
+        return [change for key in keys for change in _changes(before.get(key), after.get(key), f"{path}.{key}")]
     if before == after:
         return []
     return [

@@ -134,9 +134,7 @@ def _version(imported: Imported, state: State, store: Store, test_share: float) 
     for patient in (erased := erased_among(imported.cohort.days.patient_ids, state))[::-1]:
         version = version.without(patient)
     if erased:
-        version = replace(
-            version, findings=[f"Patients who were erased earlier are left out: {len(erased)}."]
-        )
+        version = replace(version, findings=[f"Patients who were erased earlier are left out: {len(erased)}."])
     if not np.any(~version.test[version.cohort.days.patient]):
         raise Refusal("No development patient has an entry, so there would be nothing to learn from.")
     return version
@@ -153,7 +151,5 @@ def _worse(old: View, new: Data) -> dict[int, dict[str, float]]:
         for r in old.state.rules.values()
         if old.state.status(r) in (review.ACCEPTED, review.PROPOSED, review.DISPUTED)
     )
-    shares = {
-        r.id: {"before": share(old.data.figures(r.text)), "after": share(new.figures(r.text))} for r in live
-    }
+    shares = {r.id: {"before": share(old.data.figures(r.text)), "after": share(new.figures(r.text))} for r in live}
     return {rule: pair for rule, pair in shares.items() if pair["after"] > pair["before"] + _WORSE}

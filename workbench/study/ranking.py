@@ -49,9 +49,7 @@ class Ranking(StudyBase):
             for c in contributions(rule, scorer, view.costs)
         ]
         return (
-            row
-            | _added(rule, standing, view)
-            | {"contributions": parts, "overlaps": _overlaps(rule, standing, view)}
+            row | _added(rule, standing, view) | {"contributions": parts, "overlaps": _overlaps(rule, standing, view)}
         )
 
     def preview(self, rule: str, instead_of: RuleId | None = None) -> dict[str, Any]:
@@ -60,12 +58,7 @@ class Ranking(StudyBase):
         parsed = view.data.rule(rule)
         replaced = None if instead_of is None else view.state.rule(instead_of)
         figures = view.data.development.figures(parsed).as_dict(view.costs)
-        return {
-            "rule": str(parsed),
-            "words": view.data.words(str(parsed)),
-            **figures,
-            **_added(parsed, replaced, view),
-        }
+        return {"rule": str(parsed), "words": view.data.words(str(parsed)), **figures, **_added(parsed, replaced, view)}
 
     def categories(self, column: str) -> list[str]:
         """The values that development patients have."""
@@ -91,6 +84,15 @@ class Ranking(StudyBase):
             for each in view.data.adviser(bars(view.state)).suggestions(view.data.rule(rule), view.costs)
         ]
 
+    def best_change(self, rule_id: RuleId | None = None) -> dict[str, Any] | None:
+        """The best suggestion for a rule, or for the three noisiest approved rules that are not mandatory."""
+        view = self.view()
+        optional = [view.state.rules[id_] for id_ in view.covering if not view.state.rules[id_].mandatory]
+        noisiest = sorted(optional, key=lambda rule: -view.data.figures(rule.text).fp)[:3]
+        rules = noisiest if rule_id is None else [view.state.rule(rule_id)]
+        changes = (change | {"id": rule.id} for rule in rules for change in self.suggestions(rule.text)[:1])
+        return max(changes, key=lambda change: change["saves"], default=None)
+
     def check(self, rule: str, against: RuleId | None = None, **by: Unpack[By]) -> dict[str, Any]:
         """A rule's figures on the test patients, beside another's. The look is logged and counted."""
         view = self.view()
@@ -111,9 +113,7 @@ class Ranking(StudyBase):
 def _row(rule: Standing, view: View) -> dict[str, Any]:
     state, scorer = view.state, view.data.development
     parsed, fault = view.data.read(rule.text)
-    caught, false_alarms = (
-        scorer.days(scorer.bits(parsed) & ~view.covered_without(rule)) if parsed else (0, 0)
-    )
+    caught, false_alarms = scorer.days(scorer.bits(parsed) & ~view.covered_without(rule)) if parsed else (0, 0)
     status, worse = state.status(rule), state.worse.get(rule.id)
     attention = f"It cannot run on the newest data. {fault}" if fault else ""
     if worse and not fault:
@@ -169,7 +169,5 @@ def _overlaps(rule: Condition, standing: Standing, view: View, most: int = 5) ->
         if parsed and other is not standing and status not in (REJECTED, SUPERSEDED, WITHDRAWN):
             share = sum(scorer.days(own & scorer.bits(parsed))) / max(1, sum(scorer.days(own)))
             if share >= 0.1:
-                found.append(
-                    {"id": other.id, "words": view.data.words(other.text), "status": status, "share": share}
-                )
+                found.append({"id": other.id, "words": view.data.words(other.text), "status": status, "share": share})
     return sorted(found, key=lambda overlap: -overlap["share"])[:most]

@@ -30,21 +30,13 @@ class Releasing(StudyBase):
         """Sign off the approved rules. With `seen`, a position in the log, it is refused if they changed since."""
         with self.store.writing() as writer:
             if seen is not None and any("after" in entry.body for entry in writer.state.log[seen:]):
-                raise Stale(
-                    "Rules or settings changed while this page was open. Check the set again, then release."
-                )
+                raise Stale("Rules or settings changed while this page was open. Check the set again, then release.")
             return self._release(writer, self._author(by))
 
     def releases(self) -> list[dict[str, Any]]:
         listed = self.store.state().releases
         return [
-            {
-                "release": e.body["release"],
-                "at": e.at,
-                "who": e.who,
-                "rules": e.body["rules"],
-                "hash": e.body["hash"],
-            }
+            {"release": e.body["release"], "at": e.at, "who": e.who, "rules": e.body["rules"], "hash": e.body["hash"]}
             for e in listed
         ]
 
@@ -55,11 +47,7 @@ class Releasing(StudyBase):
         return RuleSet(self.store.release(newest if release is None else release))
 
     def export(
-        self,
-        path: FilePath | None = None,
-        format: str = "json",
-        dialect: str = "duckdb",
-        release: int | None = None,
+        self, path: FilePath | None = None, format: str = "json", dialect: str = "duckdb", release: int | None = None
     ) -> str:
         """Gives the text, and writes it to `path` if there is one."""
         ruleset = self.ruleset(release)
@@ -83,9 +71,7 @@ class Releasing(StudyBase):
         """What the approved rules raise on the development patients, in the form that `RuleSet.alerts` gives."""
         view = self.view()
         matcher = view.data.development.matcher
-        return alert_table(view.alerter, view.alerter.alerts(matcher, cooldown), matcher).reset_index(
-            drop=True
-        )
+        return alert_table(view.alerter, view.alerter.alerts(matcher, cooldown), matcher).reset_index(drop=True)
 
     def workload(self) -> list[dict[str, Any]]:
         """The approved set's alerts by action and recipient, on the development patients."""
@@ -100,10 +86,7 @@ class Releasing(StudyBase):
         both = tables[0].join(tables[1], how="outer", lsuffix="_before", rsuffix="_after").fillna("")
         both = both[both["action_before"] != both["action_after"]]
         alerts = [
-            {
-                "patient": cohort.days.patient_ids[cohort.days.patient[row]],
-                "date": iso_date(cohort.days.day[row]),
-            }
+            {"patient": cohort.days.patient_ids[cohort.days.patient[row]], "date": iso_date(cohort.days.day[row])}
             | {"before": was, "after": now, "positive_day": bool(cohort.positive[row])}
             for row, was, now in both.itertuples()
         ]
@@ -135,17 +118,13 @@ class Releasing(StudyBase):
         with self.store.writing() as writer:
             then, now = State().after(writer.state.log[:position]), writer.state.settings
             earlier = {key: then.settings.values[key] for key in ("policy", "knowledge", "causes")}
-            settings = now.changed(earlier, replace=True).changed(
-                {"actions": then.settings.values["actions"]}
-            )
+            settings = now.changed(earlier, replace=True).changed({"actions": then.settings.values["actions"]})
             write_settings(writer, settings, self.view(writer.state).data.files, author)
             view, released = self.view(writer.state), {rule.id: rule for rule in then.approved}
             for rule in view.state.rules.values():
                 if rule.id in released and rule != released[rule.id]:
                     record(writer, view, author, "restore", rule, rule.restored(released[rule.id]))
-                elif (
-                    rule.id not in released and view.state.status(rule) == ACCEPTED and rule.action != NO_RISK
-                ):
+                elif rule.id not in released and view.state.status(rule) == ACCEPTED and rule.action != NO_RISK:
                     record(writer, view, author, "restore", rule, replace(rule, accepts=(), withdrawn=True))
             if short := [id_ for id_ in released if writer.state.status(writer.state.rules[id_]) != ACCEPTED]:
                 raise Refusal(f"Rule {short[0]} had fewer approvals then than the study asks for now.")
@@ -157,19 +136,13 @@ class Releasing(StudyBase):
         view = self.view(writer.state)
         for rule in view.state.approved:
             if rule.id not in view.approved and rule.action != NO_RISK:
-                raise Refusal(
-                    f"Approved rule {rule.id} cannot run: {view.data.read(rule.text)[1]} Edit or reject it."
-                )
+                raise Refusal(f"Approved rule {rule.id} cannot run: {view.data.read(rule.text)[1]} Edit or reject it.")
         if not view.alerter.rules:
             raise Refusal("No rule is approved, so there is nothing to release.")
         consulted = {"consulted": view.consultation(view.alerter)} if view.data.test else {}
         release = made_release(view, author, len(view.state.consulted | set(consulted.values())))
         writer.add_release(release)
-        body = {
-            "release": release.release,
-            "hash": release.content_hash,
-            "rules": [rule.id for rule in release.rules],
-        }
+        body = {"release": release.release, "hash": release.content_hash, "rules": [rule.id for rule in release.rules]}
         writer.append(author, "release", body | consulted)
         return RuleSet(release)
 
@@ -179,7 +152,5 @@ def _alerts_of(ruleset: RuleSet, cohort: Cohort) -> pd.DataFrame:
         if not column.formula and (
             column.name not in cohort.days.catalogue or cohort.days.catalogue[column.name].kind != column.kind
         ):
-            raise Refusal(
-                f"Release {ruleset.release.release} needs {column.name}, which the newest data lacks."
-            )
+            raise Refusal(f"Release {ruleset.release.release} needs {column.name}, which the newest data lacks.")
     return ruleset.scored_days(cohort.days)[["action"]]

@@ -41,29 +41,16 @@ class Rounds(StudyBase):
         learned = _learned(view, costs, learner, seed, progress)
         scorer, covering = view.data.development, list(view.covering.values())
         now = scorer.together(covering)
-        offered = scorer.together(
-            [*covering, *(proposal.rule for proposal in learned.proposals if not proposal.weak)]
-        )
+        offered = scorer.together([*covering, *(proposal.rule for proposal in learned.proposals if not proposal.weak)])
         with self.store.writing() as writer:
             write_settings(writer, writer.state.settings.changed(changes), view.data.files, author)
             ids = iter(range(len(writer.state.rules) + 1, 10**9))
             proposals = [
-                {
-                    "id": same.id if same else next(ids),
-                    "text": str(p.rule),
-                    "weak": p.weak,
-                    "stability": p.stability,
-                }
+                {"id": same.id if same else next(ids), "text": str(p.rule), "weak": p.weak, "stability": p.stability}
                 for p in learned.proposals
                 for same in [same_rule(writer.state, identity(p.rule))]
             ]
-            libraries = (
-                "rule-workbench",
-                "numpy",
-                "pandas",
-                "pyarrow",
-                *["wittgenstein"] * (learner != "ripper"),
-            )
+            libraries = ("rule-workbench", "numpy", "pandas", "pyarrow", *["wittgenstein"] * (learner != "ripper"))
             body = {
                 "round": len(writer.state.rounds) + 1,
                 "data_version": view.state.data[-1]["version"],
@@ -109,16 +96,12 @@ class Rounds(StudyBase):
 
 def _learned(view: View, costs: Costs, learner: str, seed: int, progress: Progress) -> Learned:
     asked = feedback(view.state, view.data.parsed)
-    return learn_round(
-        view.data.development.cohort, costs, asked, view.settings.learning, learner, seed, progress
-    )
+    return learn_round(view.data.development.cohort, costs, asked, view.settings.learning, learner, seed, progress)
 
 
 def _described(state: State, number: int) -> dict[str, Any]:
     entry = state.rounds[number - 1]
-    previous: dict[str, Any] = (
-        state.rounds[number - 2].body if number > 1 else {"proposals": [], "log_position": 0}
-    )
+    previous: dict[str, Any] = state.rounds[number - 2].body if number > 1 else {"proposals": [], "log_position": 0}
     before, after = (
         {p["id"]: p["text"] for p in body["proposals"] if not p["weak"]} for body in (previous, entry.body)
     )

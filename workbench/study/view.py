@@ -34,9 +34,7 @@ UNRELATED, CRITICAL = "unrelated", "critical"
 class Data:
     """A data version under one horizon, knowledge and set of corrections. Decisions on rules leave it valid."""
 
-    def __init__(
-        self, version: Version, horizon: int, knowledge: Knowledge, corrections: dict[Case, str]
-    ) -> None:
+    def __init__(self, version: Version, horizon: int, knowledge: Knowledge, corrections: dict[Case, str]) -> None:
         self.version, self._corrections = version, corrections
         self.dated = version.cohort.days.dated
         self.horizon = horizon if self.dated else 0
@@ -97,9 +95,7 @@ class Data:
     def _labelled(self, cohort: Cohort) -> Cohort:
         visits = cohort.visits.take(~np.isin(cohort.visits.keys, self._corrected_as(UNRELATED)))
         critical = tuple(self._corrected_as(CRITICAL).tolist())
-        return replace(
-            cohort.described_by(self.catalogue), horizon=self.horizon, visits=visits, critical=critical
-        )
+        return replace(cohort.described_by(self.catalogue), horizon=self.horizon, visits=visits, critical=critical)
 
     def _corrected_as(self, label: str) -> Integers:
         return self.keys([case for case, corrected in self._corrections.items() if corrected == label])
@@ -122,19 +118,13 @@ class View:
     @cached_property
     def covering(self) -> dict[int, Condition]:
         """The approved rules that bring a clinician in."""
-        return {
-            id_: rule
-            for id_, rule in self.approved.items()
-            if self.brings_clinician(self.state.rules[id_].action)
-        }
+        return {id_: rule for id_, rule in self.approved.items() if self.brings_clinician(self.state.rules[id_].action)}
 
     @cached_property
     def alerter(self) -> Alerter:
         standings = (self.state.rules[id_] for id_ in self.approved)
         rules = tuple(
-            AlertRule(r.id, self.approved[r.id], r.action, r.problem)
-            for r in standings
-            if r.action != NO_RISK
+            AlertRule(r.id, self.approved[r.id], r.action, r.problem) for r in standings if r.action != NO_RISK
         )
         return Alerter(rules, self.settings.actions, self.settings.policy)
 
@@ -155,8 +145,5 @@ class View:
     def consultation(self, *asked: object) -> str:
         """Equal for looks at the test patients that would show the same thing."""
         return digest(
-            self.state.data[-1]["digest"],
-            self.data.horizon,
-            self.settings.knowledge.model_dump_json(),
-            str(asked),
+            self.state.data[-1]["digest"], self.data.horizon, self.settings.knowledge.model_dump_json(), str(asked)
         )[:16]

@@ -27,9 +27,7 @@ def symptoms_of(rows: Rows) -> Rows:
     for row in (row for row in rows if row["property"]):
         if row["symptom"] not in symptoms:
             raise Refusal(f"The property {row['property']} needs a row for its symptom, {row['symptom']}.")
-        symptoms[row["symptom"]]["properties"].append(
-            {"name": row["property"], **{key: row[key] for key in FINDING}}
-        )
+        symptoms[row["symptom"]]["properties"].append({"name": row["property"], **{key: row[key] for key in FINDING}})
     return list(symptoms.values())
 
 
@@ -37,18 +35,12 @@ def show_editor() -> None:
     causes: dict[str, Any] = {cause["name"]: cause for cause in base["causes"]}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox(
-            "Cause",
-            causes,
-            placeholder="Type a new cause",
-            accept_new_options=True,
-            help="Type a name to add a cause.",
+            "Cause", causes, placeholder="Type a new cause", accept_new_options=True, help="Type a name to add a cause."
         )
         if not name:
             return
         cause = causes.get(name, {"prior": 0.1, "symptoms": [], "susceptibilities": []})
-        prior = st.number_input(
-            "Prior", 0.0, 1.0, float(cause["prior"]), 0.05, key=f"prior_{name}", width=150
-        )
+        prior = st.number_input("Prior", 0.0, 1.0, float(cause["prior"]), 0.05, key=f"prior_{name}", width=150)
         source = st.text_input("Source of the whole knowledge base", base["source"])
         removing = st.checkbox("Remove this cause", key=f"remove_{name}")
     rows = [
@@ -97,10 +89,7 @@ def show_evaluation() -> None:
         [name, f"{r['top1']:.0%}", *r["bands"].values(), f"{r['misdiagnosis']:.0%}", f"{r['weight']:.2f}"]
         for name, r in layers.items()
     ]
-    ui.table(
-        ["", "Ranked first", *map(str.capitalize, found["two_layer"]["bands"]), "Misdiagnosis", "Weight"],
-        rows,
-    )
+    ui.table(["", "Ranked first", *map(str.capitalize, found["two_layer"]["bands"]), "Misdiagnosis", "Weight"], rows)
     ui.text(
         f"{found['visits']} confirmed visits of development patients, each predicted before it was "
         f"learned from. For the difference, p = {found['test']['p_value']:.2f} ({found['test']['name']}).",
@@ -120,10 +109,7 @@ def show_files() -> None:
     )
     if file := st.file_uploader("Replace it from XML", "xml", max_upload_size=5):
         st.button(
-            "Replace the knowledge base",
-            type="primary",
-            on_click=load,
-            args=(Upload(file.name, file.getvalue()),),
+            "Replace the knowledge base", type="primary", on_click=load, args=(Upload(file.name, file.getvalue()),)
         )
 
 
@@ -133,9 +119,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     part = ui.switch("causes_part", list(parts))
     if base["causes"]:
         approvers = ", ".join(dict.fromkeys(view.state.causes_approved_by))
-        ui.text(
-            f"Approved by {approvers}." if approvers else "Not approved, so releases leave it out.", "quiet"
-        )
+        ui.text(f"Approved by {approvers}." if approvers else "Not approved, so releases leave it out.", "quiet")
         st.button(
             "Approve for releases",
             on_click=act,

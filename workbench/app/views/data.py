@@ -5,6 +5,7 @@ from typing import Any
 import streamlit as st
 from streamlit.column_config import ProgressColumn
 
+from diaries.catalogue import Column, column_key
 from diaries.reading.files import Upload
 from diaries.screening import DISGUISED
 from workbench import mapping
@@ -36,21 +37,20 @@ def show_quality() -> None:
         )
     left, right = st.columns([1.8, 1], gap="medium")
     with left:
-        ordered = sorted(
-            quality["columns"], key=lambda column: (not column["implausible"], not column["excluded"])
-        )
+        ordered = sorted(quality["columns"], key=lambda column: (not column["implausible"], not column["excluded"]))
         rows = [
             {"Column": c["column"], "Type": c["type"], "Reported": 100 * c["reported"]}
             | {
-                "Implausible": f"{c['implausible']}, such as {c['examples'][0]:g}"
-                if c["implausible"]
-                else "",
+                "Implausible": f"{c['implausible']}, such as {c['examples'][0]:g}" if c["implausible"] else "",
                 "Not learned from, since it": c["excluded"],
             }
             for c in ordered
         ]
-        ui.long_table(
-            rows, 460, column_config={"Reported": ProgressColumn(format="%.0f%%", min_value=0, max_value=100)}
+        st.dataframe(
+            rows,
+            hide_index=True,
+            height=min(460, 35 * len(rows) + 38),
+            column_config={"Reported": ProgressColumn(format="%.0f%%", min_value=0, max_value=100)},
         )
     with right:
         if quality["adherence"]:
@@ -74,11 +74,7 @@ def show_mapping(role: str, file_id: str, upload: Upload) -> dict[str, Any]:
 
     def column(label: str, chosen: str | None) -> Any:
         return st.selectbox(
-            label,
-            names,
-            names.index(chosen) if chosen in names else None,
-            key=f"{label}_{file_id}",
-            placeholder="None",
+            label, names, names.index(chosen) if chosen in names else None, key=f"{label}_{file_id}", placeholder="None"
         )
 
     ui.heading(f"{upload.name}: {counted(len(sheet), 'row')}")
@@ -93,14 +89,31 @@ def show_mapping(role: str, file_id: str, upload: Upload) -> dict[str, Any]:
         if name and isinstance(wanted, str):
             wanted = st.text_input("is (* for anything)", wanted, key=f"wanted_{file_id}")
         layout["where"] = rest | ({name: wanted} if name else {})
+    if role == "diary":
+        long = layout["item"] and layout["value"]
+        others = [name for name in names if name not in (layout["patient"], layout["date"])]
+        layout["rename"] = show_roles(
+            sheet[layout["item"]].distinct.to_pylist() if long else others, layout.get("rename", {})
+        )
     return layout
+
+
+def show_roles(items: list[str], renamed: dict[str, str]) -> dict[str, str]:
+    """The learner knows wellbeing, symptoms and drugs by their names, so items that are named otherwise get one."""
+    plain = [item for item in items if item not in renamed and Column(item, "number").role == "other"]
+    with st.container(horizontal=True):
+        if wellbeing := st.selectbox("Read as wellbeing", plain, None, placeholder="None"):
+            renamed = renamed | {wellbeing: "wellbeing"}
+        for role in ("symptom", "drug"):
+            chosen = st.multiselect(f"Read as {role}s", plain, placeholder=f"Those named {role}_*")
+            renamed = renamed | {item: f"{role}_{column_key(item)}" for item in chosen}
+    return renamed
 
 
 def show_upload() -> None:
     ui.text("CSV, TSV, Excel or Parquet. Decisions and test patients stay when you import again.", "quiet")
     files = {
-        role: column.file_uploader(label)
-        for column, (role, label) in zip(st.columns(3), FILES.items(), strict=True)
+        role: column.file_uploader(label) for column, (role, label) in zip(st.columns(3), FILES.items(), strict=True)
     }
     uploads = {role: Upload(file.name, file.getvalue()) for role, file in files.items() if file}
     reading: dict[str, Any] = {
@@ -110,11 +123,7 @@ def show_upload() -> None:
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if order := st.selectbox(
-            "Dates such as 03/04/2026",
-            ["day-first", "month-first"],
-            None,
-            placeholder="As the file shows",
-            width=220,
+            "Dates such as 03/04/2026", ["day-first", "month-first"], None, placeholder="As the file shows", width=220
         ):
             reading["date_order"] = order
         reading["skip_unreadable_rows"] = st.checkbox("Leave out rows without a readable patient or date")

@@ -25,11 +25,7 @@ draft: str = st.session_state.setdefault("draft", "")
 
 def show_figures() -> None:
     now = study().preview(draft, original_id)
-    before = (
-        study().preview(original["rule"], original_id)
-        if original and view.data.parsed(original["rule"])
-        else None
-    )
+    before = study().preview(original["rule"], original_id) if original and view.data.parsed(original["rule"]) else None
     labels = {
         "visits": f"Visits caught, of {now['visits_total']}",
         "fp": "False alarms",
@@ -57,26 +53,26 @@ def check() -> None:
 
 def show_check(found: dict[str, Any]) -> None:
     now, before = found["figures"], found["original"]
-    other = (
-        f"the original ({number(before['cost'])})"
-        if before
-        else f"never alerting ({number(now['baseline'])})"
-    )
-    verdict = "costs more than" if found["costs_more"] else "costs no more than"
+    other = f"the original ({number(before['cost'])})" if before else f"never alerting ({number(now['baseline'])})"
+    verdict = "more than" if found["costs_more"] else "no more than"
     ui.notice(
         "caution" if found["costs_more"] else "done",
-        f"On the test patients it {verdict} {other}: {number(now['cost'])}. It catches {now['visits']} of "
+        f"On the test patients it costs {number(now['cost'])}, {verdict} {other}. It catches {now['visits']} of "
         f"{counted(now['visits_total'], 'visit')}, with {counted(now['fp'], 'false alarm')}. "
         f"They have been consulted {counted(found['consultations'], 'time')}.",
     )
+
+
+def catch_up() -> None:
+    """The draft stays, now beside the rule as a colleague left it."""
+    st.session_state["original"] = study().rule(str(original_id))
 
 
 def save() -> None:
     chosen = {key: st.session_state[f"editor_{key}"] for key in ("action", "mandatory", "problem", "reason")}
     chosen["problem"] = chosen["problem"] or ""
     if original:
-        saved = act(study().edit, original["id"], draft, seen=original["seen"], **chosen)
-        st.session_state["original"] = study().rule(original["id"])
+        saved = act(study().edit, original["id"], draft, seen=original["seen"], on_stale=catch_up, **chosen)
     else:
         saved = act(study().add, draft, **chosen)
     if saved:
@@ -96,12 +92,7 @@ def show_saving() -> None:
     problems = list(
         dict.fromkeys(
             filter(
-                None,
-                [
-                    start["problem"],
-                    *view.settings.causes.names,
-                    *(r.problem for r in view.state.rules.values()),
-                ],
+                None, [start["problem"], *view.settings.causes.names, *(r.problem for r in view.state.rules.values())]
             )
         )
     )
@@ -110,16 +101,9 @@ def show_saving() -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox("Action", actions, format_func=action_words, key="editor_action")
         st.selectbox(
-            "Problem it watches",
-            problems,
-            None,
-            key="editor_problem",
-            placeholder="None",
-            accept_new_options=True,
+            "Problem it watches", problems, None, key="editor_problem", placeholder="None", accept_new_options=True
         )
-        st.checkbox(
-            "Mandatory", key="editor_mandatory", help="A guideline rule, which stays whatever it costs."
-        )
+        st.checkbox("Mandatory", key="editor_mandatory", help="A guideline rule, which stays whatever it costs.")
     st.text_input("Reason", key="editor_reason", placeholder="Reason", label_visibility="collapsed")
     checked, found = st.session_state.get("editor_checked", ("", None))
     unchanged = original is not None and draft == original["rule"]
@@ -143,9 +127,7 @@ def show_suggestions() -> None:
                 f"Saves {number(each['saves'])}: false alarms {ui.signed(each['false_alarms'])}, "
                 f"days caught {ui.signed(each['caught'])}."
             )
-            ui.html(
-                '<b>{}:</b> {}. <span class="quiet">{}</span>', verbs[each["change"]], each["words"], effect
-            )
+            ui.html('<b>{}:</b> {}. <span class="quiet">{}</span>', verbs[each["change"]], each["words"], effect)
     ui.text(
         "Small savings are often chance. Take only what makes clinical sense."
         if suggestions
@@ -159,9 +141,7 @@ def show_curves(rule: Condition) -> None:
     for column, (path, test) in zip(st.columns(3) * len(movable), movable.items(), strict=False):
         with column:
             ui.text(phrase_of(test, view.data.catalogue))
-            ui.chart(
-                charts.threshold_curve(study().threshold_curve(draft, path), editing.threshold(test) or 0)
-            )
+            ui.chart(charts.threshold_curve(study().threshold_curve(draft, path), editing.threshold(test) or 0))
     if not movable:
         ui.text("This rule has no threshold.", "quiet")
 
@@ -208,9 +188,7 @@ with right:
         ui.notice("problem", fault)
     else:
         ui.text("The rule's figures appear here as you build it. Below are visits to think from.", "quiet")
-shown = ui.switch(
-    f"help_{bool(runs)}", ["Suggestions", "Thresholds"] * bool(runs) + ["Example visits", "As text"]
-)
+shown = ui.switch(f"help_{bool(runs)}", ["Suggestions", "Thresholds"] * bool(runs) + ["Example visits", "As text"])
 if shown == "Thresholds" and runs:
     show_curves(runs)
 else:

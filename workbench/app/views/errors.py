@@ -26,9 +26,7 @@ def show_misses(rule: str | None) -> None:
     if not missed:
         return ui.notice("done", "No visit is missed.")
     counts = Counter(miss["why"] for miss in missed)
-    ui.tiles(
-        (f"{len(missed):,}", "visits missed"), *((f"{counts[why]:,}", words) for why, words in WHY.items())
-    )
+    ui.tiles((f"{len(missed):,}", "visits missed"), *((f"{counts[why]:,}", words) for why, words in WHY.items()))
     miss = pick_case(missed[:1000], "Missed visit", f"miss_{scope}")
     if miss["failing"]:
         show_nearest(miss, miss["nearest_rule"] or scope)
@@ -73,18 +71,13 @@ def show_false_alarms(rule: str | None) -> None:
         (f"{found['of_top_three_patients']:,}", "come from three patients"),
         (f"{found['near_a_visit']:,}", "are within a week of a visit's window"),
     )
-    if rows := [
-        [t["words"], f"{t['of_false_alarms']:.0%}", f"{t['of_catches']:.0%}"] for t in found["traits"]
-    ]:
+    if rows := [[t["words"], f"{t['of_false_alarms']:.0%}", f"{t['of_catches']:.0%}"] for t in found["traits"]]:
         ui.table(["What they have in common", "Of false alarms", "Of right alerts"], rows)
-    if rule and (best := study().suggestions(rule)[:1]):
+    if best := study().best_change(scope or None):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            ui.notice(
-                "info",
-                f"The change that helps most saves {number(best[0]['saves'])}. "
-                f"{best[0]['change'].capitalize()}: {best[0]['words']}.",
-            )
-            st.button("Try that change", on_click=lambda: open_editor(study().rule(scope), best[0]["rule"]))
+            change = f"In rule {best['id']}, {best['change']}: {best['words']}."
+            ui.notice("info", f"The change that helps most saves {number(best['saves'])}. {change}")
+            st.button("Try that change", on_click=lambda: open_editor(study().rule(best["id"]), best["rule"]))
     case = pick_case(cases, "False alarm", f"alarm_{scope}")
     return show_case(case["patient"], case["date"], None, rule)
 
@@ -115,8 +108,7 @@ def show_bars(rule: str | None) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.text_input("A word or phrase", key="term")
         st.button(
-            "Bar the term",
-            on_click=lambda: act(study().bar, st.session_state["term"], done="The term is barred."),
+            "Bar the term", on_click=lambda: act(study().bar, st.session_state["term"], done="The term is barred.")
         )
         column = st.selectbox("A measure", titles, None, titles.__getitem__)
         st.button(

@@ -11,10 +11,7 @@ def show_report() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button("Make the report", type="primary"):
             with ui.progress_bar() as progress:
-                st.session_state["report"] = (
-                    act(study().report, progress=progress),
-                    len(study().store.state().log),
-                )
+                st.session_state["report"] = (act(study().report, progress=progress), len(study().store.state().log))
         page, position = st.session_state.get("report", (None, 0))
         if page:
             st.download_button("Download", page, "report.html", icon=":material/download:", on_click="ignore")

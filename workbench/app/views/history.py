@@ -2,16 +2,16 @@
 
 from difflib import SequenceMatcher
 from functools import partial
+from typing import Any
 
 import streamlit as st
 from markupsafe import Markup
-from streamlit.column_config import TextColumn
 
 from workbench.app import ui
 from workbench.app.session import act, pinned, study, unpin
 from workbench.wording import action_words
 
-SHOWN = 500
+SHOWN = 200
 view = study().view()
 
 
@@ -23,14 +23,12 @@ def difference(before: str, after: str) -> Markup:
     return ui.joined("<{0}>{1}</{0}> ", parts)
 
 
+def when(entry: dict[str, Any]) -> str:
+    return str(entry["at"][:16].replace("T", " "))
+
+
 def revert(rule_id: int, version: int, seen: int) -> None:
-    act(
-        study().revert,
-        rule_id,
-        version,
-        seen=seen,
-        done=f"Rule {rule_id} is back at what version {version} said.",
-    )
+    act(study().revert, rule_id, version, seen=seen, done=f"Rule {rule_id} is back at what version {version} said.")
     unpin()
 
 
@@ -41,12 +39,7 @@ def show_versions() -> None:
     rule_id = st.selectbox(
         "Rule", names, format_func=names.__getitem__, key="history_rule", label_visibility="collapsed"
     )
-    seen, steps, rows, before = (
-        pinned(f"history {rule_id}", len(view.state.log)),
-        study().history(rule_id),
-        [],
-        "",
-    )
+    seen, steps, rows, before = (pinned(f"history {rule_id}", len(view.state.log)), study().history(rule_id), [], "")
     for step in steps:
         now = (
             f"{view.data.words(step['text'])} Action: {action_words(step['action'])}."
@@ -60,20 +53,13 @@ def show_versions() -> None:
                 kind,
                 difference(before or now, now) if now != before else "",
                 step["who"],
-                step["at"][:16].replace("T", " "),
+                when(step),
                 step["reason"],
             ]
         )
         before = now
     ui.table(
-        [
-            "Version",
-            "What",
-            "The rule: struck out is removed, underlined is added",
-            "Who",
-            "When (UTC)",
-            "Why",
-        ],
+        ["Version", "What", "The rule: struck out is removed, underlined is added", "Who", "When (UTC)", "Why"],
         rows[:-101:-1],
     )
     with st.container(horizontal=True):
@@ -84,17 +70,13 @@ def show_versions() -> None:
             width=160,
             label_visibility="collapsed",
         )
-        st.button(
-            "Revert to this version", icon=":material/undo:", on_click=revert, args=(rule_id, version, seen)
-        )
+        st.button("Revert to this version", icon=":material/undo:", on_click=revert, args=(rule_id, version, seen))
     return None
 
 
 def show_log() -> None:
     with st.container(horizontal=True):
-        search = st.text_input(
-            "Search", placeholder="Search names, rules and reasons", label_visibility="collapsed"
-        )
+        search = st.text_input("Search", placeholder="Search names, rules and reasons", label_visibility="collapsed")
         st.download_button(
             "Download as CSV",
             partial(study().log_csv, search),
@@ -102,22 +84,15 @@ def show_log() -> None:
             icon=":material/download:",
             on_click="ignore",
         )
-    entries = study().log(search)
+    entries = study().log(
+        search, None if search else range(max(len(view.state.log) - SHOWN, 0) + 1, len(view.state.log) + 1)
+    )
     rows = [
-        {
-            "Entry": e["position"],
-            "When (UTC)": e["at"][:16].replace("T", " "),
-            "Who": e["who"],
-            "What": ui.in_words(e, view.data),
-            "Why": e["reason"],
-        }
-        for e in entries[: -SHOWN - 1 : -1]
+        [e["position"], when(e), e["who"], ui.in_words(e, view.data), e["reason"]] for e in entries[: -SHOWN - 1 : -1]
     ]
     if rows:
-        ui.long_table(rows, 540, column_config={"What": TextColumn(width="large")})
-    ui.text(
-        f"The newest {len(rows):,} of {len(entries):,} entries." if rows else "No entry matches.", "quiet"
-    )
+        ui.table(["Entry", "When (UTC)", "Who", "What", "Why"], rows)
+    ui.text(f"At most the newest {SHOWN} are shown. The download has all." if rows else "No entry matches.", "quiet")
 
 
 ui.title("History", "Nothing is ever overwritten.")

@@ -23,13 +23,9 @@ def save(changed: Any) -> None:
 def facts(row: dict[str, Any]) -> dict[str, Any]:
     if (row["low"] is None) != (row["high"] is None):
         raise Refusal(f"Give {row['name']} both ends of its range, or neither.")
-    bands = dict(
-        band.strip().rpartition(" ")[::2] for band in (row["bands"] or "").split(";") if band.strip()
-    )
+    bands = dict(band.strip().rpartition(" ")[::2] for band in (row["bands"] or "").split(";") if band.strip())
     if "" in bands:
-        raise Refusal(
-            f"Write the bands of {row['name']} as names with their lowest values: mild 1; moderate 40."
-        )
+        raise Refusal(f"Write the bands of {row['name']} as names with their lowest values: mild 1; moderate 40.")
     plausible = None if row["low"] is None else [row["low"], row["high"]]
     return {"label": row["label"] or "", "unit": row["unit"] or "", "plausible": plausible, "bands": bands}
 
@@ -74,14 +70,10 @@ def show_expressions() -> None:
     with left:
         ui.text("A group's value is the highest of its members'. One row for each member.", "quiet")
         members = [
-            {"group": group, "member": member}
-            for group, listed in knowledge["groups"].items()
-            for member in listed
+            {"group": group, "member": member} for group, listed in knowledge["groups"].items() for member in listed
         ]
         choices = list(
-            dict.fromkeys(
-                [*(c.name for c in data.files if c.kind == "number"), *(row["member"] for row in members)]
-            )
+            dict.fromkeys([*(c.name for c in data.files if c.kind == "number"), *(row["member"] for row in members)])
         )
         members = grid(
             members,
@@ -99,9 +91,7 @@ def show_expressions() -> None:
             {"name": TextColumn("Name", required=True), "formula": TextColumn("Formula", required=True)},
             "formulas",
         )
-    groups = {
-        row["group"]: [each["member"] for each in members if each["group"] == row["group"]] for row in members
-    }
+    groups = {row["group"]: [each["member"] for each in members if each["group"] == row["group"]] for row in members}
     save(lambda: {"groups": groups, "formulas": {row["name"]: row["formula"] for row in formulas}})
 
 
@@ -116,23 +106,14 @@ def show_choice() -> None:
         )
         kept_out = knowledge["allow"] + [column.name for column in data.files if column.excluded]
         allow = st.multiselect(
-            "Let in, though import kept them out",
-            dict.fromkeys(kept_out),
-            knowledge["allow"],
-            placeholder="None",
+            "Let in, though import kept them out", dict.fromkeys(kept_out), knowledge["allow"], placeholder="None"
         )
     with right:
         ui.text(
-            "The causal graph. If there is one, only measures linked directly to the outcome are learned from.",
-            "quiet",
+            "The causal graph. If there is one, only measures linked directly to the outcome are learned from.", "quiet"
         )
-        nodes = list(
-            dict.fromkeys([OUTCOME, *names, *(name for edge in knowledge["graph"] for name in edge)])
-        )
-        ends = {
-            end: SelectboxColumn(end.capitalize(), options=nodes, required=True)
-            for end in ("cause", "effect")
-        }
+        nodes = list(dict.fromkeys([OUTCOME, *names, *(name for edge in knowledge["graph"] for name in edge)]))
+        ends = {end: SelectboxColumn(end.capitalize(), options=nodes, required=True) for end in ("cause", "effect")}
         edges = grid([dict(zip(ends, edge, strict=True)) for edge in knowledge["graph"]], ends, "graph")
     save(lambda: {"features": features, "allow": allow, "graph": [list(edge.values()) for edge in edges]})
 

@@ -27,29 +27,17 @@ def show_set() -> None:
     left, right = st.columns([1.6, 1], gap="medium")
     with left:
         rows = [
-            [
-                r["id"],
-                r["words"],
-                action_words(r["action"]),
-                r["visits"],
-                r["fp"],
-                ", ".join(r["accepted_by"]),
-            ]
+            [r["id"], r["words"], action_words(r["action"]), r["visits"], r["fp"], ", ".join(r["accepted_by"])]
             for r in approved
         ]
         ui.table(["Rule", "", "Action", "Visits caught", "False alarms", "Approved by"], rows)
     with right:
-        rows = [
-            [w["recipient"], action_words(w["action"]), number(30 * w["per_100_days"])]
-            for w in study().workload()
-        ]
+        rows = [[w["recipient"], action_words(w["action"]), number(30 * w["per_100_days"])] for w in study().workload()]
         ui.table(["Expected workload", "Action", "Alerts a month, per 100 patients"], rows)
         if waiting := sum(rule["status"] in ("proposed", "disputed") for rule in ranked):
             ui.notice("caution", f"Still waiting for review, and so left out: {counted(waiting, 'rule')}.")
         st.text_input("Reason", key="release_reason", help="It stays in the log and is not exported.")
-        if st.button(
-            "Sign off and release", type="primary", icon=":material/verified:", disabled=not may("release")
-        ):
+        if st.button("Sign off and release", type="primary", icon=":material/verified:", disabled=not may("release")):
             with st.spinner("Making the release and its test vectors"):
                 act(
                     study().release,
@@ -72,11 +60,7 @@ def show_releases(releases: list[dict[str, Any]]) -> None:
     ui.heading("Releases")
     with st.container(horizontal=True):
         chosen = st.selectbox(
-            "Release",
-            names,
-            format_func=names.__getitem__,
-            key=f"release_{len(names)}",
-            label_visibility="collapsed",
+            "Release", names, format_func=names.__getitem__, key=f"release_{len(names)}", label_visibility="collapsed"
         )
         others = [each for each in names if each != chosen]
         other = st.selectbox(
@@ -101,25 +85,17 @@ def show_releases(releases: list[dict[str, Any]]) -> None:
             st.button("Restore this release", on_click=act, args=(study().restore, chosen), kwargs=options)
     if other:
         found = study().compare_releases(other, chosen)
-        labels = {
-            "gained": "alerts gained",
-            "lost": "alerts lost",
-            "other_action": "alerts with another action",
-        }
+        labels = {"gained": "alerts gained", "lost": "alerts lost", "other_action": "alerts with another action"}
         ui.tiles(
             *(
-                (
-                    f"{len(found[key]):,}",
-                    f"{label}, {sum(a['positive_day'] for a in found[key])} before a visit",
-                )
+                (f"{len(found[key]):,}", f"{label}, {sum(a['positive_day'] for a in found[key])} before a visit")
                 for key, label in labels.items()
             )
         )
         rules = [("Added", r) for r in found["added"]] + [("Removed", r) for r in found["removed"]]
         rules += [(side.capitalize(), pair[side]) for pair in found["changed"] for side in pair]
         ui.table(
-            ["", "Rule", "", "Action"],
-            [[what, r["id"], r["words"], action_words(r["action"])] for what, r in rules],
+            ["", "Rule", "", "Action"], [[what, r["id"], r["words"], action_words(r["action"])] for what, r in rules]
         )
 
 

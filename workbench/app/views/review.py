@@ -5,22 +5,15 @@ from typing import Any
 
 import streamlit as st
 
-from rules.alerting.actions import NO_RISK
 from workbench.app import ui
 from workbench.app.case import pick_case, show_case
-from workbench.app.session import act, go, may, open_editor, pinned, reviewer, study, tell, unpin
+from workbench.app.session import act, go, may, open_editor, pinned, reviewer, study, tell, undo, unpin
 from workbench.wording import action_words, counted, number
 
 Rule = dict[str, Any]
 ME = reviewer().casefold()
 PER_PAGE = 7
-REASONS = [
-    "Clinically plausible",
-    "Matches a guideline",
-    "Likely a coincidence",
-    "Too many false alarms",
-    "Too late",
-]
+REASONS = ["Clinically plausible", "Matches a guideline", "Likely a coincidence", "Too many false alarms", "Too late"]
 
 
 def waits(rule: Rule) -> bool:
@@ -47,27 +40,21 @@ def decide(method: Callable[..., Any], rule: Rule, *arguments: Any) -> None:
     picked, typed = f"picked_{rule['id']}", f"typed_{rule['id']}"
     reason = ". ".join(filter(None, (st.session_state.get(picked), st.session_state.get(typed, "").strip())))
     decided = act(
-        method, rule["id"], *arguments, reason=reason, seen=pinned(f"rule {rule['id']}", rule["seen"])
+        method, rule["id"], *arguments, reason=reason, seen=pinned(f"rule {rule['id']}", rule["seen"]), on_stale=unpin
     )
-    unpin()
     if decided:
+        unpin()
         st.session_state.update({picked: None, typed: "", "current": None})
         outcome = {
             "accepted": f"approved as {action_words(decided['action']).lower()}",
             "proposed": "waiting for another approval",
         }
-        tell(
-            "done",
-            f"Rule {rule['id']} is {outcome.get(decided['status'], decided['status'])}.",
-            decided["position"],
-        )
+        tell("done", f"Rule {rule['id']} is {outcome.get(decided['status'], decided['status'])}.", decided["position"])
 
 
 def show_queue(ranked: list[Rule]) -> int | None:
     counts = {name: sum(map(keeps, ranked)) for name, keeps in FILTERS.items()}
-    chosen = st.selectbox(
-        "Show", FILTERS, key="filter", on_change=select, args=(None,), label_visibility="collapsed"
-    )
+    chosen = st.selectbox("Show", FILTERS, key="filter", on_change=select, args=(None,), label_visibility="collapsed")
     listed = list(filter(FILTERS[chosen], ranked))
     if st.session_state.get("current") not in [rule["id"] for rule in ranked]:
         st.session_state["current"] = listed[0]["id"] if listed else None
@@ -84,32 +71,23 @@ def show_queue(ranked: list[Rule]) -> int | None:
                 f"saves {number(saved)}" if saved >= 0 else f"costs {number(-saved)} more",
                 rule["words"],
             )
-            st.button(
-                f"Open rule {rule['id']}", key=f"open_{rule['id']}", on_click=select, args=(rule["id"],)
-            )
+            st.button(f"Open rule {rule['id']}", key=f"open_{rule['id']}", on_click=select, args=(rule["id"],))
     others = ", ".join(
         f"{counts[name]} {name.partition(' (')[0].lower()}"
         for name in list(FILTERS)[1:4]
         if name != chosen and counts[name]
     )
-    ui.text(
-        f"{counted(len(listed), 'rule')} here, the best first." + f" Also: {others}." * bool(others), "quiet"
-    )
+    ui.text(f"{counted(len(listed), 'rule')} here, the best first." + f" Also: {others}." * bool(others), "quiet")
     return st.session_state["current"]
 
 
 def show_rule(rule: Rule) -> None:
     pinned(f"rule {rule['id']}", rule["seen"])
-    ui.html(
-        '<span class="quiet">Rule {}, version {}&ensp;</span>{}', rule["id"], rule["version"], ui.badges(rule)
-    )
+    ui.html('<span class="quiet">Rule {}, version {}&ensp;</span>{}', rule["id"], rule["version"], ui.badges(rule))
     ui.text(rule["words"], "sentence")
     alerts, days = rule["tp"] + rule["fp"], rule["tp"] + rule["fp"] + rule["fn"] + rule["tn"]
     ui.tiles(
-        (
-            f"{rule['visits']} of {rule['visits_total']}",
-            f"visits caught, {rule['visits_ahead']} a day or more ahead",
-        ),
+        (f"{rule['visits']} of {rule['visits_total']}", f"visits caught, {rule['visits_ahead']} a day or more ahead"),
         (f"{rule['fp']:,}", f"false alarms in {days:,} patient-days"),
         (
             f"{rule['precision']:.0%}" if alerts else "none",
@@ -128,8 +106,7 @@ def show_rule(rule: Rule) -> None:
     )
     cautions = {
         rule["attention"]: rule["attention"],
-        "Weak evidence: this may be chance. Judge whether it makes clinical sense.": rule["status"]
-        == "runner-up",
+        "Weak evidence: this may be chance. Judge whether it makes clinical sense.": rule["status"] == "runner-up",
         "Too late to warn: it fires only on the day of the visit.": rule["too_late"],
         "Most of its catches come from one patient.": rule["one_patient"],
     }
@@ -150,10 +127,7 @@ def show_decision(rule: Rule) -> None:
     st.pills("Reason", REASONS, key=f"picked_{key}", label_visibility="collapsed")
     with st.container(horizontal=True):
         st.text_input(
-            "Reason in your own words",
-            key=f"typed_{key}",
-            placeholder="Or type a reason",
-            label_visibility="collapsed",
+            "Reason in your own words", key=f"typed_{key}", placeholder="Or type a reason", label_visibility="collapsed"
         )
         st.button(
             "Accept",
@@ -163,16 +137,10 @@ def show_decision(rule: Rule) -> None:
             on_click=decide,
             args=(study().accept, rule),
         )
-        st.button(
-            "Reject",
-            icon=":material/close:",
-            key=f"reject_{key}",
-            on_click=decide,
-            args=(study().reject, rule),
-        )
+        st.button("Reject", icon=":material/close:", key=f"reject_{key}", on_click=decide, args=(study().reject, rule))
         with st.popover("Other action", key=f"actions_{key}_{rule['version']}"):
             ui.text("Approve the rule, with this action:", "quiet")
-            for action in (*study().settings().actions, NO_RISK):
+            for action in study().settings().actions:
                 if action != rule["action"]:
                     st.button(
                         action_words(action),
@@ -205,10 +173,7 @@ def show_details(rule: Rule) -> None:
             "quiet",
         )
     elif shown == "Overlaps":
-        rows = [
-            [f"Rule {o['id']}", o["words"], ui.STATUS[o["status"]], f"{o['share']:.0%}"]
-            for o in rule["overlaps"]
-        ]
+        rows = [[f"Rule {o['id']}", o["words"], ui.STATUS[o["status"]], f"{o['share']:.0%}"] for o in rule["overlaps"]]
         ui.table(["", "Also fires", "", "On this share of its alerts"], rows) if rows else ui.text(
             "No other rule fires on a tenth or more of its days."
         )
@@ -231,11 +196,12 @@ with queue:
     decided = len(live) - sum(map(waits, live))
     st.progress(decided / max(len(live), 1), f"{decided} of {len(live)} decided")
     current = show_queue(ranked)
+    if "undoable" in st.session_state:
+        st.button("Undo my last decision", icon=":material/undo:", type="tertiary", on_click=undo)
 with detail:
     if current is None:
         ui.notice(
-            "done" if ranked else "info",
-            "No rule is left in this list." if ranked else "There are no rules yet.",
+            "done" if ranked else "info", "No rule is left in this list." if ranked else "There are no rules yet."
         )
         with st.container(horizontal=True):
             st.button("Go to the next round", type="primary", on_click=go, args=("rounds",))

@@ -25,21 +25,15 @@ def show_round(done: dict[str, Any]) -> None:
     else:
         ui.notice("done", f"Nothing improved: the loop has converged. {done['advice']}")
     if done["patient_erased"]:
-        ui.notice(
-            "caution",
-            "This round used a patient who has since been erased, so it cannot be repeated exactly.",
-        )
-    texts = {id_: rule.text for id_, rule in view.state.rules.items()} | {
-        p["id"]: p["text"] for p in done["proposals"]
-    }
+        ui.notice("caution", "This round used a patient who has since been erased, so it cannot be repeated exactly.")
+    texts = {id_: rule.text for id_, rule in view.state.rules.items()} | {p["id"]: p["text"] for p in done["proposals"]}
     changes = [("New", id_) for id_ in done["new"]] + [
         (f"Changed from rule {c['was']}", c["id"]) for c in done["changed"]
     ]
     changes += [(f"Gone: {view.state.status(view.state.rules[id_])}", id_) for id_ in done["gone"]]
     if changes:
         ui.table(
-            ["Since the round before", "Rule", ""],
-            [[what, id_, view.data.words(texts[id_])] for what, id_ in changes],
+            ["Since the round before", "Rule", ""], [[what, id_, view.data.words(texts[id_])] for what, id_ in changes]
         )
     if shaping := study().log(positions=done["shaped_by"][-10:]):
         ui.heading(f"Shaped by {counted(len(done['shaped_by']), 'decision')}")

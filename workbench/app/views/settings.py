@@ -14,9 +14,7 @@ policy, names = settings.policy, list(settings.actions)
 ui.title("Settings", "A change is logged, and re-ranks the rules at once.")
 with st.container(horizontal=True):
     miss = st.number_input("Cost of a missed day", 0.0, None, float(settings.costs.miss), 1.0, "%g")
-    false_alarm = st.number_input(
-        "Cost of a false alarm", 0.0, None, float(settings.costs.false_alarm), 1.0, "%g"
-    )
+    false_alarm = st.number_input("Cost of a false alarm", 0.0, None, float(settings.costs.false_alarm), 1.0, "%g")
     horizon = st.number_input("Days before a visit that count", 0, 365, settings.horizon)
     approvals = st.number_input("Approvals that a rule needs", 1, 20, settings.approvals)
 ui.heading("Alert policy")
@@ -31,10 +29,7 @@ with st.container(horizontal=True):
             help="Mutes a rule that fired for the patient in so many days before. Never an emergency.",
         ),
         "escalate_to": st.selectbox(
-            "Two lesser problems become",
-            ["", *names],
-            escalation,
-            lambda name: action_words(name or "no escalation"),
+            "Two lesser problems become", ["", *names], escalation, lambda name: action_words(name or "no escalation")
         ),
         "silent_days": st.number_input("Alert after silent days (0: never)", 0, 365, policy.silent_days),
         "silent_action": st.selectbox(
@@ -55,9 +50,7 @@ columns |= {
     "message": TextColumn("Message", width="large", required=True),
 }
 columns |= {"clinician": CheckboxColumn("Brings a clinician in", default=False)}
-actions = grid(
-    [{"name": name, **action.model_dump()} for name, action in settings.actions.items()], columns, "actions"
-)
+actions = grid([{"name": name, **action.model_dump()} for name, action in settings.actions.items()], columns, "actions")
 changes = {
     "costs": {"miss": miss, "false_alarm": false_alarm},
     "horizon": horizon,
@@ -65,8 +58,6 @@ changes = {
     "policy": chosen,
 }
 save_button(
-    lambda: (
-        changes | {"actions": {row["name"]: {k: v for k, v in row.items() if k != "name"} for row in actions}}
-    ),
+    lambda: changes | {"actions": {row["name"]: {k: v for k, v in row.items() if k != "name"} for row in actions}},
     role="release",
 )
