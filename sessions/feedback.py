@@ -32,8 +32,10 @@ def feedback(state: State, parsed: Callable[[str], Condition | None]) -> Feedbac
         settled.append(rule.text)
         # Under a rule that brings nobody in, a stricter rule for a visit must still be possible.
         (rejected if clinical else settled).extend(earlier)
-        covering += [rule.text] * (clinical and verdict == ACCEPTED)
-        written += [rule.text] * (rule.origin == "expert" or bool(earlier))
+        if clinical and verdict == ACCEPTED:
+            covering.append(rule.text)
+        if rule.origin == "expert" or earlier:
+            written.append(rule.text)
 
     def conditions(texts: list[str]) -> tuple[Condition, ...]:
         return tuple(filter(None, map(parsed, dict.fromkeys(texts))))

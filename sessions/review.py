@@ -51,8 +51,8 @@ class Standing:
         """Where one approval is enough, the latest decision stands. Otherwise each expert has one vote."""
         accepts, rejects = (_others(votes, who) for votes in (self.accepts, self.rejects))
         if accept:
-            return replace(self, accepts=(*accepts, who), rejects=rejects * (approvals > 1), withdrawn=False)
-        return replace(self, accepts=accepts * (approvals > 1), rejects=(*rejects, who), withdrawn=False)
+            return replace(self, accepts=(*accepts, who), rejects=rejects if approvals > 1 else (), withdrawn=False)
+        return replace(self, accepts=accepts if approvals > 1 else (), rejects=(*rejects, who), withdrawn=False)
 
     def settled(self, who: str, accept: bool, approvals: int) -> Self:
         """Overrule the other side. The approvals that the study asks for are still needed."""

@@ -69,8 +69,11 @@ def action_words(action: str) -> str:
 def comparison_table(rows: list[dict[str, Any]], joined: bool) -> list[dict[str, str]]:
     """One section of a comparison. `p` is that of the cost, against the section's reference."""
     return [
-        {"Method": row["name"], "Cost share": interval(row["figures"]["cost_share"])}
-        | {"p": number(row["p_values"].get("cost_share")) if row["against"] else "reference"}
+        {
+            "Method": row["name"],
+            "Cost share": interval(row["figures"]["cost_share"]),
+            "p": number(row["p_values"].get("cost_share")) if row["against"] else "reference",
+        }
         | {FIGURES[key]: number(row["figures"][key]["value"]) for key in ("sensitivity", "precision", "mcc")}
         | {key.capitalize(): number(row["figures"][key]["value"]) for key in ("adherence", "withheld") if joined}
         for row in rows

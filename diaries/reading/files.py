@@ -137,7 +137,10 @@ def _from_text(file: Upload, request: Request) -> Sheet:
 
     def on_ragged(row: Any) -> str:
         blank = not row.text.strip(f"{separator} \t`")
-        skipped.append(row.number) if blank else ragged.append(row)
+        if blank:
+            skipped.append(row.number)
+        else:
+            ragged.append(row)
         return "skip" if blank else "error"
 
     places = [str(place) for place in range(len(header))]

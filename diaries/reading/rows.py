@@ -119,7 +119,7 @@ def read_rows(
         if unreadable.any():
             problem = f"{sheet.title}: cannot read {name} in {cells_at(sheet[name], sheet.row_numbers, unreadable)}."
             if not reading.skip_unreadable_rows or needed is not None:
-                remedy = " Correct these rows, or leave them out with --skip-unreadable-rows." * (needed is None)
+                remedy = " Correct these rows, or leave them out with --skip-unreadable-rows." if needed is None else ""
                 raise Refusal(problem + remedy)
             findings.append(f"{problem} These rows are left out.")
     readable = (patients.codes >= 0) & ~np.isnan(day)

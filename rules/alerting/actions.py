@@ -44,7 +44,7 @@ class Policy(Model):
 
     @property
     def actions(self) -> list[str]:
-        return [name for name in (self.escalate_to, self.silent_action * bool(self.silent_days)) if name]
+        return [name for name in (self.escalate_to, self.silent_action if self.silent_days else "") if name]
 
 
 def known_action(name: str, known: list[str]) -> str:

@@ -34,9 +34,14 @@ def alert_table(alerter: Alerter, alerts: Alerts, matcher: Matcher) -> pd.DataFr
     names = [by_tier[tier] for tier in alerts.tier[rows].tolist()]
     days = matcher.days
     return _table(
-        alerter, days.patient_ids[days.patient[rows]], days.day[rows] if days.dated else None, names,
-        [text[1:] for text in ids], [text[2:] for text in values], rows,
-    )  # fmt: skip
+        alerter,
+        days.patient_ids[days.patient[rows]],
+        days.day[rows] if days.dated else None,
+        names,
+        [text[1:] for text in ids],
+        [text[2:] for text in values],
+        rows,
+    )
 
 
 def silence_table(alerter: Alerter, patient_ids: np.ndarray, as_of: int) -> pd.DataFrame:

@@ -129,7 +129,8 @@ class _Query:
             if action == alerter.policy.escalate_to and alerter.escalating:
                 problems = (" OR ".join(f"fires_{place}" for place in group) for group in alerter.escalating)
                 causes.append(_at_least(2, list(problems)))
-            cases += [f"WHEN {' OR '.join(causes)} THEN {_text(action)}"] * bool(causes)
+            if causes:
+                cases.append(f"WHEN {' OR '.join(causes)} THEN {_text(action)}")
         steps.append(f"alerts AS (SELECT patient, entry_date, CASE {' '.join(cases)} END AS chosen FROM fired)")
         return (
             f"WITH {', '.join(steps)} SELECT patient AS patient_id, entry_date AS `date`, chosen AS `action` "

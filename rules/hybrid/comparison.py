@@ -20,7 +20,7 @@ from rules.hybrid.significance import FoldFigures, fold_figures, row
 from rules.knowledge.knowledge import Knowledge
 from rules.language.matcher import Matcher
 from rules.language.nodes import Condition
-from rules.learning.feedback import Learning
+from rules.learning.feedback import Feedback, Learning
 from rules.learning.round import learn_rules
 from rules.progress import Progress
 from rules.scoring.evaluation import population
@@ -41,6 +41,7 @@ class Comparison:
     no_risk: Sequence[Condition]
     costs: Costs
     learning: Learning
+    bars: Feedback
     effort: Effort
 
     def run(self, seed: int, progress: Progress) -> dict[str, Any]:
@@ -90,9 +91,9 @@ class Comparison:
         if not (self.risk or self.no_risk):
             return [*notes, "No rule is approved, so there is nothing to join with a model."]
         notes.append("Approved rules that were learned or tuned on these patients flatter the joined models.")
-        return notes + ["No approved rule has the action no-risk, so the rules only ever say risk."] * (
-            not self.no_risk
-        )
+        if not self.no_risk:
+            notes.append("No approved rule has the action no-risk, so the rules only ever say risk.")
+        return notes
 
     def _feature_sets(self) -> dict[str, Catalogue]:
         def unbanded(catalogue: Catalogue) -> Catalogue:
@@ -112,14 +113,14 @@ class Comparison:
         test = held_out & self.cohort.known
 
         def prepared(cohort: Cohort, banded: bool) -> Halves:
-            features = Features.of(cohort.days, cohort.days.catalogue.features, training, TERMS, banded)
+            features = Features.of(cohort.days, cohort.days.catalogue.features, training, TERMS, banded, self.bars)
             return halves(features, cohort, held_out, verdict, self.costs.ratio, self.effort.rows)
 
         predictions, forests = {}, {}
         for name, catalogue in self._feature_sets().items():
             cohort = self.cohort.described_by(catalogue)
             rules = learn_rules(
-                cohort.of_patients(np.unique(cohort.days.patient[~held_out])), self.costs, self.learning
+                cohort.of_patients(np.unique(cohort.days.patient[~held_out])), self.costs, self.learning, self.bars
             )
             predictions[f"{LEARNER}: {name}"] = predictions[LEARNER] = (
                 verdicts(Matcher(cohort.days), rules, ())[test] // 1

@@ -11,6 +11,7 @@ from diaries.days import Days, Mask
 from diaries.terms import Terms
 from rules.language.matcher import Matcher
 from rules.language.nodes import Name
+from rules.learning.feedback import NO_FEEDBACK, Feedback
 
 MOST_CATEGORIES = 30
 
@@ -23,15 +24,27 @@ class Features:
     origin: dict[str, Column]  # the column behind each feature
 
     @classmethod
-    def of(cls, days: Days, columns: Iterable[Column], training: Mask, terms: int, banded: bool = False) -> "Features":
+    def of(
+        cls,
+        days: Days,
+        columns: Iterable[Column],
+        training: Mask,
+        terms: int,
+        banded: bool = False,
+        bars: Feedback = NO_FEEDBACK,
+    ) -> "Features":
         """`terms` is the number of TF-IDF features for each text. `banded` puts each band's rank for a value."""
         matcher = Matcher(days)
         features: dict[str, np.ndarray] = {}
         origin: dict[str, Column] = {}
-        for column in columns:
+        for column in (column for column in columns if not bars.bars_column(column.name)):
             values = matcher.values(Name(column.name))
             if column.kind == "text":
-                made = {f"{column.name}: {term}": weights for term, weights in Terms(values, training).table(terms)}
+                made = {
+                    f"{column.name}: {term}": weights
+                    for term, weights in Terms(values, training).table(terms)
+                    if not bars.bars_term(term)
+                }
             elif column.kind == "category":
                 common = pd.Series(values[training]).value_counts().head(MOST_CATEGORIES)
                 made = {f"{column.name} = {choice}": values == choice for choice in common.index[common > 0]}

@@ -12,18 +12,19 @@ from rules.hybrid.comparison import TERMS
 from rules.hybrid.features import Features
 from rules.hybrid.models import QUICK, chance, fitted, untuned
 from rules.hybrid.samples import halves
+from rules.learning.feedback import Feedback
 from rules.scoring.intervals import estimate, resampled
 from rules.scoring.risk import expit, logit
 
 
 @threadpool_limits.wrap(1, "openmp")  # on so few rows, threads only wait for each other
-def boosted(cohort: Cohort, fold: Integers, most: int = 10) -> tuple[Numbers, list[dict[str, Any]]]:
+def boosted(cohort: Cohort, fold: Integers, bars: Feedback, most: int = 10) -> tuple[Numbers, list[dict[str, Any]]]:
     """Importance is the rise in held-out log loss per 1,000 days when a column's values are shuffled."""
     columns, random = cohort.days.catalogue.features, np.random.default_rng(0)
     risk = np.zeros(len(fold))
     harm = np.zeros((len(cohort.days.patient_ids), len(columns)))
     for held_out in (fold == number for number in range(fold.max() + 1)):
-        features = Features.of(cohort.days, columns, cohort.known & ~held_out, TERMS)
+        features = Features.of(cohort.days, columns, cohort.known & ~held_out, TERMS, bars=bars)
         data = halves(features, cohort, held_out, np.zeros(len(fold)), 1, 2 * QUICK.rows)
         training, test = data.training, data.test
         model = fitted(untuned(QUICK)["boosting"][0], replace(training, weight=np.ones(len(training.y))))

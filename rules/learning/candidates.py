@@ -127,19 +127,18 @@ class _Maker:
     feedback: Feedback
 
     def families(self) -> Iterator[Family]:
-        barred = set(map(column_key, self.feedback.barred_columns))
-        days = self.cohort.days
+        days, bars_column = self.cohort.days, self.feedback.bars_column
         # By name, so that the order of a file's columns cannot change the rules.
         for column in sorted(days.catalogue.features, key=lambda column: column_key(column.name)):
-            if column_key(column.name) not in barred:
+            if not bars_column(column.name):
                 make = {"number": self._numbers, "category": self._categories, "text": self._terms}[column.kind]
                 yield from make(column)
-        if days.dated and "days_since_entry" not in barred:
+        if days.dated and not bars_column("days_since_entry"):
             yield from self._cuts(n.DaysSinceEntry(), "trend", (">=",))
         for condition in self.feedback.expert_conditions:
             terms = [node.term for node in condition.walk() if isinstance(node, n.Has)]
-            allowed = all(not days.catalogue[name].excluded for name in condition.columns)
-            if allowed and not barred & set(map(column_key, condition.columns)) and not any(map(self._barred, terms)):
+            kept_out = any(days.catalogue[name].excluded or bars_column(name) for name in condition.columns)
+            if not kept_out and not any(map(self.feedback.bars_term, terms)):
                 yield from self._listed([condition], "expert")
 
     def _numbers(self, column: Column) -> Iterator[Family]:
@@ -241,7 +240,7 @@ class _Maker:
         # Of terms that mark the same days, the longest says most.
         for term in sorted(heaviest, key=lambda term: (-term.count(" "), term)):
             bits = self.board.pack(terms.weights(heaviest[term], self.board.rows) > 0)
-            if bits.tobytes() not in seen and not self._barred(term):
+            if bits.tobytes() not in seen and not self.feedback.bars_term(term):
                 condition = n.Has(name, term)
                 kind = f"words of {column.name}"
                 yield Family(
@@ -254,9 +253,6 @@ class _Maker:
         supported = np.bitwise_count(bits[:, : self.board.head]).sum(axis=1) >= FEWEST_DAYS
         if kept := [condition for condition, enough in zip(conditions, supported, strict=True) if enough]:
             yield Family(family_key(kept[0]), kind, bits[supported], kept.__getitem__, constant)
-
-    def _barred(self, term: str) -> bool:
-        return any(f" {phrase(barred)} " in f" {phrase(term)} " for barred in self.feedback.barred_terms)
 
     @cached_property
     def _positive_rows(self) -> Integers:

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
+from diaries.catalogue import column_key
 from diaries.model import Model
+from diaries.words import phrase
 from rules.language.nodes import Condition
 
 
@@ -21,6 +23,15 @@ class Feedback:
     expert_conditions: tuple[Condition, ...] = ()  # written by experts: extra candidates
     barred_columns: frozenset[str] = frozenset()
     barred_terms: frozenset[str] = frozenset()  # also bars each phrase that holds one
+
+    def bars_column(self, name: str) -> bool:
+        return any(column_key(name) == column_key(barred) for barred in self.barred_columns)
+
+    def bars_term(self, term: str) -> bool:
+        return any(f" {phrase(barred)} " in f" {phrase(term)} " for barred in self.barred_terms)
+
+
+NO_FEEDBACK = Feedback()
 
 
 @dataclass(frozen=True)

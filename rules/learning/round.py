@@ -10,7 +10,7 @@ from diaries.errors import Refusal
 from rules.language.matcher import Matcher
 from rules.language.nodes import Condition
 from rules.learning.candidates import FEWEST_DAYS, FEWEST_PATIENTS
-from rules.learning.feedback import Feedback, Learned, Learning, Proposal
+from rules.learning.feedback import NO_FEEDBACK, Feedback, Learned, Learning, Proposal
 from rules.learning.ripper import Ripper
 from rules.learning.search import Draft
 from rules.progress import Progress
@@ -21,9 +21,9 @@ RESAMPLES = 20
 LEARNERS = ("ripper", "wittgenstein")
 
 
-def learn_rules(cohort: Cohort, costs: Costs, learning: Learning) -> list[Condition]:
-    """Only the rules that pass, with no feedback."""
-    return Ripper.prepare(cohort, Matcher(cohort.days), costs, Feedback(), learning).rules()
+def learn_rules(cohort: Cohort, costs: Costs, learning: Learning, bars: Feedback = NO_FEEDBACK) -> list[Condition]:
+    """Only the rules that pass."""
+    return Ripper.prepare(cohort, Matcher(cohort.days), costs, bars, learning).rules()
 
 
 def learn_round(

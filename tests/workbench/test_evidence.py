@@ -50,6 +50,12 @@ def test_compare_covers_knowledge_models_and_joined_models(tmp_path):
     json.dumps(found, allow_nan=False)
 
 
+def test_a_barred_measure_reaches_no_model(tmp_path):
+    study = small_study(tmp_path)
+    study.bar(column="symptom_fever")
+    assert all(subject["figures"]["auc"]["value"] < 0.7 for subject in study.evidence()["subjects"])
+
+
 def test_the_report_is_self_contained_and_says_whose_figures_it_shows(tmp_path):
     study = small_study(
         tmp_path, {"knowledge": {"columns": {"symptom_fever": {"label": "<img src=x>"}}}}, test_share=0.25

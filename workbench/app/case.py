@@ -16,7 +16,11 @@ def pick_case(cases: list[dict[str, Any]], label: str, key: str) -> dict[str, An
     def words(place: int) -> str:
         case = cases[place]
         about = f"{counted(case['lead_days'], 'day')} before the visit" if "lead_days" in case else case.get("why", "")
-        return " · ".join(filter(None, (f"Patient {case['patient']}", case["date"] * dated, about * dated)))
+        return (
+            " · ".join(filter(None, (f"Patient {case['patient']}", case["date"], about)))
+            if dated
+            else str(case["patient"])
+        )
 
     return cases[st.selectbox(label, range(len(cases)), format_func=words, key=f"{key}_{len(cases)}")]
 
@@ -54,10 +58,11 @@ def show_case(patient: str, day: str, visit: str | None, rule: str | None) -> No
 
 def _notes(case: dict[str, Any], dated: bool) -> None:
     entries = [entry for entry in case["entries"] if entry["kind"] != "number" or not dated]
-    rows = [[*[e["date"]] * dated, e["measure"], e["value"], "▲ fired" * e["marked"]] for e in entries]
-    ui.table([*["Date"] * dated, "Item", "As entered", ""], rows) if rows else ui.text(
-        "No notes in these weeks.", "quiet"
-    )
+    rows = [[*[e["date"]] * dated, e["measure"], e["value"], ("▲ fired" if e["marked"] else "")] for e in entries]
+    if rows:
+        ui.table([*["Date"] * dated, "Item", "As entered", ""], rows)
+    else:
+        ui.text("No notes in these weeks.", "quiet")
 
 
 def _cause(patient: str, day: str, visit: str | None) -> None:
@@ -72,9 +77,10 @@ def _cause(patient: str, day: str, visit: str | None) -> None:
             [f["finding"], "present" if f["present"] else "absent", f"{f['likelihood_ratio']:.1f} times"]
             for f in found["findings"][:6]
         ]
-        ui.table(["Finding", "", "Favours the first"], rows) if rows else ui.text(
-            "The diary shows no finding, so these are the priors."
-        )
+        if rows:
+            ui.table(["Finding", "", "Favours the first"], rows)
+        else:
+            ui.text("The diary shows no finding, so these are the priors.")
     if question := found["question"]:
         with st.container(horizontal=True, vertical_alignment="center"):
             ui.notice("info", f"Best to ask next: is it true that {question['words']}?")

@@ -71,7 +71,7 @@ def show_conditions(rule: n.Condition, catalogue: Catalogue, path: Path = ()) ->
 def show_adder(rule: n.Condition | None, catalogue: Catalogue, dated: bool) -> None:
     key = f"editor_add_{st.session_state.get('turn')}"
     titles = {
-        c.name: c.title + " (drug)" * (c.role == "drug")
+        c.name: c.title + (" (drug)" if c.role == "drug" else "")
         for c in sorted(catalogue, key=lambda c: (c.role != "wellbeing", c.role != "symptom", c.title))
     }
     names = st.multiselect(

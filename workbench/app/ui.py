@@ -56,7 +56,7 @@ def tiles(*figures: tuple[str, str]) -> None:
 
 def table(header: list[str], rows: Iterable[Iterable[Any]]) -> None:
     """Unlike a dataframe, its cells wrap."""
-    cells = ([("short" * (len(str(cell)) < 17), cell) for cell in row] for row in rows)
+    cells = ([(("short" if len(str(cell)) < 17 else ""), cell) for cell in row] for row in rows)
     body = joined("<tr>{}</tr>", ([joined('<td class="{}">{}</td>', row)] for row in cells))
     html('<table class="small"><tr>{}</tr>{}</table>', joined("<th>{}</th>", zip(header)), body)
 

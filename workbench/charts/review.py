@@ -6,7 +6,7 @@ from typing import Any
 import altair as alt
 
 from workbench.charts.base import AMBER, GREY, INK, PALE, RED, TEAL, Spec, filled, rows, specified
-from workbench.study.cases import DAYS_AFTER, DAYS_BEFORE
+from workbench.study.timeline import DAYS_AFTER, DAYS_BEFORE
 
 _MOST_MEASURES = 12
 _LABELS = 170  # pixels, fixed so that the timeline's two parts line up
@@ -34,8 +34,11 @@ def timeline(case: dict[str, Any]) -> list[Spec]:
     shown = sorted((name for name in interest if interest[name]), key=lambda name: -interest[name])[:_MOST_MEASURES]
     cells = [
         entry
-        | {"order": 3 + shown.index(entry["measure"]) + 100 * (entry["role"] == "drug"), "text": _cell_text(entry)}
-        | {"shade": min(entry["value"] / 100, 1) if entry["role"] == "symptom" else 0.15 * bool(entry["value"])}
+        | {
+            "order": 3 + shown.index(entry["measure"]) + 100 * (entry["role"] == "drug"),
+            "text": _cell_text(entry),
+            "shade": min(entry["value"] / 100, 1) if entry["role"] == "symptom" else 0.15 * bool(entry["value"]),
+        }
         for entry in numbers
         if entry["measure"] in shown
     ]

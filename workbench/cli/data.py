@@ -64,7 +64,10 @@ def import_(
             found = opened(study).import_table(table, outcome, patient, changes, **shared)
         else:
             raise Refusal("Give either --diary and --visits, or --table and --outcome.")
-    say_json(found) if as_json else say_overview(found)
+    if as_json:
+        say_json(found)
+    else:
+        say_overview(found)
 
 
 def say_overview(found: dict[str, Any]) -> None:
@@ -133,4 +136,7 @@ def quality(study: StudyPath, as_json: AsJson = False) -> None:
     """
     found = opened(study).quality()
     rows = [[c["column"], c["type"], f"{c['reported']:.1%}", c["implausible"], c["excluded"]] for c in found["columns"]]
-    say_json(found) if as_json else say_table(["column", "type", "reported", "implausible", "not learned from"], rows)
+    if as_json:
+        say_json(found)
+    else:
+        say_table(["column", "type", "reported", "implausible", "not learned from"], rows)

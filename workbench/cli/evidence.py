@@ -49,7 +49,7 @@ def evaluate(
         for key, label in FIGURES.items()
         if key in learner["figures"]
     ]
-    say_table(["Simulated data" * found["simulated"], *columns], rows)
+    say_table([("Simulated data" if found["simulated"] else ""), *columns], rows)
     say("In brackets: 95% intervals, from resampling patients.")
     say(
         f"Looks at the test patients so far: {approved['test_consultations']}.\n"
@@ -79,7 +79,7 @@ def compare(
         found = opened(study).compare(thorough, seed, progress)
     if as_json:
         return say_json(found)
-    simulated = "simulated " * found["simulated"]
+    simulated = "simulated " if found["simulated"] else ""
     say(
         f"{found['patients']} {simulated}development patients, "
         f"{found['repeats']} x {found['folds']} folds. {found['test']}."
@@ -148,10 +148,16 @@ def causes(
     """
     if evaluating and not (patient or date):
         found = opened(study).evaluate_causes()
-        say_json(found) if as_json else _say_layers(found)
+        if as_json:
+            say_json(found)
+        else:
+            _say_layers(found)
     elif patient and date and not evaluating:
         found = opened(study).causes(patient, date, dict.fromkeys(yes or (), True) | dict.fromkeys(no or (), False))
-        say_json(found) if as_json else _say_causes(found)
+        if as_json:
+            say_json(found)
+        else:
+            _say_causes(found)
     else:
         raise Refusal("Give either --patient and --date, or --evaluate.")
 
@@ -176,9 +182,10 @@ def _say_causes(found: dict[str, Any]) -> None:
         [f["finding"], "present" if f["present"] else "absent", f"x {f['likelihood_ratio']:.2f}"]
         for f in found["findings"]
     ]
-    say_table(["finding", "state", "for the first cause"], rows) if rows else say(
-        "The diary shows no finding, so these are the priors."
-    )
+    if rows:
+        say_table(["finding", "state", "for the first cause"], rows)
+    else:
+        say("The diary shows no finding, so these are the priors.")
     if question := found["question"]:
         say(f"Ask next about {question['finding']}: is it true that {question['words']}?")
 

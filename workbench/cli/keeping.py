@@ -27,8 +27,13 @@ def log(
         sys.stdout.write(opened(study).log_csv())
         return
     entries = opened(study).log() if rule is None else opened(study).history(rule)
-    rows = [[e["position"], e["at"], e["who"], e["summary"] + f" | {e['reason']}" * bool(e["reason"])] for e in entries]
-    say_json(entries) if as_json else say_table(["entry", "at (UTC)", "who", "what | why"], rows)
+    rows = [
+        [e["position"], e["at"], e["who"], e["summary"] + (f" | {e['reason']}" if e["reason"] else "")] for e in entries
+    ]
+    if as_json:
+        say_json(entries)
+    else:
+        say_table(["entry", "at (UTC)", "who", "what | why"], rows)
 
 
 @app.command()
@@ -51,7 +56,7 @@ def rounds(
                 r["data_version"],
                 f"{r['cost_approved']:g}",
                 f"{r['cost_with_proposals']:g}",
-                "a patient that it used was erased" * r["patient_erased"],
+                ("a patient that it used was erased" if r["patient_erased"] else ""),
             ]
             for r in listed
         ]
@@ -62,7 +67,7 @@ def rounds(
         )
     with progress_shown() as progress:
         found = opened(study).repeat(repeat, progress)
-    causes = "A patient that it used has been erased. " * found["patient_erased"]
+    causes = "A patient that it used has been erased. " if found["patient_erased"] else ""
     causes += "".join(f"The version of {name} has changed. " for name in found["libraries_changed"])
     if as_json:
         say_json(found)

@@ -39,7 +39,7 @@ def assessed(view: View, progress: Progress) -> dict[str, Any]:
     risk[~alerted] = risk[~alerted].sum() / max(1, (~alerted).sum())
     subjects = [_subject("Rule learner", HELD_OUT, scorer, alerted, risk, view)]
     progress(0.5, "Fitting the comparison model")
-    risk, importance = boosted(cohort, fold)
+    risk, importance = boosted(cohort, fold, bars(view.state))
     subjects.append(_subject("Gradient boosting", HELD_OUT, scorer, risk > 1 / (1 + costs.ratio), risk, view))
     progress(0.9, "Scoring the approved rules")
     if test and view.alerter.rules:

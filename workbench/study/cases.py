@@ -4,24 +4,18 @@ from datetime import date
 from typing import Any, Unpack
 
 import numpy as np
-import pandas as pd
 
-from diaries.days import Integers, day_keys, day_number, is_reported, iso_date
+from diaries.days import day_keys, day_number, iso_date
 from diaries.errors import Refusal
-from diaries.screening import IDENTIFIER
-from rules.language import nodes as n
-from rules.language.editing import measures, tests
 from rules.language.english import phrase_of
-from rules.language.expansion import expanded
-from rules.language.matcher import Matcher
 from rules.scoring.figures import lead_days
 from rules.scoring.misses import misses
 from sessions.feedback import bars
 from workbench.study.base import By, StudyBase
+from workbench.study.timeline import timeline
 from workbench.study.view import CRITICAL, UNRELATED, View
 
 Day = date | str
-DAYS_BEFORE, DAYS_AFTER = 21, 7  # days that a timeline shows around its case
 
 
 class Cases(StudyBase):
@@ -94,49 +88,8 @@ class Cases(StudyBase):
     def timeline(self, patient: str, day: Day, rule: str | None = None) -> dict[str, Any]:
         """One patient's entries around a day. `marked` values are those that a firing rule looked at."""
         view = self.view()
-        scorer, number, today = view.data.development, development_patient(view, patient), day_number(day)
-        days, visits = scorer.cohort.days, view.data.version.development.visits
-        first, last = (today - DAYS_BEFORE, today + DAYS_AFTER) if days.dated else (today, today)
-        rows = np.arange(*np.searchsorted(days.keys, day_keys(number, np.array([first, last + 1]))))
         rules = list(view.covering.values()) if rule is None else [view.data.rule(rule)]
-        firing = [(each, fires) for each in rules if (fires := scorer.matcher.fires(each)[rows]).any()]
-        entries = []
-        about: dict[str, str | float] = {}
-        for column in view.data.catalogue:
-            if column.kind == "date" or column.excluded == IDENTIFIER or not len(rows):
-                continue
-            values = scorer.matcher.values(n.Name(column.name))[rows]
-            if column.source == "patients":
-                about |= {column.title: _plain(values[0])} if pd.notna(values[0]) else {}
-                continue
-            marked = _marked(column.name, firing, scorer.matcher, rows)
-            named = any(column.name in each.columns for each in rules[:1] if rule) or bool(marked.any())
-            entries += [
-                {
-                    "date": iso_date(days.day[rows[at]]),
-                    "measure": column.title,
-                    "role": column.role,
-                    "kind": column.kind,
-                    "yes_no": column.yes_no,
-                }
-                | {"value": _plain(values[at]), "marked": bool(marked[at]), "in_rule": named}
-                for at in np.flatnonzero(is_reported(values) & (named or not column.formula))
-            ]
-        alerted = rows[np.any([np.zeros(len(rows), bool), *(fires for _, fires in firing)], axis=0)]
-        own = (visits.patient == number) & (visits.day >= first) & (visits.day <= last)
-        at = alerted[days.day[alerted] == today]
-        return {
-            "patient": patient,
-            "date": iso_date(today),
-            "span": [iso_date(first), iso_date(last)],
-            "about": about,
-            "entries": entries,
-            "has_entry": bool(((days.day[rows] <= today) & (days.day[rows] >= today - view.data.horizon)).any()),
-            "entry_dates": [iso_date(each) for each in days.day[rows]],
-            "alerts": [iso_date(each) for each in days.day[alerted]],
-            "visits": [iso_date(each) for each in visits.day[own]],
-            "fired_on": _values_seen(view, [r for r in rules if len(at) and scorer.matcher.fires(r)[at[0]]], at),
-        }
+        return timeline(view.data, development_patient(view, patient), day_number(day), rules)
 
     def similar(self, patient: str, day: Day, most: int = 10) -> dict[str, Any]:
         """Patients of reference: the most similar day of each of the nearest others, and how it ended."""
@@ -196,27 +149,3 @@ def _fired(view: View, rule: str | None) -> Any:
 
 def _case(view: View, patient: int, day: int) -> dict[str, Any]:
     return {"patient": view.data.version.cohort.days.patient_ids[patient], "date": iso_date(day)}
-
-
-def _marked(name: str, firing: list[tuple[n.Condition, Any]], matcher: Matcher, rows: Integers) -> Any:
-    """Where a condition on this column held while its rule fired."""
-    marked = np.zeros(len(rows), bool)
-    for rule, fires in firing:
-        for _, test in tests(rule):
-            if name in (*test.columns, *expanded(test, matcher.days.catalogue).columns):
-                marked |= fires & matcher.fires(test)[rows]
-    return marked
-
-
-def _values_seen(view: View, rules: list[n.Condition], row: Integers) -> list[str]:
-    matcher, catalogue, seen = view.data.development.matcher, view.data.catalogue, []
-    for measure in dict.fromkeys(measure for rule in rules for measure in measures(rule)):
-        value = matcher.values(measure)[row[0]]
-        seen.append(f"{phrase_of(measure, catalogue)}: {_plain(value) if pd.notna(value) else 'not reported'}")
-    return seen
-
-
-def _plain(value: Any) -> str | float:
-    if isinstance(value, str):
-        return value
-    return int(value) if value % 1 == 0 else float(f"{value:.6g}")

@@ -46,9 +46,12 @@ def _drafted(view: View, author: Author, consultations: int) -> Release:
             "rule": rule.text,
             "words": data.words(rule.text),
             "action": rule.action,
+            "mandatory": rule.mandatory,
+            "problem": rule.problem,
+            "origin": rule.origin,
+            "approved_by": rule.accepts,
+            "figures": data.figures(rule.text).as_dict(view.costs),
         }
-        | {"mandatory": rule.mandatory, "problem": rule.problem, "origin": rule.origin, "approved_by": rule.accepts}
-        | {"figures": data.figures(rule.text).as_dict(view.costs)}
         for rule in (state.rules[each.id] for each in view.alerter.rules)
     ]
     document = {

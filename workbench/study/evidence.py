@@ -47,9 +47,16 @@ class Evidence(Importing):
         data, settings = view.data, view.settings
         safe = [rule for id_, rule in view.approved.items() if view.state.rules[id_].action == NO_RISK]
         comparison = Comparison(
-            data.development.cohort, data.files, settings.knowledge, list(view.covering.values()), safe,
-            settings.costs, settings.learning, THOROUGH if thorough else QUICK,
-        )  # fmt: skip
+            data.development.cohort,
+            data.files,
+            settings.knowledge,
+            list(view.covering.values()),
+            safe,
+            settings.costs,
+            settings.learning,
+            bars(view.state),
+            THOROUGH if thorough else QUICK,
+        )
         return {"simulated": view.state.data[-1]["simulated"]} | comparison.run(abs(seed), progress)
 
     def evidence(self, progress: Progress = no_progress, **by: Unpack[By]) -> dict[str, Any]:

@@ -67,7 +67,7 @@ def _summary(entry: Entry) -> str:
     body, case = entry.body, entry.personal
     if "rule" in body:
         after = body["after"]
-        gone = " (withdrawn)" * after["withdrawn"]
+        gone = " (withdrawn)" if after["withdrawn"] else ""
         return (
             f"{_VERBS[entry.kind]} rule {after['id']}, version {after['version']}{gone}: "
             f"{after['text']} → {after['action']}"

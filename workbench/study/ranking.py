@@ -139,7 +139,7 @@ def _row(rule: Standing, view: View) -> dict[str, Any]:
         "accepted_by": list(rule.accepts),
         "rejected_by": list(rule.rejects),
         "stability": state.stability.get(rule.text),
-        "attention": attention * (status not in (REJECTED, SUPERSEDED, WITHDRAWN)),
+        "attention": "" if status in (REJECTED, SUPERSEDED, WITHDRAWN) else attention,
         "seen": len(state.log),
     }
 

@@ -86,8 +86,13 @@ class Releasing(StudyBase):
         both = tables[0].join(tables[1], how="outer", lsuffix="_before", rsuffix="_after").fillna("")
         both = both[both["action_before"] != both["action_after"]]
         alerts = [
-            {"patient": cohort.days.patient_ids[cohort.days.patient[row]], "date": iso_date(cohort.days.day[row])}
-            | {"before": was, "after": now, "positive_day": bool(cohort.positive[row])}
+            {
+                "patient": cohort.days.patient_ids[cohort.days.patient[row]],
+                "date": iso_date(cohort.days.day[row]),
+                "before": was,
+                "after": now,
+                "positive_day": bool(cohort.positive[row]),
+            }
             for row, was, now in both.itertuples()
         ]
 

@@ -46,7 +46,7 @@ def show_editor() -> None:
     rows = [
         {
             "symptom": symptom["name"],
-            "property": finding["name"] * (finding is not symptom),
+            "property": "" if finding is symptom else finding["name"],
             **{key: finding[key] for key in FINDING},
         }
         for symptom in cause["symptoms"]

@@ -39,8 +39,10 @@ def show_quality() -> None:
     with left:
         ordered = sorted(quality["columns"], key=lambda column: (not column["implausible"], not column["excluded"]))
         rows = [
-            {"Column": c["column"], "Type": c["type"], "Reported": 100 * c["reported"]}
-            | {
+            {
+                "Column": c["column"],
+                "Type": c["type"],
+                "Reported": 100 * c["reported"],
                 "Implausible": f"{c['implausible']}, such as {c['examples'][0]:g}" if c["implausible"] else "",
                 "Not learned from, since it": c["excluded"],
             }
@@ -146,6 +148,7 @@ def show_upload() -> None:
 
 versions = study().store.state().data
 ui.title("Data", f"Version {len(versions)}." if versions else "This study has no data yet.")
-show_quality() if versions and ui.switch(
-    f"data_part_{len(versions)}", ["Quality", "Import files"]
-) == "Quality" else show_upload()
+if versions and ui.switch(f"data_part_{len(versions)}", ["Quality", "Import files"]) == "Quality":
+    show_quality()
+else:
+    show_upload()

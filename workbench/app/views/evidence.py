@@ -45,4 +45,7 @@ def show_comparison() -> None:
 
 
 ui.title("Evidence", "How the rules do on patients that they were not learned from.")
-show_report() if ui.switch("evidence_part", ["Report", "Comparison"]) == "Report" else show_comparison()
+if ui.switch("evidence_part", ["Report", "Comparison"]) == "Report":
+    show_report()
+else:
+    show_comparison()

@@ -41,11 +41,10 @@ def show_versions() -> None:
     )
     seen, steps, rows, before = (pinned(f"history {rule_id}", len(view.state.log)), study().history(rule_id), [], "")
     for step in steps:
-        now = (
-            f"{view.data.words(step['text'])} Action: {action_words(step['action'])}."
-            + " Mandatory." * step["mandatory"]
+        now = f"{view.data.words(step['text'])} Action: {action_words(step['action'])}." + (
+            " Mandatory." if step["mandatory"] else ""
         )
-        now += f" Watches: {step['problem']}." * bool(step["problem"])
+        now += f" Watches: {step['problem']}." if step["problem"] else ""
         kind = "proposed" if step["kind"] == "round" else step["kind"]
         rows.append(
             [
@@ -96,6 +95,7 @@ def show_log() -> None:
 
 
 ui.title("History", "Nothing is ever overwritten.")
-show_versions() if ui.switch(
-    "history_part", ["Versions of a rule", "The whole log"]
-) == "Versions of a rule" else show_log()
+if ui.switch("history_part", ["Versions of a rule", "The whole log"]) == "Versions of a rule":
+    show_versions()
+else:
+    show_log()

@@ -65,7 +65,7 @@ def show_queue(ranked: list[Rule]) -> int | None:
             saved = rule["baseline"] - rule["cost"]
             ui.html(
                 '<div class="card {}"><header><span>Rule {} · {}</span><span>{}</span></header><p>{}</p></div>',
-                "current" * (rule["id"] == st.session_state["current"]),
+                ("current" if rule["id"] == st.session_state["current"] else ""),
                 rule["id"],
                 "! Look again" if rule["attention"] else ui.STATUS[rule["status"]],
                 f"saves {number(saved)}" if saved >= 0 else f"costs {number(-saved)} more",
@@ -77,7 +77,7 @@ def show_queue(ranked: list[Rule]) -> int | None:
         for name in list(FILTERS)[1:4]
         if name != chosen and counts[name]
     )
-    ui.text(f"{counted(len(listed), 'rule')} here, the best first." + f" Also: {others}." * bool(others), "quiet")
+    ui.text(f"{counted(len(listed), 'rule')} here, the best first." + (f" Also: {others}." if others else ""), "quiet")
     return st.session_state["current"]
 
 
@@ -119,7 +119,7 @@ def show_rule(rule: Rule) -> None:
     ]
     if votes:
         needed = study().settings().approvals
-        ui.text(" ".join(votes) + f" This study asks for {needed} approvals." * (needed > 1), "quiet")
+        ui.text(" ".join(votes) + (f" This study asks for {needed} approvals." if needed > 1 else ""), "quiet")
 
 
 def show_decision(rule: Rule) -> None:
@@ -174,9 +174,10 @@ def show_details(rule: Rule) -> None:
         )
     elif shown == "Overlaps":
         rows = [[f"Rule {o['id']}", o["words"], ui.STATUS[o["status"]], f"{o['share']:.0%}"] for o in rule["overlaps"]]
-        ui.table(["", "Also fires", "", "On this share of its alerts"], rows) if rows else ui.text(
-            "No other rule fires on a tenth or more of its days."
-        )
+        if rows:
+            ui.table(["", "Also fires", "", "On this share of its alerts"], rows)
+        else:
+            ui.text("No other rule fires on a tenth or more of its days.")
     elif cases := (study().caught if shown == "Caught visits" else study().false_alarms)(rule["rule"]):
         case = pick_case(cases, "Case", f"case_{rule['id']}_{shown}")
         show_case(case["patient"], case["date"], case.get("visit"), rule["rule"])
