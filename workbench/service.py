@@ -25,7 +25,7 @@ Cell = str | bool | int | float | None
 
 
 class Patient(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     patient_id: str = Field(min_length=1, max_length=200)
     days: list[dict[str, Cell]] = Field(

@@ -1,3 +1,4 @@
+import json
 import os
 
 import httpx
@@ -53,6 +54,12 @@ def test_the_stated_history_gives_the_alerts_of_the_whole_diary(study, client):
 def test_no_days_at_all_is_silence(client):
     answer = client.post("/alerts", json=FEVERISH | {"days": [], "as_of": "2026-03-01"}).json()
     assert [alert["rules"] for alert in answer["alerts"]] == [["silence"]]
+
+
+def test_nan_as_pandas_writes_it_is_unreported(client):
+    posted = FEVERISH | {"days": [FEVERISH["days"][0] | {"wellbeing": float("nan")}]}
+    answer = client.post("/alerts", content=json.dumps(posted), headers={"content-type": "application/json"})
+    assert [alert["action"] for alert in answer.json()["alerts"]] == ["visit"]
 
 
 def test_unknown_items_are_reported(client):
