@@ -52,7 +52,7 @@ class _Screen:
     def _identifies(self, values: Any, kind: Kind, named: bool) -> bool:
         """By its name, or by giving each patient or row a value of its own that is no measurement or prose."""
         if kind == "number":
-            if not np.fmax.reduce(values) > (1 if named else 198) or (values % 1 > 0).any():
+            if not np.fmax.reduce(values) > (1 if named else 198) or (np.floor(values) < values).any():
                 return False
             distinct, codes = np.unique(values), values
             numbered = len(distinct) >= 200 and distinct[-1] - distinct[0] == len(distinct) - 1

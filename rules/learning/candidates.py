@@ -17,6 +17,7 @@ from rules.language import nodes as n
 from rules.language.expansion import expanded, tolerance
 from rules.language.matcher import Matcher, compare
 from rules.learning.board import Bits, Board, clustering, within_patient_correlation
+from rules.learning.counting import BitCounter
 from rules.learning.feedback import Feedback
 from rules.learning.thresholds import cut_points
 
@@ -79,6 +80,7 @@ class Candidates:
         self.bits: Bits = np.concatenate(
             [np.empty((0, len(board.filled)), np.uint64), *(f.bits for f in self.families)]
         )
+        self.counter = BitCounter(self.bits, board)
         self.head: Bits = np.ascontiguousarray(self.bits[:, : board.head].T)
         self.length: Numbers = self._lengths() * self._fewer_witnesses(board, cohort.days.patient)
         # Alerting on every day describes nothing. Where that pays, a cut has to earn its keep against it.
@@ -185,11 +187,12 @@ class _Maker:
         if len(of_positives) < FEWEST_DAYS:
             return
         values = values[board.rows]
-        reported = ~np.isnan(values)
-        ordered = np.sort(values[reported & self._real])
+        reported = ~np.isnan(values) & self._real
+        ordered, anywhere = np.sort(values[reported]), board.pack(reported)
         bands = [lowest for _, lowest in column.bands] if column else []
         cuts = np.array(bands) if bands else cut_points(ordered, of_positives)
         slack = tolerance(n.Compare(expanded(measure, self.cohort.days.catalogue), ">=", n.Number(0)))
+        at_least = board.pack(compare(values, ">=", cuts[:, None], slack))
         for operator in operators:
             rising = operator == ">="
             usable = compare(of_positives[-FEWEST_DAYS if rising else FEWEST_DAYS - 1], operator, cuts, slack)
@@ -198,14 +201,17 @@ class _Maker:
             elif isinstance(measure, n.Window) and measure.function == "change":
                 usable &= cuts > 0 if rising else cuts < 0
             limits: list[float | None] = cuts[usable][:: 1 if rising else -1].tolist()
-            held = compare(values, operator, np.array(limits)[:, None], slack)
+            if operator == "<=":
+                bits = board.pack(compare(values, operator, cuts[usable][::-1, None], slack))
+            else:
+                bits = at_least[usable] if rising else anywhere & ~at_least[usable][::-1]
             # The loosest cut of all is that there is a value, unless a value of 0 says "no symptom".
             if column and rising and (len(operators) == 2 or ordered[0] > 0):
-                limits, held = [None, *limits], np.vstack([reported, held])
+                limits, bits = [None, *limits], np.vstack([anywhere, bits])
             if limits:
                 key = family_key(n.Compare(measure, operator, n.Number(0)))
                 constant = column is not None and column.source == "patients"
-                yield Family(key, kind, board.pack(held), _cut_maker(measure, operator, limits), constant)
+                yield Family(key, kind, bits, _cut_maker(measure, operator, limits), constant)
 
     def _mostly_zero(self, values: Numbers) -> bool:
         """Such as a word's weight or a rare flag. That one of those is absent says next to nothing."""

@@ -140,7 +140,7 @@ class RipperClassifier(ClassifierMixin, BaseEstimator):
 
 def _catalogue(frame: pd.DataFrame) -> Catalogue:
     columns: dict[str, Column] = {}
-    for place, (label, dtype) in enumerate(frame.dtypes.items()):
+    for place, (label, dtype) in enumerate(zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True)):
         name = str(label) or "unnamed"
         while column_key(name) in columns:
             name += "_"

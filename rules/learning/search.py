@@ -14,7 +14,6 @@ from rules.learning.barriers import Barriers
 from rules.learning.board import Bits, Board
 from rules.learning.candidates import FEWEST_DAYS, FEWEST_PATIENTS, Candidates
 
-_BLOCK_WORDS = 32_768
 _DOUBT = 1.5  # flattens the belief about a threshold, which was chosen on the same days
 AT_LEAST_LENGTH = 3.0  # nats, for saying that not every condition is needed
 _OWN_EVIDENCE = 0.7  # the share of its length that each condition must save by itself
@@ -208,7 +207,7 @@ class Search:
             siblings = candidates.siblings(part)
             hopeful[siblings.start : siblings.stop] = False
         chosen = np.flatnonzero(hopeful) if among is None else among[hopeful[among]]
-        counts = self._counts(chosen, pivotal) + sure
+        counts = candidates.counter.on(chosen, pivotal) + sure
         positives, negatives = counts.T
         merit = positives - self.alarm_price * negatives - charge[chosen]
         if stem.parts and among is None and len(rivals := np.flatnonzero(merit > floor)):
@@ -217,16 +216,6 @@ class Search:
         merit[merit <= floor] = -np.inf
         merit[self.barriers.bar(stem.parts, already, nearly, chosen)] = -np.inf
         return Options(chosen, positives, negatives, merit)
-
-    def _counts(self, chosen: Integers, days: Bits) -> Numbers:
-        """In blocks that stay in the processor's cache."""
-        counts = np.empty((len(chosen), 2), np.float32)
-        size = _BLOCK_WORDS // len(days) + 1
-        for start in range(0, len(chosen), size):
-            bits = self.candidates.bits[chosen[start : start + size]]
-            bits &= days
-            counts[start : start + size] = self.board.count(bits)
-        return counts
 
     def _best(self, stem: Draft, options: Options, open_days: Bits) -> tuple[Draft, float] | None:
         saves = np.flatnonzero((options.caught > self.alarm_price * options.false_alarms) & (options.merit > -np.inf))

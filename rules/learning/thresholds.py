@@ -12,9 +12,10 @@ _ROUND = np.array([1, 2, 5])
 def cut_points(ordered: Numbers, of_positives: Numbers) -> Numbers:
     """Cuts for `x >= cut`, from a measure's reported values and those of the positive days, both sorted."""
     distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+    whole = bool((distinct == distinct.round()).all())
     if len(distinct) <= _FEW_VALUES:
         cuts = _tidy(distinct, np.diff(distinct, prepend=-np.inf)) if len(distinct) > 1 else distinct
-    elif distinct[0] >= 0 and 40 <= distinct[-1] <= 100 and (distinct % 1 == 0).all():
+    elif distinct[0] >= 0 and 40 <= distinct[-1] <= 100 and whole:
         cuts = np.arange(100.0, 0, -5)  # a scale from 0 to 100
     else:
         # Quantiles follow the data; the steps between them say how many digits are worth stating.
@@ -24,9 +25,9 @@ def cut_points(ordered: Numbers, of_positives: Numbers) -> Numbers:
         wanted = np.unique(np.append(ordered[places], of_positives[among_positives] if len(of_positives) else []))
         if len(wanted) < 3:
             wanted = distinct[[0, len(distinct) // 2, -1]]
-        spacing = np.convolve(np.pad(np.diff(wanted), 2, "edge"), [0.25] * 4, "valid")
+        spacing = np.convolve(np.diff(wanted).take(np.arange(-2, len(wanted) + 1), mode="clip"), [0.25] * 4, "valid")
         step = _round_below(np.minimum(1.5 * spacing, (wanted[-1] - wanted[0]) / 12))
-        if (distinct % 1 == 0).all():
+        if whole:
             step = step.clip(1)
         cuts = _clean(np.round(wanted / step) * step)
     # Of cuts that split the values alike, one is enough.

@@ -14,6 +14,8 @@ from diaries.reading.outcomes import read_cohort
 from diaries.simulation.cohort import simulate
 from diaries.simulation.syndromes import DEMO_SYNDROMES
 from rules import Matcher, RipperClassifier, parse
+from rules.learning.board import Board
+from rules.learning.counting import BitCounter
 from rules.learning.feedback import Feedback, Learning
 from rules.learning.round import learn_round, learn_rules
 from rules.progress import no_progress
@@ -54,6 +56,14 @@ def test_visits_on_random_days_give_no_rule_but_advice(simulated):
     learned = learn_round(moved, Costs(), Feedback(), Learning(), "ripper", 0, no_progress)
     assert "cost of a miss" in learned.advice
     assert all(proposal.weak for proposal in learned.proposals)
+
+
+@pytest.mark.parametrize("share", [0.002, 0.5, 0.998])
+def test_counting_is_right_for_few_days_many_days_and_nearly_all(simulated, share):
+    board, generator = Board.of(simulated[0]), np.random.default_rng(0)
+    bits = board.pack(generator.random((300, len(board.rows))) < 0.3)
+    days, chosen = board.pack(generator.random(len(board.rows)) < share), np.arange(0, 300, 2)
+    np.testing.assert_equal(BitCounter(bits, board).on(chosen, days), board.count(bits[chosen] & days))
 
 
 def test_two_patients_are_no_support_however_many_days_they_give():
