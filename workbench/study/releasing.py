@@ -82,9 +82,8 @@ class Releasing(StudyBase):
         """What differs, and the alerts gained and lost on today's development patients."""
         cohort, sets = self.view().data.development.cohort, (self.ruleset(old), self.ruleset(new))
         before, after = ({rule.id: rule for rule in ruleset.release.rules} for ruleset in sets)
-        tables = [_alerts_of(ruleset, cohort) for ruleset in sets]
-        both = tables[0].join(tables[1], how="outer", lsuffix="_before", rsuffix="_after").fillna("")
-        both = both[both["action_before"] != both["action_after"]]
+        both = pd.DataFrame({"was": _actions(sets[0], cohort), "now": _actions(sets[1], cohort)}).fillna("")
+        both = both[both["was"] != both["now"]]
         alerts = [
             {
                 "patient": cohort.days.patient_ids[cohort.days.patient[row]],
@@ -152,10 +151,10 @@ class Releasing(StudyBase):
         return RuleSet(release)
 
 
-def _alerts_of(ruleset: RuleSet, cohort: Cohort) -> pd.DataFrame:
+def _actions(ruleset: RuleSet, cohort: Cohort) -> pd.Series:
     for column in ruleset.catalogue:
         if not column.formula and (
             column.name not in cohort.days.catalogue or cohort.days.catalogue[column.name].kind != column.kind
         ):
             raise Refusal(f"Release {ruleset.release.release} needs {column.name}, which the newest data lacks.")
-    return ruleset.scored_days(cohort.days)[["action"]]
+    return ruleset.scored_days(cohort.days)["action"]
