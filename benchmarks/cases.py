@@ -19,6 +19,7 @@ from rules.scoring.figures import Costs
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 NEW_PATIENTS = 600
+REPEATS = 3  # another split into folds can move a cost share by 0.05 or more
 TABLES = ("pima", "sick", "haberman", "breast_w", "cervical_cancer", "thoracic_surgery")
 
 
@@ -89,7 +90,8 @@ def simulated(seed: int, shuffled: bool = False) -> Case:
 
 def _folded(name: str, cohort: Cohort, miss: float, seed: int) -> Case:
     patient = cohort.days.patient
-    folds = StratifiedGroupKFold(5, shuffle=True, random_state=seed).split(patient, cohort.positive, patient)
+    splitters = (StratifiedGroupKFold(5, shuffle=True, random_state=seed + repeat) for repeat in range(REPEATS))
+    folds = (fold for splitter in splitters for fold in splitter.split(patient, cohort.positive, patient))
     splits = [(np.unique(patient[training]), np.unique(patient[test])) for training, test in folds]
     return Case(name, cohort, splits, Costs(miss=miss))
 

@@ -28,6 +28,8 @@ class Barriers:
         barred = np.zeros(len(last), bool)
         if not len(self._limits):
             return barred
+        # Made-up days, which come after the real ones, do not count.
+        already, nearly = already[: self._days.shape[1]], nearly[: self._days.shape[1]]
         keys = self._candidates.keys
         have = set(keys[list(stem)])
         for rejected in self._shapes:

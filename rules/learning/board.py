@@ -39,7 +39,7 @@ class Board:
         tally = np.repeat(np.array([(1, 0), (0, len(negative) / max(kept, 1))], np.float32), words, axis=0)
         patient = cohort.days.patient[padded[0]]
         episode = cohort.event[padded[0]] if cohort.days.dated else patient
-        return cls(rows, _packed(rows >= 0), words[0], tally, patient, episode)
+        return cls(rows, packed(rows >= 0), words[0], tally, patient, episode)
 
     def bits(self, held: Mask) -> Bits:
         """From one truth value for each row of the cohort."""
@@ -47,7 +47,7 @@ class Board:
 
     def pack(self, held: Mask) -> Bits:
         """From truth values that are already in the board's order."""
-        return _packed(held) & self.filled
+        return packed(held) & self.filled
 
     def count(self, bits: Bits) -> Any:
         """Positive and negative days, along the last axis."""
@@ -62,7 +62,7 @@ def unpacked(bits: Bits) -> Mask:
     return np.unpackbits(bits.view(np.uint8), axis=-1).view(bool)
 
 
-def _packed(held: Mask) -> Bits:
+def packed(held: Mask) -> Bits:
     return np.packbits(held, axis=-1).view(np.uint64)
 
 

@@ -17,7 +17,6 @@ from rules.language import nodes as n
 from rules.language.expansion import expanded, tolerance
 from rules.language.matcher import Matcher, compare
 from rules.learning.board import Bits, Board, clustering, within_patient_correlation
-from rules.learning.counting import BitCounter
 from rules.learning.feedback import Feedback
 from rules.learning.thresholds import cut_points
 
@@ -26,6 +25,7 @@ FEWEST_PATIENTS = 3
 MOST_TERMS = 400  # for each text column
 MOST_CATEGORIES = 50
 RECENT = 3  # days that a trend looks back
+FORTNIGHT = 14  # a patient who had an extreme day lately tends to have another
 AFTER_DRUG = (3, 5, 7, 10, 14)
 
 
@@ -80,8 +80,6 @@ class Candidates:
         self.bits: Bits = np.concatenate(
             [np.empty((0, len(board.filled)), np.uint64), *(f.bits for f in self.families)]
         )
-        self.counter = BitCounter(self.bits, board)
-        self.head: Bits = np.ascontiguousarray(self.bits[:, : board.head].T)
         self.length: Numbers = self._lengths() * self._fewer_witnesses(board, cohort.days.patient)
         # Alerting on every day describes nothing. Where that pays, a cut has to earn its keep against it.
         loosest = self.first[:-1]
@@ -101,6 +99,12 @@ class Candidates:
     @cached_property
     def keys(self) -> np.ndarray:
         return np.array([family.key for family in self.families], object)[self.family]
+
+    @cached_property
+    def column(self) -> Integers:
+        """A number that conditions on the same column share."""
+        names = [min(family.condition(0).columns, default="") for family in self.families]
+        return np.unique(names, return_inverse=True)[1][self.family]
 
     def _lengths(self) -> Numbers:
         """In nats: which kind, which family of that kind, and which cut. Neighbouring cuts count half."""
@@ -171,8 +175,9 @@ class _Maker:
         else:
             yield from self._cuts(n.Window("change", name, RECENT), "trend", (">=", "<="))
             yield from self._cuts(n.Window("mean", name, 7), "trend", (">=", "<"))
-            yield from self._cuts(n.Window("max", name, RECENT), "trend", (">=",))
-            yield from self._cuts(n.Window("min", name, RECENT), "trend", ("<",))
+            for days in (RECENT, FORTNIGHT):
+                yield from self._cuts(n.Window("max", name, days), "trend", (">=",))
+                yield from self._cuts(n.Window("min", name, days), "trend", ("<",))
             yield from self._listed([n.Trend("falling", name, RECENT)], "trend")
             yield from self._listed([n.Trend("rising", name, RECENT)], "trend")
 
@@ -193,6 +198,7 @@ class _Maker:
         cuts = np.array(bands) if bands else cut_points(ordered, of_positives)
         slack = tolerance(n.Compare(expanded(measure, self.cohort.days.catalogue), ">=", n.Number(0)))
         at_least = board.pack(compare(values, ">=", cuts[:, None], slack))
+        constant = column is not None and column.source == "patients"
         for operator in operators:
             rising = operator == ">="
             usable = compare(of_positives[-FEWEST_DAYS if rising else FEWEST_DAYS - 1], operator, cuts, slack)
@@ -205,12 +211,11 @@ class _Maker:
                 bits = board.pack(compare(values, operator, cuts[usable][::-1, None], slack))
             else:
                 bits = at_least[usable] if rising else anywhere & ~at_least[usable][::-1]
-            # The loosest cut of all is that there is a value, unless a value of 0 says "no symptom".
-            if column and rising and (len(operators) == 2 or ordered[0] > 0):
+            # The loosest cut of all is that the diary has a value, unless a value of 0 says "no symptom".
+            if column and not constant and rising and (len(operators) == 2 or ordered[0] > 0):
                 limits, bits = [None, *limits], np.vstack([anywhere, bits])
             if limits:
                 key = family_key(n.Compare(measure, operator, n.Number(0)))
-                constant = column is not None and column.source == "patients"
                 yield Family(key, kind, bits, _cut_maker(measure, operator, limits), constant)
 
     def _mostly_zero(self, values: Numbers) -> bool:

@@ -31,7 +31,7 @@ class RipperClassifier(ClassifierMixin, BaseEstimator):
 
     `fn_cost` is the price of a miss, in false alarms. `max_conditions` limits one rule and
     `max_total_conditions` all of them. In a DataFrame, dates, identifiers and copies of the outcome are left
-    out with a warning, unless `allow` names them. The search is not random: `random_state` changes nothing.
+    out with a warning, unless `allow` names them. The same data give the same rules: `random_state` is unused.
 
     After fitting, `rules_` holds the rules and `excluded_` the reason for each column left out.
     """

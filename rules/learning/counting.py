@@ -11,8 +11,17 @@ _SPARSE = 0.5  # below this share of the words, picking them out beats reading w
 
 class BitCounter:
     def __init__(self, bits: Bits, board: Board) -> None:
-        self._bits, self._board = bits, board
+        self.bits, self._board = bits, board
+        self._head = np.ascontiguousarray(bits[:, : board.head].T)
         self._totals = self._dense(np.arange(len(bits)), board.filled)
+        self.shares: Numbers = self._totals.sum(axis=1) / board.count(board.filled).sum()  # of all days
+
+    def most_caught(self, days: Bits) -> Numbers:
+        """For every row, a ceiling on its positive days, without a look at its bits beyond the head."""
+        words = np.flatnonzero(days[: self._board.head])
+        in_head = np.bitwise_count(self._head[words] & days[words, None]).sum(axis=0, dtype=np.int32)
+        beyond = np.bitwise_count(days[self._board.head :]) @ self._board.tally[self._board.head :, 0]
+        return in_head * self._board.tally[:1, 0] + beyond
 
     def on(self, chosen: Integers, days: Bits) -> Numbers:
         """Positive and negative days, for each chosen row. Most sets of days are either few or nearly all."""
@@ -24,7 +33,7 @@ class BitCounter:
 
     def _sparse(self, chosen: Integers, days: Bits) -> Numbers:
         words = np.flatnonzero(days)
-        bits = self._bits.take(chosen[:, None] * len(days) + words)
+        bits = self.bits.take(chosen[:, None] * len(days) + words)
         bits &= days[words]
         return np.bitwise_count(bits).astype(np.float32) @ self._board.tally[words]
 
@@ -32,7 +41,7 @@ class BitCounter:
         counts = np.empty((len(chosen), 2), np.float32)
         size = _BLOCK_WORDS // max(len(days), 1) + 1
         for start in range(0, len(chosen), size):
-            bits = self._bits.take(chosen[start : start + size], axis=0)
+            bits = self.bits.take(chosen[start : start + size], axis=0)
             bits &= days
             counts[start : start + size] = self._board.count(bits)
         return counts

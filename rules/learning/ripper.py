@@ -1,6 +1,7 @@
 """Cost-sensitive RIPPER: cover the positive days rule by rule, stop by description length, optimise."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import combinations
@@ -14,13 +15,16 @@ from rules.language.nodes import Condition
 from rules.learning.barriers import Barriers
 from rules.learning.board import Bits, Board, clustering
 from rules.learning.candidates import Candidates
+from rules.learning.counting import BitCounter
 from rules.learning.feedback import Feedback, Learning
 from rules.learning.search import Draft, Search, nats_saved
+from rules.learning.smoothing import Smoother
 from rules.scoring.figures import Costs
 
 _BEAM = 6
 _PASSES = 2
 _USUAL_RATIO = 10
+_STRICTER = 5  # times the price of a false alarm
 _LONGEST_EPISODE = 4.0  # days; more positives than that in one patient are separate witnesses
 # Both were set by experiment; docs/learner.md says on which data.
 _BREVITY = 0.12  # the weight of description length against cost
@@ -30,6 +34,7 @@ _EVIDENCE = 0.85  # the share of its length that a rule must save
 @dataclass(frozen=True, eq=False)
 class Ripper:
     search: Search
+    smoother: Smoother
     uncovered: Bits  # by the approved rules
     budget: int  # conditions in the whole set
     beam: int = _BEAM
@@ -42,10 +47,11 @@ class Ripper:
         board = Board.of(cohort)
         candidates = Candidates(cohort, board, matcher, feedback)
         barriers = Barriers(board, candidates, matcher, feedback)
-        search = Search(board, candidates, barriers, learning.max_conditions, **_prices(board, costs))
+        counter = BitCounter(candidates.bits, board)
+        search = Search(board, candidates, counter, barriers, learning.max_conditions, **_prices(board, costs))
         covered = (board.bits(matcher.fires(rule)) for rule in feedback.covering)
         uncovered = reduce(lambda left, bits: left & ~bits, covered, board.filled)
-        return cls(search, uncovered, learning.max_total_conditions)
+        return cls(search, Smoother(search, uncovered), uncovered, learning.max_total_conditions)
 
     def at(self, costs: Costs) -> Self:
         """Under another cost matrix, without listing the conditions again."""
@@ -59,10 +65,19 @@ class Ripper:
         # Where misses are very dear, broad rules crowd sharp ones out, so those get a start of their own.
         if self.search.alarm_price < 1 / _USUAL_RATIO and not self._pays_everywhere(self.uncovered):
             drafts = max(drafts, self.cover(self.at(Costs(miss=_USUAL_RATIO))._fit()), key=self._merit)
-        return drafts
+        return self._smooth(drafts) if drafts and self.smoother.helps(self.left(drafts)) else drafts
 
-    def _fit(self) -> list[Draft]:
-        drafts = self.cover([])
+    def _smooth(self, drafts: list[Draft]) -> list[Draft]:
+        """Fit again with a model's help. Each rule must still pay on the real rows."""
+        search, uncovered = self.smoother.smoothed(self.search)
+        smooth = replace(self, search=search, uncovered=uncovered)
+        # No single step leads away from alerting on nearly everyone, so a stricter set is a second start.
+        strict = replace(smooth, search=replace(search, alarm_price=search.alarm_price * _STRICTER))
+        best = max(smooth._fit(drafts), smooth._fit(strict._fit()), key=smooth._merit)
+        return [draft for draft in best if self.search.saving(self.search.fires(draft) & self.uncovered) > 0] or drafts
+
+    def _fit(self, start: Sequence[Draft] = ()) -> list[Draft]:
+        drafts = self.cover(start)
         for _ in range(_PASSES):
             before, drafts = drafts, self.cover(self._optimise(drafts))
             if drafts == before:
@@ -77,7 +92,7 @@ class Ripper:
         search = replace(self.search, nat_price=self.search.nat_price / 2)
         return replace(self, search=search, beam=4, needs_evidence=False)
 
-    def cover(self, drafts: list[Draft], most_rules: int = 100) -> list[Draft]:
+    def cover(self, drafts: Sequence[Draft], most_rules: int = 100) -> list[Draft]:
         drafts = list(drafts)
         while len(drafts) < most_rules and (draft := self._next(self._within_budget(drafts), self.left(drafts))):
             drafts.append(draft)
@@ -165,10 +180,11 @@ class Ripper:
 
     def _surplus(self, draft: Draft, left: Bits) -> float:
         """The description-length stop: nats saved in describing the labels, less those spent on the rule."""
-        board = self.search.board
-        fired = self.search.fires(draft) & left
+        real = self.smoother.search  # made-up rows are no evidence
+        board, left = real.board, left[: len(real.board.filled)]
+        fired = real.fires(draft) & left
         saved = nats_saved(board.count(fired), board.count(left))
-        return float(saved) / _days_per_witness(board, fired) - _EVIDENCE * self.search.length(draft)
+        return float(saved) / _days_per_witness(board, fired) - _EVIDENCE * real.length(draft)
 
 
 def _prices(board: Board, costs: Costs) -> dict[str, Any]:

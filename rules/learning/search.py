@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from diaries.days import Integers, Numbers
+from diaries.days import Integers, Mask, Numbers
 from rules.language import nodes as n
 from rules.learning.barriers import Barriers
 from rules.learning.board import Bits, Board
 from rules.learning.candidates import FEWEST_DAYS, FEWEST_PATIENTS, Candidates
+from rules.learning.counting import BitCounter
 
+_NEARLY_ALWAYS = 0.9  # of all days
 _DOUBT = 1.5  # flattens the belief about a threshold, which was chosen on the same days
 AT_LEAST_LENGTH = 3.0  # nats, for saying that not every condition is needed
 _OWN_EVIDENCE = 0.7  # the share of its length that each condition must save by itself
@@ -61,6 +63,7 @@ class Search:
 
     board: Board
     candidates: Candidates
+    counter: BitCounter  # the candidates' bits on this board
     barriers: Barriers
     most_conditions: int
     alarm_price: float  # of a false alarm, in missed days
@@ -108,7 +111,7 @@ class Search:
                 if pick := self._best(stem, options, open_days):
                     found[pick[0]] = pick[1]
                     best = max(best, pick[1])
-                precision = options.caught / (options.caught + options.false_alarms)
+                precision = options.caught.clip(1e-9) / (options.caught + options.false_alarms).clip(1e-9)
                 length = self.length(stem, 1) + self.candidates.length[options.candidate]
                 gain = options.caught * np.log(precision / base_rate) - self.days_per_witness * length
                 # A longer rule can at best lose every false alarm, and must pay for another condition.
@@ -141,14 +144,17 @@ class Search:
 
     def prune(self, draft: Draft, open_days: Bits) -> Draft:
         """Drop conditions that sort the days no better than some candidate would by chance."""
-        while draft.need == len(draft.parts) > 1:
-            kept = self.board.count(self.fires(draft) & open_days)
-            shorter = [draft.without(part, draft.need - 1) for part in draft.parts]
-            wider = self.board.count(np.array([self.fires(each) for each in shorter]) & open_days)
-            surplus = _surplus(kept, wider, self.candidates.length[list(draft.parts)])
-            if surplus.min() > 0 or not self.allows(shorter[surplus.argmin()]):
+        while len(parts := list(draft.parts)) > 1:
+            decided = np.array([self._sides(draft.without(part, draft.need))[1] for part in parts]) & open_days
+            kept = self.board.count(decided & self.counter.bits[parts])
+            surplus = _surplus(kept, self.board.count(decided), self.candidates.length[parts])
+            if surplus.min() > 0:
                 break
-            draft = shorter[surplus.argmin()]
+            weakest, needs = parts[surplus.argmin()], {max(draft.need - 1, 1), min(draft.need, len(parts) - 1)}
+            shorter = max((draft.without(weakest, need) for need in needs), key=lambda d: self.merit(d, open_days))
+            if not self.allows(shorter):
+                break
+            draft = shorter
         return draft
 
     def centre(self, draft: Draft, open_days: Bits) -> Draft:
@@ -184,38 +190,48 @@ class Search:
             if need >= 2 and self.partial:
                 yield draft
 
+    def _sides(self, stem: Draft) -> tuple[Bits, Bits]:
+        """Where a stem fires without one more condition, and where that condition decides."""
+        *_, nearly, already = self._holding(stem)
+        return already, nearly & ~already
+
     def _holding(self, draft: Draft) -> list[Bits]:
         """For each count up to `need`: where at least that many parts hold."""
         holding = [self.board.filled, *[np.zeros_like(self.board.filled)] * draft.need]
         for part in draft.parts:
-            bits = self.candidates.bits[part]
+            bits = self.counter.bits[part]
             holding[1:] = [more | (fewer & bits) for fewer, more in pairwise(holding)]
         return holding
 
     def _options(self, stem: Draft, open_days: Bits, floor: float, among: Integers | None = None) -> Options:
         """The candidates that could lift the stem's merit above `floor`."""
         board, candidates = self.board, self.candidates
-        *_, nearly, already = self._holding(stem)
-        certain, pivotal = already & open_days, nearly & ~already & open_days
-        words = np.flatnonzero(pivotal[: board.head])
-        caught = np.bitwise_count(candidates.head[words] & pivotal[words, None]).sum(axis=0, dtype=np.int32)
-        sure = board.count(certain)
+        already, deciding = self._sides(stem)
+        certain, pivotal = already & open_days, deciding & open_days
+        caught, sure = self.counter.most_caught(pivotal), board.count(certain)
         charge = self.nat_price * (self.length(stem, 1) + candidates.length)
         hopeful = (caught + sure[0] >= FEWEST_DAYS) & (caught > 0)
         hopeful &= caught + sure[0] - self.alarm_price * sure[1] - charge > floor
         for part in stem.parts:
             siblings = candidates.siblings(part)
             hopeful[siblings.start : siblings.stop] = False
+        if stem.need <= len(stem.parts):
+            hopeful &= self._distinct_signs(list(stem.parts))
         chosen = np.flatnonzero(hopeful) if among is None else among[hopeful[among]]
-        counts = candidates.counter.on(chosen, pivotal) + sure
+        counts = self.counter.on(chosen, pivotal) + sure
         positives, negatives = counts.T
         merit = positives - self.alarm_price * negatives - charge[chosen]
         if stem.parts and among is None and len(rivals := np.flatnonzero(merit > floor)):
             surplus = _surplus(counts[rivals] - sure, board.count(pivotal), candidates.length[chosen[rivals]])
             merit[rivals[surplus <= 0]] = -np.inf
         merit[merit <= floor] = -np.inf
-        merit[self.barriers.bar(stem.parts, already, nearly, chosen)] = -np.inf
+        merit[self.barriers.bar(stem.parts, already, already | deciding, chosen)] = -np.inf
         return Options(chosen, positives, negatives, merit)
+
+    def _distinct_signs(self, parts: list[int]) -> Mask:
+        """What may join these in an at-least-k rule. A second cut of a column, or what nearly always holds, pads k."""
+        column, telling = self.candidates.column, self.counter.shares < _NEARLY_ALWAYS
+        return telling & ~np.isin(column, column[parts]) & telling[parts].all()
 
     def _best(self, stem: Draft, options: Options, open_days: Bits) -> tuple[Draft, float] | None:
         saves = np.flatnonzero((options.caught > self.alarm_price * options.false_alarms) & (options.merit > -np.inf))
