@@ -99,4 +99,6 @@ def measured(
         "alerts_per_100_days": ratio(100 * (tp + fp), tp + fp + fn + tn),
         "alerts_per_true_alert": ratio(tp + fp, tp),
     }
+    if not cohort.days.dated:
+        draws |= dict.fromkeys(("visits_caught_ahead", "lead_days"), np.full(len(tp), np.nan))
     return {name: estimate(values) for name, values in draws.items()}

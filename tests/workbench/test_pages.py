@@ -86,6 +86,19 @@ def test_a_study_without_data_offers_the_upload(opened, tmp_path):
     assert "no data yet" in text(app) and len(app.file_uploader) == 3
 
 
+def test_an_uploaded_table_is_imported_and_a_rule_that_always_fires_is_marked(opened, tmp_path):
+    app = opened(store := Store(tmp_path / "empty.db", create=True))
+    app.segmented_control[0].set_value("Import a table with an outcome").run()
+    rows = "".join(f"{row % 7};{'yes' if row % 3 else 'no'}\n" for row in range(90))
+    app.file_uploader[0].set_value(("table.csv", f"pain;admitted\n{rows}".encode(), "text/csv")).run()
+    assert "The data is imported" in click(app, "Import")
+    study = Study(store.path)
+    study.learn()
+    assert study.overview()["positive_days"] == 60
+    assert "fires almost always" in text(opened(study))
+    assert study.evaluate(ratios=[10])["learner"]["figures"]["lead_days"]["value"] is None
+
+
 def test_a_decision_takes_two_clicks_then_the_next_rule_comes_up_and_it_can_be_undone(opened, demo):
     app, (first, second, *_) = opened(demo), with_status(demo, "proposed")
     app.pills(key=f"picked_{first['id']}").set_value("Clinically plausible")

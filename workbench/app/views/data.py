@@ -1,5 +1,6 @@
 """Upload files, and see how good the data is."""
 
+from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
@@ -35,7 +36,7 @@ def show_quality() -> None:
             "caution",
             f"{counted(odd, 'implausible value')} still in use. Give their columns a plausible range under Knowledge.",
         )
-    left, right = st.columns([1.8, 1], gap="medium")
+    left, right = st.columns([1.8, 1], gap="medium") if quality["adherence"] else (st.container(), st.container())
     with left:
         ordered = sorted(quality["columns"], key=lambda column: (not column["implausible"], not column["excluded"]))
         rows = [
@@ -67,8 +68,15 @@ def first_look(file_id: str, role: str, _upload: Upload) -> Any:
     return mapping.first_look(_upload, role)
 
 
-def show_mapping(role: str, file_id: str, upload: Upload) -> dict[str, Any]:
+def show_preview(role: str, file_id: str, upload: Upload) -> Any:
     sheet = first_look(file_id, role, upload)
+    ui.heading(f"{upload.name}: {counted(len(sheet), 'row')}")
+    st.dataframe(mapping.preview(sheet, 3), hide_index=True)
+    return sheet
+
+
+def show_mapping(role: str, file_id: str, upload: Upload) -> dict[str, Any]:
+    sheet = show_preview(role, file_id, upload)
     saved = getattr(study().settings().reading, role)
     fits = all(name in sheet for name in (saved.patient, *saved.where)) and bool(study().store.state().data)
     layout = mapping.guessed_layout(sheet, role) | (saved.model_dump(exclude_defaults=True) if fits else {})
@@ -79,8 +87,6 @@ def show_mapping(role: str, file_id: str, upload: Upload) -> dict[str, Any]:
             label, names, names.index(chosen) if chosen in names else None, key=f"{label}_{file_id}", placeholder="None"
         )
 
-    ui.heading(f"{upload.name}: {counted(len(sheet), 'row')}")
-    st.dataframe(mapping.preview(sheet, 3), hide_index=True)
     with st.container(horizontal=True):
         labels = {"patient": "Patient", "date": "Date", "item": "Item, if long", "value": "Value, if long"}
         for key in list(labels)[: {"diary": 4, "visits": 2, "patients": 1}[role]]:
@@ -113,7 +119,6 @@ def show_roles(items: list[str], renamed: dict[str, str]) -> dict[str, str]:
 
 
 def show_upload() -> None:
-    ui.text("CSV, TSV, Excel or Parquet. Decisions and test patients stay when you import again.", "quiet")
     files = {
         role: column.file_uploader(label) for column, (role, label) in zip(st.columns(3), FILES.items(), strict=True)
     }
@@ -131,24 +136,36 @@ def show_upload() -> None:
         reading["skip_unreadable_rows"] = st.checkbox("Leave out rows without a readable patient or date")
         importing = st.button("Import", type="primary", icon=":material/upload:")
     if importing:
-        with ui.progress_bar() as progress:
-            sources = uploads["diary"], uploads["visits"], uploads.get("patients")
-            imported = act(
-                study().import_diary,
-                *sources,
-                {"reading": reading},
-                progress=progress,
-                role="release",
-                done="The files are imported.",
-            )
-        if imported:
-            go("data")
-            st.rerun()
+        run(study().import_diary, uploads["diary"], uploads["visits"], uploads.get("patients"), {"reading": reading})
+
+
+def show_table_upload() -> None:
+    if not (file := st.file_uploader("Table")):
+        return
+    upload = Upload(file.name, file.getvalue())
+    names = list(show_preview("table", file.file_id, upload).columns)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        outcome = st.selectbox("Outcome: 1 or 0, yes or no", names, len(names) - 1)
+        patient = st.selectbox("Patient", names, None, placeholder="Each row is its own")
+        importing = st.button("Import", type="primary", icon=":material/upload:")
+    if importing:
+        run(study().import_table, upload, outcome, patient)
+
+
+def run(importer: Callable[..., Any], *arguments: Any) -> None:
+    with ui.progress_bar() as progress:
+        imported = act(importer, *arguments, progress=progress, role="release", done="The data is imported.")
+    if imported:
+        go("data")
+        st.rerun()
 
 
 versions = study().store.state().data
 ui.title("Data", f"Version {len(versions)}." if versions else "This study has no data yet.")
-if versions and ui.switch(f"data_part_{len(versions)}", ["Quality", "Import files"]) == "Quality":
+forms = {"Import diaries": show_upload, "Import a table with an outcome": show_table_upload}
+part = ui.switch(f"data_part_{len(versions)}", ["Quality"] * bool(versions) + list(forms))
+if part == "Quality":
     show_quality()
 else:
-    show_upload()
+    ui.text("CSV, TSV, Excel or Parquet. Decisions and test patients stay when you import again.", "quiet")
+    forms[part]()

@@ -86,8 +86,9 @@ def show_rule(rule: Rule) -> None:
     ui.html('<span class="quiet">Rule {}, version {}&ensp;</span>{}', rule["id"], rule["version"], ui.badges(rule))
     ui.text(rule["words"], "sentence")
     alerts, days = rule["tp"] + rule["fp"], rule["tp"] + rule["fp"] + rule["fn"] + rule["tn"]
+    ahead = f", {rule['visits_ahead']} a day or more ahead" if study().view().data.dated else ""
     ui.tiles(
-        (f"{rule['visits']} of {rule['visits_total']}", f"visits caught, {rule['visits_ahead']} a day or more ahead"),
+        (f"{rule['visits']} of {rule['visits_total']}", f"visits caught{ahead}"),
         (f"{rule['fp']:,}", f"false alarms in {days:,} patient-days"),
         (
             f"{rule['precision']:.0%}" if alerts else "none",
@@ -109,6 +110,7 @@ def show_rule(rule: Rule) -> None:
         "Weak evidence: this may be chance. Judge whether it makes clinical sense.": rule["status"] == "runner-up",
         "Too late to warn: it fires only on the day of the visit.": rule["too_late"],
         "Most of its catches come from one patient.": rule["one_patient"],
+        "It fires almost always, which pays only if a miss is very dear.": 20 * rule["tn"] < rule["fp"],
     }
     if shown := [words for words, applies in cautions.items() if applies]:
         ui.notice("caution", " ".join(shown))
