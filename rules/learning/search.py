@@ -71,6 +71,7 @@ class Search:
     days_per_witness: float  # how many positive days make one independent piece of evidence
     nats_per_day: float  # the evidence in one caught day, from an independent witness
     partial: bool = False  # whether a revision may make an at-least-k rule
+    usable: Mask | bool = True  # which candidates may be added
 
     def fires(self, draft: Draft) -> Bits:
         return self._holding(draft)[draft.need]
@@ -210,7 +211,7 @@ class Search:
         certain, pivotal = already & open_days, deciding & open_days
         caught, sure = self.counter.most_caught(pivotal), board.count(certain)
         charge = self.nat_price * (self.length(stem, 1) + candidates.length)
-        hopeful = (caught + sure[0] >= FEWEST_DAYS) & (caught > 0)
+        hopeful = (caught + sure[0] >= FEWEST_DAYS) & (caught > 0) & self.usable
         hopeful &= caught + sure[0] - self.alarm_price * sure[1] - charge > floor
         for part in stem.parts:
             siblings = candidates.siblings(part)
