@@ -157,7 +157,8 @@ class _Maker:
             yield from self._presence(name, values, constant)
             return
         rarely_yes = column.yes_no and self._mostly_zero(values)
-        today = list(self._cuts(name, "today", (">=",) if one_way or rarely_yes else (">=", "<"), column))
+        ways: tuple[n.Comparison, ...] = (">=",) if one_way or rarely_yes else (">=", "<")
+        today = list(self._cuts(name, "today", ways, column))
         yield from today
         if not self.cohort.days.dated or constant or not (today or role == "drug"):
             return
@@ -166,8 +167,10 @@ class _Maker:
             recently = [n.Compare(n.DayCount(taken, days), ">=", n.Number(1)) for days in AFTER_DRUG[::-1]]
             yield from self._listed(recently, "after a drug")
         elif column.yes_no:
+            # On many days says that it persists. On few says that it is new, but only if "no" is entered too.
+            ways = ways if (values == 0).any() else (">=",)
             for days in (RECENT, 7):
-                yield from self._cuts(n.DayCount(n.Compare(name, ">=", n.Number(1)), days), "trend", (">=",))
+                yield from self._cuts(n.DayCount(n.Compare(name, ">=", n.Number(1)), days), "trend", ways)
         elif one_way:
             levels = [today[0].condition(cut) for cut in range(0, len(today[0].bits), 3)]
             yield from self._listed([n.Compare(n.DayCount(c, RECENT), ">=", n.Number(2)) for c in levels], "trend")

@@ -95,6 +95,15 @@ def test_it_finds_words_and_drugs_given_days_before():
     assert learned_from(diary.assign(drug_x=np.where(dosed, 1, np.nan)), visits) == ["days(reported(drug_x), 5) >= 1"]
 
 
+def test_it_tells_a_new_sign_from_one_that_has_gone_on_for_days():
+    diary, visits, _ = small_files()
+    sick = diary.pop("symptom_fever") > 0
+    chronic = ~diary["patient_id"].isin(visits["patient_id"]) & (diary["date"] > "2026-01-03")
+    diary = diary.assign(cough=(sick | chronic).astype(int))[["patient_id", "date", "cough"]]
+    assert [rule[:-1] for rule in learned_from(diary, visits)] == ["cough >= 1 and days(cough >= 1, 7) < "]
+    assert "<" not in "".join(learned_from(diary.replace({"cough": {0: np.nan}}), visits))
+
+
 def test_wittgenstein_is_held_to_the_same_support_and_feedback(simulated):
     cohort, rejected, state = (simulated[0], parse("symptom_fever >= 30 and symptom_chills >= 25"), random.getstate())
     learned = learn_round(cohort, Costs(), Feedback(rejected=(rejected,)), Learning(), "wittgenstein", 0, no_progress)
