@@ -23,7 +23,7 @@ _MADE_UP = 8192
 _LEADING_COLUMNS = 12  # searching the others takes long and adds nothing
 _BORROWED = 0.2  # the share of a made-up row's columns that come from a second row
 _REAL = 0.4  # the weight that the real labels keep
-_SURER = 80  # risks hold no sampling noise, so they count as this many times the rows in tests of evidence
+_SURER = 80  # risks hold no sampling noise, so a condition's own test counts each row this many times
 _DISCOUNT = 4  # on the price of a condition
 
 
