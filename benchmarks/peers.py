@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from diaries.cohort import Cohort
 from diaries.days import Integers
-from rules.hybrid.features import Features
+from rules.evidence.features import Features
 
 WEKA = Path("/usr/share/java/weka.jar")  # Debian's weka package
 

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from diaries.catalogue import Catalogue
 from diaries.days import Days, Integers, Mask, Numbers, day_keys
+from diaries.measures import Catalogue
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +55,10 @@ class Cohort:
 
     @cached_property
     def known(self) -> Mask:
-        """Rows that are scored: all but those whose horizon passes the end of follow-up with no visit."""
+        """Rows that are scored: not in hospital, and not if the horizon passes follow-up's end with no visit."""
         unobserved = (self.days.day + self.horizon > self.followup_end[self.days.patient]) & (self.event < 0)
-        return ~unobserved if self.scored is None else ~unobserved & self.scored
+        known = ~unobserved & self.days.at_home
+        return known if self.scored is None else known & self.scored
 
     @cached_property
     def positive(self) -> Mask:

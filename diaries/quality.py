@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from diaries.catalogue import Column
 from diaries.cohort import Cohort
 from diaries.days import Numbers, is_reported, iso_date
+from diaries.measures import Measure
 
 _FAR_OUT = 3  # times the span of the middle 98% of a column's values
 
@@ -56,7 +56,7 @@ def column_quality(cohort: Cohort) -> list[dict[str, Any]]:
     return found
 
 
-def _implausible(column: Column, values: Numbers) -> Numbers:
+def _implausible(column: Measure, values: Numbers) -> Numbers:
     """Outside the experts' range, the conventional scale, or far from all other values."""
     if column.plausible:
         low, high = column.plausible

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from diaries.catalogue import Catalogue, Column, Kind, column_key
 from diaries.cohort import Cohort
+from diaries.measures import Catalogue, Kind, Measure, column_key
 
 DISGUISED = "looks like the outcome in disguise"
 IDENTIFIER = "looks like an identifier"
@@ -36,7 +36,7 @@ class _Screen:
         self._positive, self._negative = np.flatnonzero(cohort.positive), np.flatnonzero(cohort.negative)
         self._some_negatives = self._negative[:: len(self._negative) // 200 + 1]
 
-    def reason(self, column: Column) -> str:
+    def reason(self, column: Measure) -> str:
         key = column_key(column.name)
         if column.kind == "date":
             return "is a date"

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from diaries.catalogue import column_key
 from diaries.days import Mask
+from diaries.measures import column_key
 
 SENTENCE_END = "."
 

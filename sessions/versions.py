@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from diaries.catalogue import Catalogue, Column
 from diaries.cohort import Cohort, Visits
 from diaries.days import Days, Mask
+from diaries.measures import Catalogue, Measure, from_format_1
 
 Parts = dict[str, bytes]
 
@@ -57,7 +57,14 @@ class Version:
 
         about = json.loads(part("about"))
         people, rows, visits = (_unpacked(part(name)) for name in ("patients", "days", "visits"))
-        catalogue = Catalogue(Column(**column | {"bands": ()}) for column in about["columns"])
+        catalogue = Catalogue(
+            from_format_1(column)
+            if "group_of" in column
+            else Measure.named(
+                column["name"], column["kind"], column["source"], yes_no=column["yes_no"], excluded=column["excluded"]
+            )
+            for column in about["columns"]
+        )
         days = Days(
             people["id"].to_numpy(), rows["patient"].to_numpy(), rows["day"].to_numpy(), catalogue, load, about["dated"]
         )

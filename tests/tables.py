@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from diaries.catalogue import Catalogue, Column
 from diaries.cohort import Cohort, Visits
 from diaries.days import Days
+from diaries.measures import Catalogue, Measure
 
 
 def days_of(patient, day, **columns):
@@ -15,7 +15,7 @@ def days_of(patient, day, **columns):
     for name, cells in columns.items():
         text = any(isinstance(cell, str) for cell in cells)
         values[name] = pd.Categorical(cells) if text else np.array(cells, float)
-        catalogue.append(Column(name, "text" if text else "number"))
+        catalogue.append(Measure.named(name, "text" if text else "number"))
     return Days(ids, codes, np.array(day, int), Catalogue(catalogue), values.__getitem__)
 
 

@@ -8,8 +8,8 @@ import pandas as pd
 import tomli_w
 from jinja2 import Environment
 
-from diaries.catalogue import column_key
 from diaries.errors import Refusal
+from diaries.measures import column_key
 from diaries.reading.dates import LOOKS_LIKE_DATE
 from diaries.reading.files import Request, Source, open_sheet
 from diaries.reading.outcomes import read_cohort

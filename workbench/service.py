@@ -13,8 +13,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from diaries.catalogue import column_key
 from diaries.errors import Refusal
+from diaries.measures import column_key
 from rules.alerting.ruleset import RuleSet
 from workbench.network import HostGuard, address_of, is_loopback
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from diaries.catalogue import Catalogue, Column, Combine, Kind, Source, column_key
 from diaries.days import Integers, Numbers
 from diaries.errors import Refusal
+from diaries.measures import Catalogue, Combine, Kind, Measure, Source, column_key, role_by_name
 from diaries.reading.dates import LOOKS_LIKE_DATE, read_dates
 from diaries.reading.layout import Reading
 from diaries.reading.numbers import NO, YES, read_numbers
@@ -41,7 +41,7 @@ class Typist:
     def known(self) -> Catalogue | None:
         return None if self.expected is None else Catalogue([*self.expected, *(self.optional or ())])
 
-    def typed(self, entries: Entries, source: Source, slots: int) -> tuple[Column, Callable[[], Any]]:
+    def typed(self, entries: Entries, source: Source, slots: int) -> tuple[Measure, Callable[[], Any]]:
         """The column, and a function that gives its value for each slot."""
         name, cells, subject = entries.name, entries.cells, f"{entries.sheet.title}, column {entries.name}"
         kind = self.known[name].kind if self.known else _setting(self.reading.types, name)
@@ -52,15 +52,15 @@ class Typist:
             numbers = read_numbers(cells, decimal, lambda: entries.sheet.decimal_commas, subject)
             kind = kind or self._guess(entries, numbers, subject)
         if kind in ("category", "text"):
-            return Column(name, kind, source), lambda: _texts_by_slot(entries, kind, slots)
+            return Measure.named(name, kind, source), lambda: _texts_by_slot(entries, kind, slots)
         if kind == "date":
-            return Column(name, kind, source), lambda: _by_slot(_dates(cells), entries.slot, slots, "highest")
+            return Measure.named(name, kind, source), lambda: _by_slot(_dates(cells), entries.slot, slots, "highest")
         self._account_for_strays(entries, numbers, subject)
         safe: Combine = "lowest" if column_key(name) == "wellbeing" else "highest"
-        combine = self.known[name].combine if self.known else _setting(self.reading.combine, name) or safe
+        combine = (self.known[name].combine or safe) if self.known else _setting(self.reading.combine, name) or safe
         readable = numbers[~np.isnan(numbers)]
         yes_no = bool(len(readable) and np.isin(readable, (0, 1)).all() and combine != "sum")
-        column = Column(name, "number", source, yes_no=yes_no, combine=combine)
+        column = Measure.named(name, "number", source, yes_no=yes_no)
         return column, lambda: _by_slot(cells.spread(numbers, np.nan), entries.slot, slots, combine)
 
     def _guess(self, entries: Entries, numbers: Numbers, subject: str) -> Kind:
@@ -73,7 +73,7 @@ class Typist:
             return "number"
         numeric = int(cells.counts[~np.isnan(numbers) & ~letters].sum())
         others = filled - numeric
-        measured = Column(entries.name, "number").role in ("symptom", "wellbeing")
+        measured = role_by_name(entries.name) in ("symptom", "wellbeing")
         if numeric >= others and (others <= max(2, filled / 5) or measured):
             return "number"
         if cells.counts[cells.matching(LOOKS_LIKE_DATE)].sum() >= 0.8 * filled:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from diaries.catalogue import Catalogue, Column, column_key
 from diaries.days import Days, Integers, Numbers, day_keys
 from diaries.errors import Refusal, did_you_mean
+from diaries.measures import Catalogue, Measure, column_key
 from diaries.reading.columns import Entries, Typist
 from diaries.reading.dates import read_dates
 from diaries.reading.files import Request, Source, open_sheet
@@ -20,7 +20,7 @@ from diaries.reading.sheet import Sheet, cells_at, some
 
 FOLLOWUP_END = "followup_end"
 
-Typed = tuple[Column, Callable[[], Any]]
+Typed = tuple[Measure, Callable[[], Any]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,13 +143,13 @@ def _per_patient(entries: Entries, typist: Typist, patients: int, patient: Integ
     return column, lambda: by_patient()[patient]
 
 
-def _unreported(column: Column, rows: int) -> Any:
+def _unreported(column: Measure, rows: int) -> Any:
     if column.kind in ("category", "text"):
         return pd.Categorical.from_codes(np.full(rows, -1), pd.Index([], dtype="str"))
     return np.full(rows, np.nan)
 
 
-def _lacks(sheet: Sheet, column: Column) -> Refusal:
+def _lacks(sheet: Sheet, column: Measure) -> Refusal:
     near = did_you_mean(column.name, sheet.unread)
     return Refusal(f"{sheet.title} has no column {column.name}, which a rule needs.{near}")
 

@@ -18,9 +18,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from diaries.catalogue import column_key
 from diaries.days import Integers
 from diaries.errors import Refusal
+from diaries.measures import column_key
 from diaries.reading.sheet import LONGEST_CELL, MOST_COLUMNS, Cells, Sheet, cells_at
 
 LARGEST_FILE = 2_000_000_000

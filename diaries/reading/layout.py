@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from diaries.catalogue import Combine, Kind
+from diaries.measures import Combine, Kind
 from diaries.model import Model
 
 

@@ -8,9 +8,9 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
-from diaries.catalogue import column_key
 from diaries.days import Integers, Numbers
 from diaries.errors import Refusal
+from diaries.measures import column_key
 from diaries.reading.columns import Entries
 from diaries.reading.dates import read_dates
 from diaries.reading.files import Request, Source, open_sheet

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from diaries.catalogue import column_key
 from diaries.days import Integers, Mask
 from diaries.errors import Refusal, did_you_mean
+from diaries.measures import column_key
 
 LONGEST_CELL = 20_000
 MOST_COLUMNS = 5_000

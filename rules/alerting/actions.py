@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from diaries.catalogue import column_key
 from diaries.errors import Refusal, did_you_mean
+from diaries.measures import column_key
 from diaries.model import Model
 
 LEARNED_ACTION = "visit"

@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from diaries.catalogue import Column
 from diaries.errors import Refusal
+from diaries.measures import Measure, from_format_1
 from diaries.model import Model
 from diaries.reading.layout import Reading
 from rules.alerting.actions import Actions, Policy
@@ -78,7 +78,7 @@ class Release(Model):
     rules: list[ReleasedRule] = Field(min_length=1, max_length=2000)
     actions: Actions
     policy: Policy
-    columns: list[Column] = Field(description="Those that the rules need, with their clinical definitions.")
+    columns: list[Measure] = Field(description="Those that the rules need, with their clinical definitions.")
     reading: Reading
     history_days: int = Field(description="Calendar days, today included, that decide today's alert.")
     figures: SetFigures
@@ -114,4 +114,5 @@ def read_release(content: bytes | str, name: str) -> Release:
         )
     if not intact:
         raise Refusal(f"{name} is damaged or was changed after its release: its content hash does not match.")
-    return Release.checked(document, name)
+    columns = [from_format_1(column) if "group_of" in column else column for column in document["columns"]]
+    return Release.checked(document | {"columns": columns}, name)

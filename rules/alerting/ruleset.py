@@ -10,9 +10,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from diaries.catalogue import Catalogue
 from diaries.days import Days, day_number
 from diaries.errors import Refusal
+from diaries.measures import Catalogue
 from diaries.reading.columns import Typist
 from diaries.reading.diary import Read, read_days, read_table
 from diaries.reading.files import Source, loaded

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from diaries.catalogue import Catalogue, Column
 from diaries.days import Days, Integers, Mask, day_number, iso_date
+from diaries.measures import Catalogue, Measure
 from rules.alerting.explaining import SILENCE
 from rules.alerting.release import ExpectedAlert, Record, TestVector
 from rules.alerting.ruleset import RuleSet
@@ -23,7 +23,7 @@ _ID = "made-up"
 
 def make_vectors(ruleset: RuleSet) -> list[TestVector]:
     random = np.random.default_rng(0)
-    catalogue = Catalogue(Column(c.name, c.kind, c.source) for c in ruleset.catalogue if not c.formula)
+    catalogue = Catalogue(Measure(c.name, c.kind, c.source) for c in ruleset.catalogue if not c.formula)
     vectors = []
     for rule, spelt_out in zip(ruleset.alerter.rules, ruleset.spelt_out, strict=True):
         days = _made_up(spelt_out, catalogue, ruleset, random)
@@ -103,7 +103,7 @@ def _made_up(rule: n.Condition, catalogue: Catalogue, ruleset: RuleSet, random: 
     return Days(np.full(_PATIENTS, _ID, object), patient, day, catalogue, columns.__getitem__, dated)
 
 
-def _pool(rule: n.Condition, column: Column) -> list[Any]:
+def _pool(rule: n.Condition, column: Measure) -> list[Any]:
     about = [node for node in rule.walk() if column.name in node.columns]
     if column.kind == "date":
         return [None, _FIRST_DAY]

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from diaries.catalogue import Catalogue
 from diaries.days import Integers, Numbers
 from diaries.errors import Refusal, did_you_mean
+from diaries.measures import Catalogue
 from rules.causes.base import KnowledgeBase, Property
 from rules.language import nodes as n
 from rules.language.english import phrase_of

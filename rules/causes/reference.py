@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from diaries.catalogue import Column
 from diaries.cohort import Cohort
 from diaries.days import Integers, Numbers
+from diaries.measures import Measure
 from diaries.terms import Terms
 from rules.language.matcher import Matcher
 from rules.language.nodes import Name
@@ -41,7 +41,7 @@ class References:
         return rows, similarity[rows]
 
 
-def _bands(column: Column, values: Numbers) -> Integers:
+def _bands(column: Measure, values: Numbers) -> Integers:
     """0 for nothing to report, else the clinical band from 1 up; thirds where there are no bands."""
     one_way = column.role in ("symptom", "drug") or column.yes_no
     rows = np.flatnonzero(values > 0 if one_way else ~np.isnan(values))

@@ -9,8 +9,8 @@ from typing import Self
 
 from pydantic import model_validator
 
-from diaries.catalogue import Catalogue, Column, column_key
 from diaries.errors import Refusal, did_you_mean
+from diaries.measures import Catalogue, Measure, column_key
 from diaries.model import Model
 from rules.language import nodes as n
 from rules.language.expansion import expanded
@@ -97,7 +97,7 @@ class Knowledge(Model):
         }
         return [*self.groups, *TopologicalSorter(uses).static_order()]
 
-    def _derived(self, name: str, files: Catalogue, known: Catalogue) -> Column:
+    def _derived(self, name: str, files: Catalogue, known: Catalogue) -> Measure:
         if name in files or (name in self.groups and name in self.formulas):
             raise Refusal(f"There is already a column {name}. Give the group or formula another name.")
         text = self.formulas.get(name)
@@ -111,18 +111,18 @@ class Knowledge(Model):
         roles = {column.role for column in inputs}
         kept_out = next((column for column in inputs if column.excluded), None)
         allowed = column_key(name) in map(column_key, self.allow)
-        column = Column(
+        column = Measure(
             n.Name(name).name,
             "number",
             "patients" if all(column.source == "patients" for column in inputs) else "diary",
             yes_no=name in self.groups and all(column.yes_no for column in inputs),
             excluded=f"uses {kept_out.name}, which {kept_out.excluded}" if kept_out and not allowed else "",
             formula=str(value),
-            group_of=roles.pop() if name in self.groups and len(roles) == 1 else "other",
+            role=roles.pop() if name in self.groups and len(roles) == 1 else "other",
         )
         return self._described(column)
 
-    def _described(self, column: Column) -> Column:
+    def _described(self, column: Measure) -> Measure:
         # A column's own entry wins over a pattern's.
         for pattern, facts in sorted(self.columns.items(), key=lambda item: "*" not in item[0]):
             if _matches(column.name, pattern):
@@ -137,7 +137,7 @@ class Knowledge(Model):
         neighbours = [name for edge in self.graph if OUTCOME in map(column_key, edge) for name in edge]
         linked = set(_named(neighbours, catalogue))
 
-        def reason(column: Column) -> str:
+        def reason(column: Measure) -> str:
             if self.features and column.name not in chosen:
                 return NOT_CHOSEN
             return NOT_LINKED if self.graph and column.name not in linked else ""

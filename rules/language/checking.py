@@ -1,7 +1,7 @@
 """Whether the parts of a rule fit together, and fit the columns that they name."""
 
-from diaries.catalogue import Catalogue
 from diaries.errors import Refusal
+from diaries.measures import Catalogue
 from rules.language import nodes as n
 from rules.language.printer import number_text
 

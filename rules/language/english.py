@@ -1,6 +1,6 @@
 """A rule in plain words, for clinicians."""
 
-from diaries.catalogue import Catalogue, Column
+from diaries.measures import Catalogue, Measure
 from rules.language import nodes as n
 from rules.language.printer import number_text
 
@@ -78,7 +78,7 @@ class _Wording:
                     return words
         return f"{self.of(value)} is {_AMOUNTS[operator].format(self._measured(value, limit))}"
 
-    def _clinically(self, column: Column, operator: n.Comparison, limit: float) -> str:
+    def _clinically(self, column: Measure, operator: n.Comparison, limit: float) -> str:
         if column.yes_no and (operator, limit) in ((">", 0), (">=", 1), ("=", 1)):
             return f"{column.words} is marked yes"
         if column.yes_no and (operator, limit) in (("<", 1), ("<=", 0), ("=", 0)):
@@ -126,9 +126,9 @@ class _Wording:
         unit = self._column(measure.name).unit if isinstance(measure, n.Name) else ""
         return f"{number_text(amount)} {unit}".strip()
 
-    def _column(self, name: str) -> Column:
+    def _column(self, name: str) -> Measure:
         # A rule that has lost its column must still be readable.
-        return self._catalogue[name] if name in self._catalogue else Column(name, "number")
+        return self._catalogue[name] if name in self._catalogue else Measure.named(name, "number")
 
 
 def _last(days: int) -> str:

@@ -3,8 +3,8 @@
 from itertools import count
 from typing import cast
 
-from diaries.catalogue import Catalogue
 from diaries.errors import Refusal
+from diaries.measures import Catalogue
 from rules.language import nodes as n
 from rules.language.parser import DEEPEST_NESTING, parse_value
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from diaries.catalogue import Column
+from diaries.measures import Measure
 from rules.language import nodes as n
 
 
@@ -66,7 +66,7 @@ FORMS = {
 }
 
 
-def forms_for(columns: list[Column], dated: bool) -> list[str]:
+def forms_for(columns: list[Measure], dated: bool) -> list[str]:
     """Those that fit every one of the columns."""
     signs = all(column.role in ("symptom", "drug") or column.yes_no for column in columns)
     return [

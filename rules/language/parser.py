@@ -6,8 +6,8 @@ from typing import Any, cast
 
 from lark import Lark, Token, Tree, UnexpectedInput
 
-from diaries.catalogue import Catalogue
 from diaries.errors import Refusal, did_you_mean
+from diaries.measures import Catalogue
 from rules.language import nodes as n
 from rules.language.checking import among, as_condition, as_number, checked, compared
 

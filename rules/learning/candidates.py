@@ -8,9 +8,9 @@ from math import log
 
 import numpy as np
 
-from diaries.catalogue import Column, column_key
 from diaries.cohort import Cohort
 from diaries.days import Integers, Mask, Numbers
+from diaries.measures import Measure, column_key
 from diaries.terms import Terms
 from diaries.words import phrase
 from rules.language import nodes as n
@@ -18,7 +18,7 @@ from rules.language.expansion import expanded, tolerance
 from rules.language.matcher import Matcher, compare
 from rules.learning.board import Bits, Board, clustering, within_patient_correlation
 from rules.learning.feedback import Feedback
-from rules.learning.thresholds import cut_points
+from rules.scoring.thresholds import cut_points
 
 FEWEST_DAYS = 5
 FEWEST_PATIENTS = 3
@@ -147,7 +147,7 @@ class _Maker:
             if not kept_out and not any(map(self.feedback.bars_term, terms)):
                 yield from self._listed([condition], "expert")
 
-    def _numbers(self, column: Column) -> Iterator[Family]:
+    def _numbers(self, column: Measure) -> Iterator[Family]:
         name, role = n.Name(column.name), column.role
         values = self.matcher.values(name)
         # Unreported is not zero: a symptom or drug is never asked to be absent or low.
@@ -185,7 +185,7 @@ class _Maker:
             yield from self._listed([n.Trend("rising", name, RECENT)], "trend")
 
     def _cuts(
-        self, measure: n.Value, kind: str, operators: tuple[n.Comparison, ...], column: Column | None = None
+        self, measure: n.Value, kind: str, operators: tuple[n.Comparison, ...], column: Measure | None = None
     ) -> Iterator[Family]:
         """`column` is given where the measure is a column as it stands."""
         board = self.board
@@ -237,7 +237,7 @@ class _Maker:
             conditions = [n.Compare(name, operator, n.Number(limit)) for operator, limit in tests]
             yield Family(family_key(conditions[0]), "today", bits, conditions.__getitem__, constant)
 
-    def _categories(self, column: Column) -> Iterator[Family]:
+    def _categories(self, column: Measure) -> Iterator[Family]:
         name = n.Name(column.name)
         values = self.matcher.values(name)
         counts = np.bincount(values.codes[values.codes >= 0], minlength=len(values.categories))
@@ -246,7 +246,7 @@ class _Maker:
             for negated in (False, True) if len(common) > 2 else (False,):
                 yield from self._listed([n.OneOf(name, (choice,), negated)], "today", column.source == "patients")
 
-    def _terms(self, column: Column) -> Iterator[Family]:
+    def _terms(self, column: Measure) -> Iterator[Family]:
         name = n.Name(column.name)
         terms = Terms(self.matcher.values(name), self.cohort.known)
         seen = set()

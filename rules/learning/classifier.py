@@ -12,9 +12,9 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
-from diaries.catalogue import Catalogue, Column, column_key
 from diaries.cohort import table_cohort
 from diaries.days import Days, Integers, Mask
+from diaries.measures import Catalogue, Measure, column_key
 from diaries.screening import screened
 from diaries.words import is_prose
 from rules.language.matcher import Matcher
@@ -139,24 +139,24 @@ class RipperClassifier(ClassifierMixin, BaseEstimator):
 
 
 def _catalogue(frame: pd.DataFrame) -> Catalogue:
-    columns: dict[str, Column] = {}
+    columns: dict[str, Measure] = {}
     for place, (label, dtype) in enumerate(zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True)):
         name = str(label) or "unnamed"
         while column_key(name) in columns:
             name += "_"
         if dtype.kind in "mM":
-            column = Column(name, "date")
+            column = Measure.named(name, "date")
         elif dtype.kind in "biuf":
-            column = Column(name, "number", yes_no=dtype.kind == "b")
+            column = Measure.named(name, "number", yes_no=dtype.kind == "b")
         else:
             cells = frame.iloc[:, place].dropna()
             inferred = pd.api.types.infer_dtype(cells)
             if inferred in ("boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty"):
-                column = Column(name, "number")
+                column = Measure.named(name, "number")
             elif inferred in ("date", "datetime"):
-                column = Column(name, "date")
+                column = Measure.named(name, "date")
             else:
-                column = Column(name, "text" if is_prose(name, list(map(str, cells.unique()))) else "category")
+                column = Measure.named(name, "text" if is_prose(name, list(map(str, cells.unique()))) else "category")
         columns[column_key(name)] = column
     return Catalogue(columns.values())
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from diaries.catalogue import column_key
+from diaries.measures import column_key
 from diaries.model import Model
 from diaries.words import phrase
 from rules.language.nodes import Condition

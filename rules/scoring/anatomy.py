@@ -10,9 +10,9 @@ from rules.language import nodes as n
 from rules.language.editing import Path, part_at, swapped, tests, threshold, without
 from rules.language.expansion import TOLERANCE
 from rules.language.matcher import compare
-from rules.learning.thresholds import cut_points
 from rules.scoring.figures import Costs
 from rules.scoring.scorer import Scorer
+from rules.scoring.thresholds import cut_points
 
 ALWAYS = n.Compare(n.Number(0), "=", n.Number(0))
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from diaries.catalogue import column_key
 from diaries.days import Mask
+from diaries.measures import column_key
 from rules.language import nodes as n
 from rules.scoring.figures import Costs
 from rules.scoring.intervals import Estimate, estimate, measured, resampled, tally

@@ -3,13 +3,13 @@
 import pandas as pd
 from hypothesis import strategies as st
 
-from diaries.catalogue import Catalogue, Column
+from diaries.measures import Catalogue, Measure
 from rules.language import nodes as n
 
 NUMBERS = ("wellbeing", 'tëmp "(°C)" `x`', "and")
 NOTE, KIND, AGE = "nöte's", "kind.*", "select"
-COLUMNS = [*(Column(name, "number") for name in NUMBERS), Column(NOTE, "text"), Column(KIND, "category")]
-CATALOGUE = Catalogue([*COLUMNS, Column(AGE, "number", "patients")])
+COLUMNS = [*(Measure(name, "number") for name in NUMBERS), Measure(NOTE, "text"), Measure(KIND, "category")]
+CATALOGUE = Catalogue([*COLUMNS, Measure(AGE, "number", "patients")])
 TERMS = ("pain", "übel", "can't stop", "short of breath", "a.b", "(38)+", "100%", "x_y", "\\d 1")
 TEXTS = (
     *TERMS,

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from diaries import Refusal
-from diaries.catalogue import Catalogue, Column
 from diaries.cohort import table_cohort
+from diaries.measures import Catalogue, Measure
 from rules import Matcher, parse
-from rules.hybrid import integrations
-from rules.hybrid.imputation import imputed
-from rules.hybrid.models import QUICK, untuned
-from rules.hybrid.samples import Halves, Sample
+from rules.evidence import integrations
+from rules.evidence.imputation import imputed
+from rules.evidence.models import QUICK, untuned
+from rules.evidence.samples import Halves, Sample
 from rules.knowledge.knowledge import Knowledge
 from tests.tables import days_of
 
@@ -43,7 +43,7 @@ def test_features_and_the_graph_choose_what_is_learned_from():
 
 
 def test_a_formula_does_not_smuggle_in_a_column_that_is_kept_out():
-    files, formulas = Catalogue([Column("absent", "number", excluded="leaks")]), {"copy": "absent + 0"}
+    files, formulas = Catalogue([Measure("absent", "number", excluded="leaks")]), {"copy": "absent + 0"}
     assert Knowledge(formulas=formulas).applied(files).features == []
     assert len(Knowledge(formulas=formulas, allow=["absent"]).applied(files).features) == 2
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from diaries import Refusal
-from diaries.catalogue import Catalogue, Column
+from diaries.measures import Catalogue, Measure
 from rules import Matcher, in_words, parse
 from rules.language import editing
 from rules.language.parser import RuleError
@@ -22,11 +22,11 @@ DAYS = days_of(
 )
 CLINICAL = Catalogue(
     [
-        Column("wellbeing", "number"),
-        Column("symptom_nausea", "number", bands=(("mild", 1), ("moderate", 40), ("severe", 70))),
-        Column("drug_endoxan", "number"),
-        Column("note", "text"),
-        Column("sex", "category"),
+        Measure.named("wellbeing", "number"),
+        Measure.named("symptom_nausea", "number", bands=(("mild", 1), ("moderate", 40), ("severe", 70))),
+        Measure.named("drug_endoxan", "number"),
+        Measure.named("note", "text"),
+        Measure.named("sex", "category"),
     ]
 )
 

@@ -8,9 +8,9 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from diaries.cohort import table_cohort
-from rules.hybrid.significance import corrected
+from rules.evidence.folds import split
+from rules.evidence.significance import corrected
 from rules.scoring.figures import Costs
-from rules.scoring.folds import split
 from rules.scoring.intervals import measured
 from rules.scoring.risk import assess, expit, logit, rounded
 from tests.tables import days_of

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from diaries.reading.layout import Reading
 from rules import RuleSet, parse
 from rules.alerting.release import Release, ReleasedRule
-from rules.alerting.sql import as_sql
+from rules.export.sql import as_sql
 from sessions import Settings
 from tests.rules import strategies
 from tests.rules.strategies import AGE, KIND, KINDS, NOTE, NUMBERS, TERMS

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from rules.hybrid.reproduction import reproduce
+from rules.evidence.reproduction import reproduce
 from rules.progress import no_progress
 from tests.studies import small_study, with_status
 from workbench import Study

@@ -4,8 +4,8 @@ from typing import Any
 
 import streamlit as st
 
-from diaries.catalogue import Catalogue, Column
 from diaries.errors import Refusal
+from diaries.measures import Catalogue, Measure
 from rules.language import editing
 from rules.language import nodes as n
 from rules.language.editing import Group, Path
@@ -113,7 +113,7 @@ def show_adder(rule: n.Condition | None, catalogue: Catalogue, dated: bool) -> N
         st.button("Add condition", icon=":material/add:", type="primary", on_click=add, args=places[place])
 
 
-def _blank(blank: str, column: Column, key: str) -> Any:
+def _blank(blank: str, column: Measure, key: str) -> Any:
     if blank == "words":
         return st.text_input("Words", key=key)
     if blank == "choices":

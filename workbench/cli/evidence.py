@@ -101,7 +101,7 @@ def reproduce(
 
     Example: workbench reproduce pima.csv
     """
-    from rules.hybrid.reproduction import reproduce as run
+    from rules.evidence.reproduction import reproduce as run
 
     with progress_shown() as progress:
         found = run(table, repeats, progress)

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from diaries.days import Mask, Numbers
-from rules.hybrid.importance import boosted
+from rules.evidence.evaluation import RATIOS, cross_validate, learner_figures, population, rivals_of
+from rules.evidence.importance import boosted
 from rules.language.editing import tests, without
 from rules.language.english import phrase_of
 from rules.progress import Progress, part_of
 from rules.scoring.anatomy import ALWAYS
-from rules.scoring.evaluation import RATIOS, cross_validate, learner_figures, population, rivals_of
 from rules.scoring.figures import lead_days
 from rules.scoring.intervals import measured
 from rules.scoring.risk import assess, calibrated, expit, logit, optimism, rounded, smoothed, training_risk

@@ -2,8 +2,8 @@
 
 from typing import Any, Unpack
 
-from diaries.catalogue import Catalogue
 from diaries.errors import Refusal
+from diaries.measures import Catalogue
 from diaries.words import phrase
 from rules.alerting.actions import NO_RISK
 from rules.causes.inference import Engine

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from diaries.catalogue import column_key
+from diaries.measures import column_key
 from diaries.reading.layout import FileLayout
 from rules.alerting.release import FORMAT, FORMAT_VERSION, Release, content_hash
 from rules.alerting.ruleset import RuleSet

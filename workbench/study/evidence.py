@@ -5,8 +5,8 @@ from typing import Any, Unpack
 
 from diaries.errors import Refusal
 from rules.alerting.actions import NO_RISK
+from rules.evidence.evaluation import RATIOS, cross_validate, learner_figures, set_figures
 from rules.progress import Progress, no_progress, part_of
-from rules.scoring.evaluation import RATIOS, cross_validate, learner_figures, set_figures
 from sessions.feedback import bars
 from workbench.output import write_text
 from workbench.study.base import By, FilePath
@@ -40,8 +40,8 @@ class Evidence(Importing):
 
     def compare(self, thorough: bool = False, seed: int = 0, progress: Progress = no_progress) -> dict[str, Any]:
         """Knowledge, models and joined models, on the same folds of development patients."""
-        from rules.hybrid.comparison import Comparison
-        from rules.hybrid.models import QUICK, THOROUGH
+        from rules.evidence.comparison import Comparison
+        from rules.evidence.models import QUICK, THOROUGH
 
         view = self.view()
         data, settings = view.data, view.settings

@@ -11,7 +11,7 @@ from diaries.errors import Refusal
 from rules.alerting.actions import NO_RISK
 from rules.alerting.explaining import alert_table
 from rules.alerting.ruleset import RuleSet
-from rules.scoring.evaluation import workload
+from rules.evidence.evaluation import workload
 from sessions.log import Author
 from sessions.review import ACCEPTED, Stale
 from sessions.state import State
@@ -54,7 +54,7 @@ class Releasing(StudyBase):
         if format == "json":
             text = ruleset.release.model_dump_json(indent=1) + "\n"
         elif format == "sql":
-            from rules.alerting.sql import as_sql
+            from rules.export.sql import as_sql
 
             text = as_sql(ruleset, dialect)
         elif format == "html":

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from diaries.catalogue import Catalogue
 from diaries.cohort import Cohort
 from diaries.days import Integers, day_keys, day_number
 from diaries.errors import Refusal
+from diaries.measures import Catalogue
 from diaries.quality import adherence, column_quality
 from diaries.reading.rows import match_ids
 from rules.alerting.actions import NO_RISK

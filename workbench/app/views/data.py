@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 from streamlit.column_config import ProgressColumn
 
-from diaries.catalogue import Column, column_key
+from diaries.measures import Measure, column_key
 from diaries.reading.files import Upload
 from diaries.screening import DISGUISED
 from workbench import mapping
@@ -108,7 +108,7 @@ def show_mapping(role: str, file_id: str, upload: Upload) -> dict[str, Any]:
 
 def show_roles(items: list[str], renamed: dict[str, str]) -> dict[str, str]:
     """The learner knows wellbeing, symptoms and drugs by their names, so items that are named otherwise get one."""
-    plain = [item for item in items if item not in renamed and Column(item, "number").role == "other"]
+    plain = [item for item in items if item not in renamed and Measure.named(item, "number").role == "other"]
     with st.container(horizontal=True):
         if wellbeing := st.selectbox("Read as wellbeing", plain, None, placeholder="None"):
             renamed = renamed | {wellbeing: "wellbeing"}

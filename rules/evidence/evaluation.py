@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from diaries.catalogue import Catalogue
 from diaries.cohort import Cohort
 from diaries.days import Mask, Numbers
+from diaries.measures import Catalogue
 from rules.alerting.policy import Alerter
+from rules.evidence.folds import split
 from rules.language import nodes as n
 from rules.learning.feedback import Feedback, Learning
 from rules.learning.ripper import Ripper
 from rules.progress import Progress
 from rules.scoring.figures import Costs
-from rules.scoring.folds import split
 from rules.scoring.intervals import measured
 from rules.scoring.risk import training_risk
 from rules.scoring.scorer import Scorer

@@ -13,19 +13,19 @@ from diaries.days import Mask, Numbers
 from diaries.reading.files import Source
 from diaries.reading.layout import Reading
 from diaries.reading.outcomes import read_outcome_table
-from rules.hybrid import integrations as joined
-from rules.hybrid.comparison import in_parallel
-from rules.hybrid.features import Features
-from rules.hybrid.imputation import imputed
-from rules.hybrid.models import chance, fitted
-from rules.hybrid.samples import UNDECIDED, Halves, halves, verdicts
-from rules.hybrid.significance import FoldFigures, fold_figures, row
+from rules.evidence import integrations as joined
+from rules.evidence.comparison import in_parallel
+from rules.evidence.features import Features
+from rules.evidence.folds import patient_folds
+from rules.evidence.imputation import imputed
+from rules.evidence.models import chance, fitted
+from rules.evidence.samples import UNDECIDED, Halves, halves, verdicts
+from rules.evidence.significance import FoldFigures, fold_figures, row
 from rules.knowledge.knowledge import Knowledge
 from rules.language.matcher import Matcher
 from rules.language.nodes import Name
 from rules.language.parser import parse
 from rules.progress import Progress
-from rules.scoring.folds import patient_folds
 
 FOLDS, SMALL = 10, 200
 RISK, NO_RISK = "mass >= 30 and plas >= 126", "mass <= 25 and plas <= 100"

@@ -15,8 +15,8 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from diaries.days import Mask, Numbers
-from rules.hybrid.samples import Halves, Sample
-from rules.scoring.folds import deal
+from rules.evidence.folds import deal
+from rules.evidence.samples import Halves, Sample
 from rules.scoring.risk import expit
 
 _LEAF = [0.002, 0.005, 0.01, 0.02, 0.05]  # as a share of the weight

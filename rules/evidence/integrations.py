@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from diaries.days import Numbers
-from rules.hybrid.models import chance, fitted
-from rules.hybrid.samples import UNDECIDED, Halves
+from rules.evidence.models import chance, fitted
+from rules.evidence.samples import UNDECIDED, Halves
 
 ALPHA = 3  # the extra weight of a case that the rules get right
 NETWORK, WEIGHTED, ENSEMBLE, FILTERED = "network alone", "weighted loss", "ensemble", "filtered output"

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from diaries.catalogue import Column
 from diaries.cohort import Cohort
 from diaries.days import Integers, Mask, Numbers
-from rules.hybrid.features import Features
+from diaries.measures import Measure
+from rules.evidence.features import Features
 from rules.language.matcher import Matcher
 from rules.language.nodes import Condition
 
@@ -32,7 +32,7 @@ class Sample:
 class Halves:
     training: Sample
     test: Sample
-    origin: list[Column]  # the column behind each feature
+    origin: list[Measure]  # the column behind each feature
 
 
 def verdicts(matcher: Matcher, risk: Sequence[Condition], no_risk: Sequence[Condition]) -> Numbers:

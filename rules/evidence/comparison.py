@@ -7,25 +7,25 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
 
-from diaries.catalogue import Catalogue
 from diaries.cohort import Cohort
 from diaries.days import Mask, Numbers
 from diaries.errors import Refusal
-from rules.hybrid import integrations as joined
-from rules.hybrid.features import Features
-from rules.hybrid.imputation import imputed
-from rules.hybrid.models import Effort, chance, fitted, tuned_chances, untuned
-from rules.hybrid.samples import UNDECIDED, Halves, halves, verdicts
-from rules.hybrid.significance import FoldFigures, fold_figures, row
+from diaries.measures import Catalogue
+from rules.evidence import integrations as joined
+from rules.evidence.evaluation import population
+from rules.evidence.features import Features
+from rules.evidence.folds import patient_folds
+from rules.evidence.imputation import imputed
+from rules.evidence.models import Effort, chance, fitted, tuned_chances, untuned
+from rules.evidence.samples import UNDECIDED, Halves, halves, verdicts
+from rules.evidence.significance import FoldFigures, fold_figures, row
 from rules.knowledge.knowledge import Knowledge
 from rules.language.matcher import Matcher
 from rules.language.nodes import Condition
 from rules.learning.feedback import Feedback, Learning
 from rules.learning.round import learn_rules
 from rules.progress import Progress
-from rules.scoring.evaluation import population
 from rules.scoring.figures import Costs
-from rules.scoring.folds import patient_folds
 
 TERMS = 50  # TF-IDF features for each text
 SHARES = (0.25, 0.5)

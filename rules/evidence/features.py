@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from diaries.catalogue import Column
 from diaries.days import Days, Mask
+from diaries.measures import Measure
 from diaries.terms import Terms
 from rules.language.matcher import Matcher
 from rules.language.nodes import Name
@@ -21,13 +21,13 @@ class Features:
     """Which terms, categories and weights there are is decided by the training rows alone."""
 
     frame: pd.DataFrame  # NaN where a number is unreported
-    origin: dict[str, Column]  # the column behind each feature
+    origin: dict[str, Measure]  # the column behind each feature
 
     @classmethod
     def of(
         cls,
         days: Days,
-        columns: Iterable[Column],
+        columns: Iterable[Measure],
         training: Mask,
         terms: int,
         banded: bool = False,
@@ -36,7 +36,7 @@ class Features:
         """`terms` is the number of TF-IDF features for each text. `banded` puts each band's rank for a value."""
         matcher = Matcher(days)
         features: dict[str, np.ndarray] = {}
-        origin: dict[str, Column] = {}
+        origin: dict[str, Measure] = {}
         for column in (column for column in columns if not bars.bars_column(column.name)):
             values = matcher.values(Name(column.name))
             if column.kind == "text":

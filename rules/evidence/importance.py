@@ -8,10 +8,10 @@ from threadpoolctl import threadpool_limits
 
 from diaries.cohort import Cohort
 from diaries.days import Integers, Numbers
-from rules.hybrid.comparison import TERMS
-from rules.hybrid.features import Features
-from rules.hybrid.models import QUICK, chance, fitted, untuned
-from rules.hybrid.samples import halves
+from rules.evidence.comparison import TERMS
+from rules.evidence.features import Features
+from rules.evidence.models import QUICK, chance, fitted, untuned
+from rules.evidence.samples import halves
 from rules.learning.feedback import Feedback
 from rules.scoring.intervals import estimate, resampled
 from rules.scoring.risk import expit, logit

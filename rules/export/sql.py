@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import sqlglot
 from sqlglot import exp
 
-from diaries.catalogue import Column, column_key
 from diaries.errors import Refusal
+from diaries.measures import Measure, column_key
 from diaries.reading.layout import FileLayout
 from diaries.reading.numbers import NO_WORDS, YES_WORDS
 from diaries.reading.sheet import UNREPORTED
@@ -66,7 +66,7 @@ class _Table:
     cells: dict[str, str] = field(default_factory=dict)  # by column name: its alias
     totals: dict[str, str] = field(default_factory=dict)  # by aggregate: its alias
 
-    def cell(self, column: Column) -> str:
+    def cell(self, column: Measure) -> str:
         return self.cells.setdefault(column.name, f"c{len(self.cells)}")
 
     def total(self, aggregate: str) -> str:
@@ -172,8 +172,9 @@ class _Query:
                 (table, cell), column = self._cell(node), self._ruleset.catalogue[name]
                 if column.kind != "number":
                     return table.total(f"MAX(LOWER({cell}))")
+                combine = column.combine or ("lowest" if column.worse == "lower" else "highest")
                 yes_no = f"WHEN {_among(cell, YES_WORDS)} THEN '1' WHEN {_among(cell, NO_WORDS)} THEN '0'"
-                return table.total(f"{_COMBINE[column.combine]}(CAST(CASE {yes_no} ELSE {cell} END AS DOUBLE))")
+                return table.total(f"{_COMBINE[combine]}(CAST(CASE {yes_no} ELSE {cell} END AS DOUBLE))")
             case n.Number(number):
                 return _number(number)
             case n.CalendarYear():

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from diaries.catalogue import Column, column_key
 from diaries.cohort import Cohort
 from diaries.days import Days, Integers, Mask, Numbers
 from diaries.errors import Refusal
+from diaries.measures import Measure, column_key
 from rules.knowledge.knowledge import OUTCOME
 from rules.language.matcher import Matcher
 from rules.language.nodes import Name
@@ -53,11 +53,11 @@ def imputed(cohort: Cohort, training: Mask, parents: dict[str, list[str]]) -> Da
     return replace(days, load=cache(lambda name: filled[name] if name in filled else days.load(name)))
 
 
-def _fillable(column: Column) -> bool:
+def _fillable(column: Measure) -> bool:
     return column.kind == "number" and column.role not in ("symptom", "drug") and not column.formula
 
 
-def _states(column: Column, values: Any, training: Mask) -> Integers:
+def _states(column: Measure, values: Any, training: Mask) -> Integers:
     """-1 where it is to be inferred. An unreported symptom is a state of its own, and stays unreported."""
     if column.kind == "category":
         return np.asarray(values.codes, int) + 1

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import t as student
 
 from diaries.days import Numbers
-from rules.hybrid.samples import Sample
+from rules.evidence.samples import Sample
 from rules.scoring.intervals import Estimate, rates, ratio
 
 FoldFigures = dict[str, float]
