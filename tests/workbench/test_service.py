@@ -7,7 +7,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from tests.studies import COMMAND, free_port, listening, small_files, small_study, workbench
-from workbench.service import make_service
+from workbench.service.app import make_service
 
 TOKEN = "a token for this test"
 FEVERISH = {

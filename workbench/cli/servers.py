@@ -7,10 +7,13 @@ from typing import Annotated
 import typer
 
 from diaries.errors import Refusal
+from workbench.cli import alerts, serve
 from workbench.cli.common import Host, Port, RuleSetPath, StudyPath, progress_shown, say
+from workbench.cli.serve import LOOPBACK
 
 app = typer.Typer()
-LOOPBACK = "127.0.0.1"
+app.add_typer(serve.app)
+app.add_typer(alerts.app)
 
 
 @app.command()
@@ -32,26 +35,7 @@ def demo(
         f"{found['visits']} visits, {found['positive_days']} positive days."
     )
     if serving:
-        serve(study, port)
-
-
-@app.command()
-def serve(
-    study: StudyPath,
-    port: Port = 8501,
-    host: Host = LOOPBACK,
-    sign_in: Annotated[
-        Path | None, typer.Option(metavar="FILE.toml", help="OIDC settings, and who may do what.")
-    ] = None,
-    new: Annotated[bool, typer.Option("--new", help="Start an empty study, to upload files in the browser.")] = False,
-) -> None:
-    """Open a study in the browser.
-
-    Example: workbench serve study.db
-    """
-    from workbench.app.server import run_app
-
-    run_app(study, host, port, sign_in, new)
+        serve.serve(study, port)
 
 
 @app.command()
@@ -70,7 +54,7 @@ def service(
     from rules.alerting.ruleset import RuleSet
 
     try:
-        from workbench.service import run_service
+        from workbench.service.app import run_service
     except ModuleNotFoundError:
         raise Refusal("The service needs an extra: pip install 'rule-workbench[service]'.") from None
     run_service(RuleSet.load(ruleset), host, port, os.environ.get("WORKBENCH_TOKEN"), allow_host or [])
