@@ -5,14 +5,14 @@ import socket
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from diaries.errors import Refusal
 
 # Whatever a page is made to say, the browser then fetches nothing from elsewhere.
-_OWN_HOST_ONLY = b"default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'self'"
+_OWN_HOST_ONLY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'self'"
 
 
 def is_loopback(host: str) -> bool:
@@ -37,15 +37,18 @@ class HostGuard:
     The first stops DNS rebinding. The second also keeps Streamlit from looking up its public address.
     """
 
-    def __init__(self, app: ASGIApp, hosts: Iterable[str]) -> None:
+    def __init__(self, app: ASGIApp, hosts: Iterable[str], own_address: str = "") -> None:
         self._app, self._hosts = app, {host.lower() for host in hosts}
+        self._own = urlsplit(own_address.lower())  # as browsers know it; a proxy may leave its port out of Host
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan" or self._allows(Headers(scope=scope)):
 
             async def send_with_policy(message: Message) -> None:
                 if message["type"] == "http.response.start":
-                    message["headers"] = [*message.get("headers", ()), (b"content-security-policy", _OWN_HOST_ONLY)]
+                    headers = MutableHeaders(scope=message)
+                    headers["content-security-policy"] = _OWN_HOST_ONLY
+                    headers.setdefault("cache-control", "no-store")  # a download must not outlast its sign-in
                 await send(message)
 
             await self._app(scope, receive, send_with_policy)
@@ -60,4 +63,5 @@ class HostGuard:
         except ValueError:
             return False
         known = "@" not in host.netloc and (is_loopback(host.hostname or "") or host.hostname in self._hosts)
-        return known and ("origin" not in headers or origin.netloc == host.netloc)
+        own_page = origin.netloc == host.netloc or (origin.netloc != "" and origin[:2] == self._own[:2])
+        return known and ("origin" not in headers or own_page)
