@@ -43,13 +43,9 @@ def number(value: float | None) -> str:
         return "n/a"
     if abs(value) >= 100 or value % 1 == 0:
         return f"{value + 0:,.0f}"
-    return (
-        f"{value:.1f}"
-        if abs(value) >= 10
-        else f"{value:.2f}"
-        if abs(value) >= 0.1 and not 0.99 < value < 1
-        else f"{value:.3f}"
-    )
+    if abs(value) >= 10:
+        return f"{value:.1f}"
+    return f"{value:.3f}" if abs(value) < 0.1 or 0.99 < value < 1 else f"{value:.2f}"
 
 
 def interval(estimate: Mapping[str, Any] | None) -> str:
@@ -59,11 +55,27 @@ def interval(estimate: Mapping[str, Any] | None) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def action_words(action: str) -> str:
-    return action.replace("-", " ").capitalize()
+    return sentence_case(action.replace("-", " "))
+
+
+def sentence_case(words: str) -> str:
+    """Only the first letter changes, so that "call GP" keeps its capitals."""
+    return words[:1].upper() + words[1:]
+
+
+def headline(figures: Mapping[str, Any], dated: bool = True) -> str:
+    """A set's worth in one sentence, from `Assessment.as_dict` or a release's figures."""
+    if not dated:
+        caught = f"{figures['visits']:,} of {counted(figures['visits_total'], 'positive row')}"
+        return f"Catches {caught}, with {counted(figures['fp'], 'false alarm')}."
+    ahead = f"Warns ahead of {figures['visits_ahead']:,} of {counted(figures['visits_total'], 'visit')}"
+    if same_day := figures["visits"] - figures["visits_ahead"]:
+        ahead += f", and of {same_day:,} more on the day"
+    return f"{ahead}, for {number(figures['alerts_per_100_days'])} alerts per 100 patient-days."
 
 
 def comparison_table(rows: list[dict[str, Any]], joined: bool) -> list[dict[str, str]]:

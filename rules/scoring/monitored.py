@@ -1,0 +1,53 @@
+"""The calendar days on which patients are under monitoring, whether or not they wrote an entry.
+
+A clinic's workload is alerts over these days. Dividing by entries would make a weekly patient look seven times
+as demanding as they are.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from diaries.cohort import Cohort
+from diaries.days import Integers, Mask, day_keys
+
+
+@dataclass(frozen=True, eq=False)
+class Monitored:
+    """One item for each patient and calendar day, sorted like `Days`."""
+
+    patient: Integers
+    day: Integers
+
+    def __len__(self) -> int:
+        return len(self.day)
+
+    @classmethod
+    def of(cls, cohort: Cohort, waits_for_silent: bool) -> Self:
+        """From a patient's first row to the end of their follow-up, less the days in hospital.
+
+        Without such an end, monitoring stops with the last row. But a service that looks for silence goes on
+        waiting for the patient, so then it lasts as long as the data.
+        """
+        days = cohort.days
+        if not days.dated or not len(days):
+            return cls(days.patient, days.day)
+        patients, first_row, rows = np.unique(days.patient, return_index=True, return_counts=True)
+        first, last = days.day[first_row], days.day[first_row + rows - 1]
+        given = cohort.followup_end[patients]
+        unstated = last.max() if waits_for_silent else last
+        end = np.where(np.isnan(given), unstated, given).clip(last, last.max()).astype(int)
+        lengths = end - first + 1
+        patient = np.repeat(patients, lengths)
+        day = np.arange(len(patient)) + np.repeat(first - (lengths.cumsum() - lengths), lengths)
+        if days.at_home.all():
+            return cls(patient, day)
+        at_home = ~np.isin(day_keys(patient, day), days.keys[~days.at_home])
+        return cls(patient[at_home], day[at_home])
+
+    def silent(self, cohort: Cohort, silent_days: int) -> Mask:
+        """Where a daily run would find no entry on that day or the `silent_days - 1` before."""
+        entries, keys = cohort.days.keys[cohort.days.entry], day_keys(self.patient, self.day)
+        unanswered = np.searchsorted(entries, keys, "right") == np.searchsorted(entries, keys - silent_days, "right")
+        return unanswered & ~(self.day > cohort.followup_end[self.patient])
