@@ -18,6 +18,7 @@ class Visits:
     patient: Integers
     day: Integers
     details: pd.DataFrame  # the file's other columns, as text, one row per visit
+    discharge: Numbers | None = None  # the day on which each stay ended, or NaN; None if no visit has one
 
     def __len__(self) -> int:
         return len(self.day)
@@ -27,7 +28,8 @@ class Visits:
         return day_keys(self.patient, self.day)
 
     def take(self, kept: Mask) -> "Visits":
-        return Visits(self.patient[kept], self.day[kept], self.details[kept].reset_index(drop=True))
+        discharge = None if self.discharge is None else self.discharge[kept]
+        return Visits(self.patient[kept], self.day[kept], self.details[kept].reset_index(drop=True), discharge)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,8 @@ import numpy as np
 
 from diaries.days import Integers, Numbers
 from diaries.errors import Refusal
+from diaries.ids import loose_id as loose_id
+from diaries.ids import match_ids as match_ids
 from diaries.measures import column_key
 from diaries.reading.columns import Entries
 from diaries.reading.dates import read_dates
@@ -147,22 +149,3 @@ def _days(sheet: Sheet, layout: FileLayout, reading: Reading) -> Numbers:
     np.fmin.at(first, patient.codes, days)
     offsets = [layout.event_days[event] for event in events.distinct.to_pylist()]
     return first[patient.codes] + events.spread(np.array(offsets, float), np.nan)
-
-
-def loose_id(patient_id: str) -> str:
-    return re.sub(r"^0*(\d+)(\.0+)?$", r"\1", patient_id).lower()
-
-
-def match_ids(ids: Sequence[str] | np.ndarray, known: Sequence[str] | np.ndarray) -> Integers:
-    """Each id's position in `known`, or -1.
-
-    Spreadsheets turn 007 into 7, so such a spelling matches too, where only one patient can be meant.
-    """
-    exact = {patient_id: place for place, patient_id in enumerate(known)}
-    places = np.array([exact.get(patient_id, -1) for patient_id in ids], int)
-    if (places < 0).any():
-        taken, spellings = set(places.tolist()), Counter(map(loose_id, known))
-        loose = {loose_id(id_): at for id_, at in exact.items() if spellings[loose_id(id_)] == 1 and at not in taken}
-        for unmatched in np.flatnonzero(places < 0).tolist():
-            places[unmatched] = loose.get(loose_id(ids[unmatched]), -1)
-    return places

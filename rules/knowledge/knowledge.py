@@ -3,13 +3,11 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from graphlib import CycleError, TopologicalSorter
-from typing import Self
-
-from pydantic import model_validator
 
 from diaries.errors import Refusal, did_you_mean
+from diaries.facts import NUMBERS_ONLY, described, names
+from diaries.facts import Facts as Facts
 from diaries.measures import Catalogue, Measure, column_key
 from diaries.model import Model
 from rules.language import nodes as n
@@ -19,21 +17,6 @@ from rules.language.parser import parse_value
 OUTCOME = "outcome"  # the causal graph's name for what is predicted
 NOT_CHOSEN = "is not among the physicians' features"
 NOT_LINKED = "is not linked directly to the outcome"
-
-
-class Facts(Model):
-    label: str = ""
-    unit: str = ""
-    plausible: tuple[float, float] | None = None
-    bands: dict[str, float] = {}  # each band's lowest value
-
-    @model_validator(mode="after")
-    def _in_order(self) -> Self:
-        if self.plausible and self.plausible[0] >= self.plausible[1]:
-            raise ValueError("the lower end of a range comes first")
-        if len(set(self.bands.values())) < len(self.bands):
-            raise ValueError("two bands start at the same value")
-        return self
 
 
 class Knowledge(Model):
@@ -49,7 +32,7 @@ class Knowledge(Model):
     def applied(self, files: Catalogue, selecting: bool = True) -> Catalogue:
         """The files' catalogue with this knowledge in it. What names a lost column is left out."""
         allowed = set(_named(self.allow, files))
-        columns = [self._described(replace(c, excluded="") if c.name in allowed else c) for c in files]
+        columns = [described(replace(c, excluded="") if c.name in allowed else c, self.columns) for c in files]
         with suppress(CycleError):
             for name in self._order():
                 with suppress(Refusal):
@@ -75,8 +58,8 @@ class Knowledge(Model):
                 near = did_you_mean(pattern, (column.name for column in catalogue))
                 raise Refusal(f"The knowledge names {pattern}, but there is no such column.{near}")
         for pattern, facts in self.columns.items():
-            if pattern in catalogue and catalogue[pattern].kind != "number" and (facts.plausible or facts.bands):
-                raise Refusal(f"{pattern} holds no numbers, so it cannot have a range or bands.")
+            if pattern in catalogue:
+                _check_kind(catalogue[pattern], facts)
         if self.graph and OUTCOME not in self.parents:
             raise Refusal(f"The causal graph needs a link to or from {OUTCOME}.")
 
@@ -108,29 +91,21 @@ class Knowledge(Model):
         value = parse_value(text, known)
         expanded(value, known)  # refuses one that is too large
         inputs = [known[used] for used in value.columns]
-        roles = {column.role for column in inputs}
+        roles, directions = {column.role for column in inputs}, {column.worse for column in inputs}
+        sources = {column.source for column in inputs}
         kept_out = next((column for column in inputs if column.excluded), None)
         allowed = column_key(name) in map(column_key, self.allow)
         column = Measure(
             n.Name(name).name,
             "number",
-            "patients" if all(column.source == "patients" for column in inputs) else "diary",
+            "diary" if "diary" in sources else "events" if "events" in sources else "patients",
             yes_no=name in self.groups and all(column.yes_no for column in inputs),
             excluded=f"uses {kept_out.name}, which {kept_out.excluded}" if kept_out and not allowed else "",
             formula=str(value),
             role=roles.pop() if name in self.groups and len(roles) == 1 else "other",
+            worse="higher" if name in self.groups and directions == {"higher"} else None,
         )
-        return self._described(column)
-
-    def _described(self, column: Measure) -> Measure:
-        # A column's own entry wins over a pattern's.
-        for pattern, facts in sorted(self.columns.items(), key=lambda item: "*" not in item[0]):
-            if _matches(column.name, pattern):
-                column = replace(column, label=facts.label or column.label, unit=facts.unit or column.unit)
-                if column.kind == "number":
-                    bands = tuple(sorted(facts.bands.items(), key=lambda band: band[1])) or column.bands
-                    column = replace(column, plausible=facts.plausible or column.plausible, bands=bands)
-        return column
+        return described(column, self.columns)
 
     def _selected(self, catalogue: Catalogue) -> Catalogue:
         chosen = set(_named(self.features, catalogue))
@@ -145,11 +120,15 @@ class Knowledge(Model):
         return Catalogue(replace(c, excluded=c.excluded or reason(c)) for c in catalogue)
 
 
-def _matches(name: str, pattern: str) -> bool:
-    key, wanted = column_key(name), column_key(pattern)
-    return key == wanted or ("*" in wanted and fnmatchcase(key, wanted))
+def _check_kind(measure: Measure, facts: Facts) -> None:
+    if measure.kind != "number" and any(getattr(facts, key) for key in NUMBERS_ONLY):
+        raise Refusal(f"{measure.name} holds no numbers, so it cannot have a range or bands, or be combined.")
+    if facts.levels and measure.kind != "category":
+        raise Refusal(f"{measure.name} holds no words, so it cannot have answers in order.")
+    if measure.levels and facts.worse not in (None, "higher"):
+        raise Refusal(f"The answers of {measure.name} run from the mildest to the worst. List them in that order.")
 
 
 def _named(patterns: Iterable[str], catalogue: Catalogue) -> list[str]:
     patterns = list(patterns)
-    return [c.name for c in catalogue if any(_matches(c.name, pattern) for pattern in patterns)]
+    return [c.name for c in catalogue if any(names(pattern, c.name) for pattern in patterns)]
