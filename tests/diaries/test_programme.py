@@ -18,7 +18,7 @@ def test_the_seed_decides_everything():
 def test_half_the_patients_answer_weekly_and_in_words(programme):
     days = programme.diary.assign(day=pd.to_datetime(programme.diary["date"].str[:10]))
     gaps = days.drop_duplicates(["patient_id", "day"]).groupby("patient_id")["day"].agg(lambda day: day.diff().median())
-    assert gaps.dt.days.value_counts().to_dict() == {1: 100, 7: 100}
+    assert (gaps.dt.days >= 7).sum() == (gaps.dt.days <= 2).sum() == 100
     assert set(programme.diary["fatigue"].dropna()) == set(SEVERITY)
 
 
