@@ -3,79 +3,19 @@
 import io
 import json
 import re
-import shutil
 import sys
 from contextlib import contextmanager
-from urllib.parse import urlsplit
 
 import httpx
 import pandas as pd
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.browsing import browser, choose, click, double_click, reviewing, tap, type_over, visiting
 from tests.studies import COMMAND, free_port, listening, small_files, small_study, with_status, workbench
 from workbench import Study
 
 MARKUP = "![x](http://127.0.0.1:1/markdown.png) <img src=http://127.0.0.1:1/html.png> **bold**"
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser(needs):
-    chromium = needs(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
-
-
-@contextmanager
-def visiting(browser, url, *also_allowed):
-    """Fails if the page asks anything of another host. Such a request is stopped before it leaves."""
-    page, foreign = browser.new_page(viewport={"width": 1366, "height": 768}), []
-    allowed = {urlsplit(each).netloc for each in (url, *also_allowed)}
-    page.route(
-        lambda asked: urlsplit(asked).netloc not in allowed,
-        lambda route: (foreign.append(route.request.url), route.abort()),
-    )
-    page.on("console", lambda message: "Content Security Policy" in message.text and foreign.append(message.text))
-    page.goto(url)
-    yield page
-    page.close()
-    assert foreign == []
-
-
-@contextmanager
-def reviewing(browser, study, *options):
-    with (
-        listening([*COMMAND, "serve", study.path, *options], free_port(), study.path.with_name("log")) as url,
-        visiting(browser, url) as page,
-    ):
-        page.get_by_label("Your name").fill("second")
-        page.keyboard.press("Enter")
-        page.wait_for_url("**name=second")
-        yield page
-
-
-def settled(page):
-    page.wait_for_timeout(300)
-    page.wait_for_selector('[data-test-script-state="notRunning"]')
-
-
-def click(page, name, then=None):
-    settled(page)
-    page.get_by_test_id("stSidebar" if name.endswith(">") else "stApp").get_by_text(
-        name.rstrip(">"), exact=True
-    ).first.click()
-    if then:
-        expect(page.get_by_text(then).first).to_be_visible()
-
-
-def choose(page, label, *options):
-    for option in options:
-        settled(page)
-        if not page.get_by_role("option", name=option, exact=True).is_visible():
-            page.get_by_role("combobox", name=label).click()
-        page.get_by_role("option", name=option, exact=True).click()
-    page.locator(".title").click()
+__all__ = ["browser"]
 
 
 def test_the_papers_review_by_mouse(browser, demo):
@@ -216,3 +156,20 @@ def test_sign_in_decides_who_sees_and_who_signs(browser, tmp_path):
             click(page, "Release>")
             expect(page.get_by_role("button", name="Sign off and release")).to_be_disabled()
     assert [(entry["kind"], entry["who"]) for entry in study.log()[3:]] == [("accept", "reviewer@example.org")]
+
+
+def test_a_double_click_decides_one_rule_and_a_tap_takes_what_was_typed(browser, demo):
+    before = len(demo.log())
+    with reviewing(browser, demo) as page:
+        for gap in (0, 450):
+            double_click(page, "Accept", gap)
+        type_over(page, "Reason in your own words", "seen before")
+        click(page, "Rounds>", "Each round")
+        page.reload()
+        click(page, "Review>")
+        expect(page.get_by_label("Reason in your own words")).to_have_value("seen before")
+        type_over(page, "Reason in your own words", "typed just now")
+        tap(page, "Reject", "is rejected")
+        page.screenshot(path="/tmp/review/a.png")
+    decided = [(entry["kind"], entry["reason"]) for entry in demo.log()[before:]]
+    assert decided == [("accept", ""), ("accept", ""), ("reject", "typed just now")]

@@ -1,4 +1,4 @@
-"""What a browser session works with: the study, the reviewer, and the outcome of their last act."""
+"""What a page works with: the study, the reviewer, and the outcome of their last act."""
 
 import os
 from collections.abc import Callable
@@ -10,8 +10,8 @@ import streamlit as st
 
 from diaries.errors import Refusal
 from sessions.feedback import bars
-from sessions.review import Stale
 from workbench.app.access import STUDY_VARIABLE, Role
+from workbench.app.desk import Action, Notice, desk
 from workbench.study.study import Study
 
 _shared = cache(Study)  # one for all sessions, so that they share what has been loaded and scored
@@ -34,52 +34,39 @@ def warm_up() -> None:
 
 
 def reviewer() -> str:
-    return str(st.session_state.get("identity") or st.session_state.get("name", "")).strip()
+    return desk().who
 
 
 def may(role: Role) -> bool:
-    return role in st.session_state["roles"]
+    return role in desk().roles
 
 
-def act(
-    do: Callable[..., Any],
-    *arguments: Any,
-    done: str = "",
-    role: Role = "review",
-    on_stale: Callable[[], None] | None = None,
-    **options: Any,
-) -> Any:
+def signature(role: Role = "review") -> str:
+    """The name to record a decision under. Refuses one who has no name, or not the role."""
+    if not may(role):
+        raise Refusal(f"Your account may not {role}.")
+    if not reviewer():
+        raise Refusal("Type your name in the menu at the left first. Every decision is recorded with it.")
+    return reviewer()
+
+
+def act(do: Callable[..., Any], *arguments: Any, done: str = "", role: Role = "review", **options: Any) -> Any:
     """Call a method of the study in the reviewer's name. Gives None, and leaves a notice, if it is refused."""
-    who = reviewer()
     try:
-        if not may(role):
-            raise Refusal(f"Your account may not {role}.")
-        if not who:
-            raise Refusal("Type your name at the top left first. Every decision is recorded with it.")
-        result = do(*arguments, reviewer=who, **options)
+        result = do(*arguments, reviewer=signature(role), **options)
     except Refusal as refusal:
         tell("problem", str(refusal))
-        if on_stale and isinstance(refusal, Stale):
-            on_stale()
         return None
     if done:
         tell("done", done)
     return True if result is None else result
 
 
-def tell(kind: str, text: str, decision: int | None = None) -> None:
-    """Shown at the top of the page that is drawn next."""
-    st.session_state["notice"] = kind, text, decision
-    if decision:
-        st.session_state["undoable"] = decision
-
-
-def undo() -> None:
-    """Takes back this session's last decision on a rule, and shows that rule."""
-    position = st.session_state.pop("undoable", None)
-    if position and (undone := act(study().undo, position, done="The decision is undone.")):
-        st.session_state["current"] = undone["id"]
-        unpin()
+def tell(kind: str, words: str, undo: Action | None = None) -> None:
+    """Shown over the page until the next click or entry, with an Undo button if there is a way back."""
+    desk().notice = Notice(kind, words, undo)
+    if kind == "done":
+        desk().undo = undo
 
 
 def pinned(key: str, value: Any) -> Any:
@@ -92,7 +79,8 @@ def unpin() -> None:
 
 
 def go(page: str) -> None:
-    st.session_state["go"] = f"views/{page}.py"
+    """To the page with this file name, such as "review"."""
+    desk().going_to = page
 
 
 def open_editor(rule: dict[str, Any] | None, text: str | None = None) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal
 
 import streamlit as st
 from markupsafe import Markup
@@ -24,9 +24,9 @@ STATUS = {
 _SIGNS = {"done": "✓", "problem": "!", "caution": "!", "info": "i"}
 
 
-def html(template: str, *values: Any) -> None:
+def html(template: str, *values: Any, width: Literal["stretch", "content"] = "stretch") -> None:
     """The values are escaped."""
-    st.html(str(Markup(template).format(*values)))
+    st.html(str(Markup(template).format(*values)), width=width)
 
 
 def title(text: str, below: str = "") -> None:
@@ -50,6 +50,10 @@ def joined(template: str, rows: Iterable[Iterable[Any]]) -> Markup:
     return Markup().join(Markup(template).format(*row) for row in rows)
 
 
+def bullets(sentences: Iterable[str]) -> None:
+    html('<ul class="bullets">{}</ul>', joined("<li>{}</li>", zip(sentences)))
+
+
 def tiles(*figures: tuple[str, str]) -> None:
     html('<div class="tiles">{}</div>', joined("<div><b>{}</b><span>{}</span></div>", figures))
 
@@ -58,7 +62,8 @@ def table(header: list[str], rows: Iterable[Iterable[Any]]) -> None:
     """Unlike a dataframe, its cells wrap."""
     cells = ([(("short" if len(str(cell)) < 17 else ""), cell) for cell in row] for row in rows)
     body = joined("<tr>{}</tr>", ([joined('<td class="{}">{}</td>', row)] for row in cells))
-    html('<table class="small"><tr>{}</tr>{}</table>', joined("<th>{}</th>", zip(header)), body)
+    head = joined("<th>{}</th>", zip(header))
+    html('<div class="scrolls"><table class="small"><tr>{}</tr>{}</table></div>', head, body)
 
 
 def badges(rule: dict[str, Any]) -> Markup:

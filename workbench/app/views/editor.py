@@ -72,16 +72,12 @@ def save() -> None:
     chosen = {key: st.session_state[f"editor_{key}"] for key in ("action", "mandatory", "problem", "reason")}
     chosen["problem"] = chosen["problem"] or ""
     if original:
-        saved = act(study().edit, original["id"], draft, seen=original["seen"], on_stale=catch_up, **chosen)
+        saved = act(study().edit, original["id"], draft, seen=original["seen"], **chosen)
     else:
         saved = act(study().add, draft, **chosen)
     if saved:
         open_editor(None)
-        tell(
-            "done",
-            f"Rule {saved['id']} is saved as version {saved['version']}, and is {saved['status']}.",
-            saved["position"],
-        )
+        tell("done", f"Rule {saved['id']} is saved as version {saved['version']}, and is {saved['status']}.")
         st.session_state["current"] = None
         go("review")
 

@@ -6,8 +6,11 @@ from typing import Any
 import streamlit as st
 
 from workbench.app import ui
+from workbench.app.buttons import button, undo
 from workbench.app.case import pick_case, show_case
-from workbench.app.session import act, go, may, open_editor, pinned, reviewer, study, tell, undo, unpin
+from workbench.app.desk import desk
+from workbench.app.form import Form
+from workbench.app.session import act, go, may, open_editor, reviewer, study, tell, unpin
 from workbench.wording import action_words, counted, number
 
 Rule = dict[str, Any]
@@ -36,20 +39,26 @@ def select(rule_id: int | None) -> None:
     unpin()
 
 
+def take_back(position: int) -> None:
+    if undone := act(study().undo, position, done="The decision is undone."):
+        select(undone["id"])
+
+
 def decide(method: Callable[..., Any], rule: Rule, *arguments: Any) -> None:
-    picked, typed = f"picked_{rule['id']}", f"typed_{rule['id']}"
-    reason = ". ".join(filter(None, (st.session_state.get(picked), st.session_state.get(typed, "").strip())))
-    decided = act(
-        method, rule["id"], *arguments, reason=reason, seen=pinned(f"rule {rule['id']}", rule["seen"]), on_stale=unpin
-    )
-    if decided:
-        unpin()
-        st.session_state.update({picked: None, typed: "", "current": None})
+    form = Form(f"reason {rule['id']}")
+    reason = ". ".join(filter(None, (form["picked"], form["typed"].strip())))
+    if decided := act(method, rule["id"], *arguments, reason=reason, seen=rule["seen"]):
+        form.clear()
+        select(None)
         outcome = {
             "accepted": f"approved as {action_words(decided['action']).lower()}",
             "proposed": "waiting for another approval",
         }
-        tell("done", f"Rule {rule['id']} is {outcome.get(decided['status'], decided['status'])}.", decided["position"])
+        tell(
+            "done",
+            f"Rule {rule['id']} is {outcome.get(decided['status'], decided['status'])}.",
+            lambda: take_back(decided["position"]),
+        )
 
 
 def show_queue(ranked: list[Rule]) -> int | None:
@@ -82,7 +91,6 @@ def show_queue(ranked: list[Rule]) -> int | None:
 
 
 def show_rule(rule: Rule) -> None:
-    pinned(f"rule {rule['id']}", rule["seen"])
     ui.html('<span class="quiet">Rule {}, version {}&ensp;</span>{}', rule["id"], rule["version"], ui.badges(rule))
     ui.text(rule["words"], "sentence")
     alerts, days = rule["tp"] + rule["fp"], rule["tp"] + rule["fp"] + rule["fn"] + rule["tn"]
@@ -125,38 +133,23 @@ def show_rule(rule: Rule) -> None:
 
 
 def show_decision(rule: Rule) -> None:
-    key = rule["id"]
-    st.pills("Reason", REASONS, key=f"picked_{key}", label_visibility="collapsed")
+    form, seen = Form(f"reason {rule['id']}"), (rule["id"], rule["version"], rule["status"])
+    form.pills("picked", "Reason", REASONS, label_visibility="collapsed")
     with st.container(horizontal=True):
-        st.text_input(
-            "Reason in your own words", key=f"typed_{key}", placeholder="Or type a reason", label_visibility="collapsed"
-        )
-        st.button(
-            "Accept",
-            icon=":material/check:",
-            type="primary",
-            key=f"accept_{key}",
-            on_click=decide,
-            args=(study().accept, rule),
-        )
-        st.button("Reject", icon=":material/close:", key=f"reject_{key}", on_click=decide, args=(study().reject, rule))
-        with st.popover("Other action", key=f"actions_{key}_{rule['version']}"):
+        form.text("typed", "Reason in your own words", placeholder="Or type a reason", label_visibility="collapsed")
+        button("Accept", decide, study().accept, rule, about=seen, icon=":material/check:", type="primary")
+        button("Reject", decide, study().reject, rule, about=seen, icon=":material/close:")
+        with st.popover("Other action", key=f"actions_{seen}"):
             ui.text("Approve the rule, with this action:", "quiet")
             for action in study().settings().actions:
                 if action != rule["action"]:
-                    st.button(
-                        action_words(action),
-                        key=f"retype_{key}_{action}",
-                        width="stretch",
-                        on_click=decide,
-                        args=(study().retype, rule, action),
-                    )
-        st.button("Edit", icon=":material/edit:", key=f"edit_{key}", on_click=open_editor, args=(rule,))
+                    button(action_words(action), decide, study().retype, rule, action, about=seen, width="stretch")
+        button("Edit", open_editor, rule, about=seen, icon=":material/edit:")
     if rule["status"] == "disputed" and may("release"):
         with st.container(horizontal=True, vertical_alignment="center"):
             ui.text("The experts disagree. Once you have talked it over:")
-            st.button("Settle as accepted", on_click=decide, args=(study().settle, rule, True))
-            st.button("Settle as rejected", on_click=decide, args=(study().settle, rule, False))
+            button("Settle as accepted", decide, study().settle, rule, True, about=seen)
+            button("Settle as rejected", decide, study().settle, rule, False, about=seen)
 
 
 def show_details(rule: Rule) -> None:
@@ -199,8 +192,8 @@ with queue:
     decided = len(live) - sum(map(waits, live))
     st.progress(decided / max(len(live), 1), f"{decided} of {len(live)} decided")
     current = show_queue(ranked)
-    if "undoable" in st.session_state:
-        st.button("Undo my last decision", icon=":material/undo:", type="tertiary", on_click=undo)
+    if desk().undo:
+        button("Undo my last decision", undo, icon=":material/undo:", type="tertiary")
 with detail:
     if current is None:
         ui.notice(

@@ -1,0 +1,57 @@
+"""Pages through Streamlit's AppTest, which needs no browser. Import `opened` to have the fixture."""
+
+import sys
+from pathlib import Path
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+import workbench.app
+from workbench.app.access import STUDY_VARIABLE
+
+APP = Path(workbench.app.__file__).parent
+
+
+@pytest.fixture
+def opened(monkeypatch):
+    # AppTest leaves its script there, and other tests' child processes would run it.
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+
+    def open_page(study, page=None, name="second"):
+        monkeypatch.setenv(STUDY_VARIABLE, str(study.path))
+        app = AppTest.from_file(APP / "main.py", default_timeout=120)
+        app.session_state["name"] = name
+        app.run()
+        return app.switch_page(f"views/{page}.py").run() if page else app
+
+    return open_page
+
+
+def text(app):
+    assert not app.exception, app.exception[0].stack_trace
+    bodies = (element.proto.body for element in app.get("html"))
+    return " ".join(body for body in bodies if not body.startswith(("<style", "<script")))
+
+
+def labelled(elements, label):
+    return next(element for element in elements if element.label == label)
+
+
+def click(app, label):
+    labelled(app.button, label).click().run()
+    return text(app)
+
+
+def switch(app, option):
+    next(each for each in app.segmented_control if option in each.options).set_value(option).run()
+    return text(app)
+
+
+def every_part(app, done=()):
+    """Chooses each option of each switch, and of the switches that appear below it."""
+    shown = text(app)
+    if options := next((each.options for each in app.segmented_control if each.options not in done), None):
+        for option in options:
+            next(each for each in app.segmented_control if each.options == options).set_value(option).run()
+            shown += every_part(app, (*done, options))
+    return shown

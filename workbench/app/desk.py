@@ -1,0 +1,80 @@
+"""What one browser tab has on it: who sits there, their drafts, and the clicks that wait to be carried out.
+
+Streamlit may abandon a run at any use of `st.session_state`, in a callback too, when the browser sends something
+new. So callbacks only note a click here, and the frame carries it out at the start of the next run: first what was
+typed is collected, then the click acts, and only then is the page drawn. A desk is plain Python, so nothing can
+come between a decision and its notice.
+"""
+
+import threading
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import streamlit as st
+
+from workbench.app.access import Role
+
+Action = Callable[[], object]
+
+
+@dataclass(frozen=True)
+class Notice:
+    kind: str  # done, info, caution or problem
+    words: str
+    undo: Action | None = None
+
+
+@dataclass(frozen=True)
+class Question:
+    title: str
+    changes: Sequence[str] | Action  # sentences, or a function that draws them
+    yes: str
+    action: Action
+
+
+@dataclass
+class Draft:
+    """What has been entered in a form, over what the form began from."""
+
+    start: Any = None
+    entered: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Field:
+    """A widget as the browser has it."""
+
+    key: str
+    looks: str  # its options; a widget with other options is another widget
+    initial: Any  # what it holds while nothing is entered
+    mounted: Any  # what it held when it was first drawn
+    holds: Any
+    collect: Callable[[Any, Any], Any]  # from `mounted` and Streamlit's state, to what it holds
+    read: Callable[[Any], Any]  # from what it holds to its value; may refuse
+
+
+@dataclass
+class Desk:
+    who: str = ""
+    roles: frozenset[Role] = frozenset()
+    page: str = ""
+    going_to: str | None = None
+    notice: Notice | None = None
+    question: Question | None = None
+    undo: Action | None = None  # of the last thing done, after its notice has gone
+    clicks: deque[Action] = field(default_factory=deque)
+    pressed: Counter[str] = field(default_factory=Counter)
+    drafts: dict[str, Draft] = field(default_factory=dict)
+    fields: dict[tuple[str, str], Field] = field(default_factory=dict)
+
+
+_running = threading.local()  # a script's thread serves one tab only
+
+
+def desk() -> Desk:
+    if not hasattr(_running, "desk"):
+        _running.desk = st.session_state.setdefault("desk", Desk())
+    found: Desk = _running.desk
+    return found

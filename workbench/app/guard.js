@@ -1,0 +1,65 @@
+// The browser's half of buttons.py. It is loaded with each page, and installs itself once.
+if (!window.guarded) {
+  window.guarded = true;
+  const PRESSABLE = ".stButton button, .stPageLink a, .stButtonGroup button, .stDownloadButton button";
+  const SENDING_MS = 300; // a table sends an edit 150 ms after it ends
+  const SEEING_MS = 500; // from when the page has settled; a slow double click takes as long
+  let typing = false;
+  let entered = -Infinity;
+  let passing = false;
+
+  const unsent = () => typing || performance.now() - entered < SENDING_MS;
+  const running = () => document.querySelector(".stApp")?.dataset.testScriptState !== "notRunning";
+  const listen = (type, listener) => window.addEventListener(type, listener, true);
+
+  // Takes further clicks on this spot, whatever comes up beneath it.
+  const shield = ({ clientX, clientY }) => {
+    const cover = document.body.appendChild(document.createElement("div"));
+    cover.className = "shield";
+    Object.assign(cover.style, { left: `${clientX}px`, top: `${clientY}px` });
+    let busy = performance.now();
+    const watch = setInterval(() => {
+      if (running() || unsent()) busy = performance.now();
+      if (performance.now() - busy > SEEING_MS) {
+        cover.remove();
+        clearInterval(watch);
+      }
+    }, 30);
+  };
+
+  listen("input", ({ target }) => (typing ||= target.type !== "file" && target.type !== "checkbox"));
+  const leave = () => {
+    if (typing) entered = performance.now();
+    typing = false;
+  };
+  listen("focusout", leave);
+  listen("keydown", ({ key, target }) => key === "Enter" && target.tagName === "INPUT" && leave());
+  for (const type of ["pointerup", "keyup", "paste"]) {
+    listen(type, ({ target }) => target.closest?.(".stDataFrame, #portal") && (entered = performance.now()));
+  }
+  listen("focusin", ({ target }) => target.closest?.('[class*="st-key-number_"]') && (target.inputMode = "decimal"));
+
+  // A field sends its text when it loses the focus. The redrawn page could move the button from under the finger.
+  listen("mousedown", (event) => typing && event.target.closest(PRESSABLE) && event.preventDefault());
+
+  // A dialog takes a press outside itself for Cancel.
+  for (const type of ["pointerdown", "pointerup", "mousedown", "mouseup", "touchstart", "touchend", "click"]) {
+    listen(type, (event) => event.target.className === "shield" && event.stopImmediatePropagation());
+  }
+
+  listen("click", (event) => {
+    const pressed = event.target.closest(PRESSABLE);
+    if (!pressed || passing) return;
+    if (event.detail && pressed.closest('[class*="st-key-once_"]')) shield(event);
+    if (!unsent()) return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+    document.activeElement?.blur();
+    leave();
+    setTimeout(() => {
+      passing = true;
+      pressed.click();
+      passing = false;
+    }, SENDING_MS);
+  });
+}
