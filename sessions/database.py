@@ -43,7 +43,7 @@ def connected(path: Path) -> Iterator[Database]:
     """A connection of its own for each use, since none may cross threads."""
     try:
         uri = f"{path.resolve().as_uri()}?mode=rw"
-        with closing(sqlite3.connect(uri, _WAIT, isolation_level=None, uri=True)) as connection:
+        with closing(sqlite3.connect(uri, timeout=_WAIT, isolation_level=None, uri=True)) as connection:
             yield Database(connection, execute_plugins=False)
     except sqlite3.Error as error:
         name = getattr(error, "sqlite_errorname", "")

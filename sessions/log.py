@@ -6,25 +6,34 @@ import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Generic, TypeVar
 
+from pydantic import ValidationError
 from sqlite_utils import Database
 
 from diaries.errors import Refusal
+from sessions.entries.base import AboutPatient, Body
+from sessions.entries.kinds import KINDS
 
 LONGEST_NAME, LONGEST_REASON = 200, 5000
 
 
+AnyBody = TypeVar("AnyBody", bound=Body)
+
+
 @dataclass(frozen=True)
-class Entry:
+class Entry(Generic[AnyBody]):
     position: int
     at: str
     who: str
-    kind: str
     reason: str
-    body: dict[str, Any]
+    body: AnyBody
     hash: str
-    personal: dict[str, Any] | None = None  # about one patient; outside the chain, so that it can be erased
+    erased: bool = False  # its case and reason are gone
+
+    @property
+    def kind(self) -> str:
+        return self.body.kind
 
 
 @dataclass(frozen=True)
@@ -44,22 +53,23 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
-def append(
-    db: Database, after: Entry | None, author: Author, kind: str, body: dict[str, Any], personal: dict[str, Any] | None
-) -> Entry:
-    reason = author.reason
-    if personal is not None:
+def append(db: Database, after: Entry | None, author: Author, body: AnyBody) -> Entry[AnyBody]:
+    if KINDS.get(body.kind) is not type(body):
+        raise TypeError(f"{type(body).__name__} is not listed in sessions.entries.kinds")
+    reason, values, personal = author.reason, body.model_dump(mode="json", exclude={"kind", "case"}), None
+    if isinstance(body, AboutPatient) and body.case:
+        case = body.case.model_dump(mode="json", by_alias=True)
         # Without the salt, a patient and date could be guessed from their hash.
-        personal, reason = personal | {"reason": reason, "salt": secrets.token_hex(16)}, ""
-        body = body | {"sealed": digest(json.dumps(personal))}
+        personal, reason = json.dumps(case | {"reason": reason, "salt": secrets.token_hex(16)}), ""
+        values["sealed"] = digest(personal)
     at = datetime.now(UTC).isoformat(timespec="seconds")
-    position, text = after.position + 1 if after else 1, json.dumps(body, ensure_ascii=False, allow_nan=False)
-    fields = (position, at, author.who, kind, reason, text)
+    position, text = after.position + 1 if after else 1, json.dumps(values, ensure_ascii=False, allow_nan=False)
+    fields = (position, at, author.who, body.kind, reason, text)
     chained = digest(after.hash if after else "", *fields)
     db.execute("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?, ?)", [*fields, chained])
     if personal is not None:
-        db.execute("INSERT INTO personal VALUES (?, ?)", [position, json.dumps(personal)])
-    return Entry(position, at, author.who, kind, reason, json.loads(text), chained, personal)
+        db.execute("INSERT INTO personal VALUES (?, ?)", [position, personal])
+    return Entry(position, at, author.who, author.reason, body, chained)
 
 
 def entries(db: Database, after: Entry | None) -> Iterator[Entry]:
@@ -72,13 +82,27 @@ def entries(db: Database, after: Entry | None) -> Iterator[Entry]:
             raise _broken(f"entry {position} was removed")
         if not all(isinstance(field, str) for field in fields[1:]) or digest(previous, *fields) != chained:
             raise _broken(f"entry {position} was altered or moved")
-        body = json.loads(fields[5])
-        if personal is not None and digest(str(personal)) != body.get("sealed"):
+        _, at, who, kind, reason, text = fields
+        values = json.loads(text)
+        seal = values.pop("sealed", None)
+        if personal is not None and digest(str(personal)) != seal:
             raise _broken(f"the case of entry {position} was altered")
-        yield Entry(
-            position, fields[1], fields[2], fields[3], fields[4], body, chained, personal and json.loads(personal)
-        )
+        private = json.loads(personal or "{}")
+        body = _body(position, kind, values, private)
+        yield Entry(position, at, who, private.get("reason", reason), body, chained, bool(seal and not private))
         previous = chained
+
+
+def _body(position: int, kind: str, values: dict[str, Any], private: dict[str, Any]) -> Body:
+    newer = "It was written by a newer version of rule-workbench: upgrade to open this study."
+    if kind not in KINDS:
+        raise Refusal(f"Entry {position} of the log is of an unknown kind, {kind}. {newer}")
+    if issubclass(KINDS[kind], AboutPatient):
+        values["case"] = {key: value for key, value in private.items() if key not in ("reason", "salt")} or None
+    try:
+        return KINDS[kind].model_validate(values | {"kind": kind})
+    except ValidationError:
+        raise Refusal(f"Entry {position} of the log ({kind}) has an unknown form. {newer}") from None
 
 
 def check_end(db: Database, last: int) -> None:

@@ -29,11 +29,7 @@ class Standing:
     accepts: tuple[str, ...] = ()
     rejects: tuple[str, ...] = ()
     withdrawn: bool = False
-
-    @classmethod
-    def read(cls, values: dict[str, Any]) -> Self:
-        votes: dict[str, Any] = {key: tuple(values[key]) for key in ("accepts", "rejects")}
-        return cls(**values | votes)
+    reopened: str = ""  # why it needs a fresh look, until somebody has taken one
 
     @property
     def content(self) -> dict[str, Any]:
@@ -45,14 +41,18 @@ class Standing:
             return WITHDRAWN
         if self.rejects:
             return DISPUTED if self.accepts else REJECTED
-        return ACCEPTED if len(self.accepts) >= approvals else PROPOSED if self.accepts else None
+        return ACCEPTED if len(self.accepts) >= approvals else PROPOSED if self.accepts or self.reopened else None
 
     def voted(self, who: str, accept: bool, approvals: int) -> Self:
         """Where one approval is enough, the latest decision stands. Otherwise each expert has one vote."""
         accepts, rejects = (_others(votes, who) for votes in (self.accepts, self.rejects))
         if accept:
-            return replace(self, accepts=(*accepts, who), rejects=rejects if approvals > 1 else (), withdrawn=False)
-        return replace(self, accepts=accepts if approvals > 1 else (), rejects=(*rejects, who), withdrawn=False)
+            return replace(
+                self, accepts=(*accepts, who), rejects=rejects if approvals > 1 else (), withdrawn=False, reopened=""
+            )
+        return replace(
+            self, accepts=accepts if approvals > 1 else (), rejects=(*rejects, who), withdrawn=False, reopened=""
+        )
 
     def settled(self, who: str, accept: bool, approvals: int) -> Self:
         """Overrule the other side. The approvals that the study asks for are still needed."""
@@ -62,7 +62,13 @@ class Standing:
 
     def changed(self, who: str, **content: Any) -> Self:
         """A new version, which only its author has approved so far."""
-        return replace(self, **content, version=self.version + 1, accepts=(who,), rejects=(), withdrawn=False)
+        return replace(
+            self, **content, version=self.version + 1, accepts=(who,), rejects=(), withdrawn=False, reopened=""
+        )
+
+    def reopen(self, why: str) -> Self:
+        """The same text has come to mean something else, so no vote on it counts any more."""
+        return replace(self, version=self.version + 1, accepts=(), rejects=(), reopened=why)
 
     def restored(self, earlier: "Standing") -> "Standing":
         """As it was then, votes included. Other content is a new version."""

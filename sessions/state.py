@@ -8,7 +8,13 @@ from typing import Any
 
 from diaries.errors import Refusal
 from sessions import review
-from sessions.log import Entry
+from sessions.entries.cases import CauseConfirmed, Correction
+from sessions.entries.data import Erasure, Import, Worse
+from sessions.entries.decisions import Decision, Look
+from sessions.entries.releases import SignOff
+from sessions.entries.rounds import Proposed, Round
+from sessions.entries.settings import Bar, CausesApprovals, CausesApproved, SettingsChange
+from sessions.log import AnyBody, Entry
 from sessions.review import Standing
 from sessions.settings import Settings
 
@@ -22,13 +28,13 @@ class State:
     log: list[Entry] = field(default_factory=list)
     rules: dict[int, Standing] = field(default_factory=dict)
     history: dict[int, tuple[Entry, ...]] = field(default_factory=dict)  # the entries about each rule
-    stability: dict[str, float] = field(default_factory=dict)  # by the text that was learned
-    worse: dict[int, dict[str, float]] = field(default_factory=dict)  # on new data, and not looked at since
+    learned: dict[str, Proposed] = field(default_factory=dict)  # by the text that was learned
+    worse: dict[int, Worse] = field(default_factory=dict)  # on new data, and not looked at since
     setting_values: dict[str, Any] = field(default_factory=dict)
-    data: list[dict[str, Any]] = field(default_factory=list)  # each data version's import, as erasures left it
-    rounds: list[Entry] = field(default_factory=list)
-    releases: list[Entry] = field(default_factory=list)
-    erasures: list[Entry] = field(default_factory=list)
+    data: list[Import] = field(default_factory=list)  # each data version's import, as erasures left it
+    rounds: list[Entry[Round]] = field(default_factory=list)
+    releases: list[Entry[SignOff]] = field(default_factory=list)
+    erasures: list[Entry[Erasure]] = field(default_factory=list)
     corrections: dict[Case, str] = field(default_factory=dict)
     causes: dict[Case, str] = field(default_factory=dict)  # confirmed, in that order
     causes_approved_by: list[str] = field(default_factory=list)
@@ -46,7 +52,7 @@ class State:
     @cached_property
     def newest_proposals(self) -> dict[int, bool]:
         """For each rule that the newest round proposed, whether only as a runner-up."""
-        return {p["id"]: p["weak"] for p in self.rounds[-1].body["proposals"]} if self.rounds else {}
+        return {p.id: p.weak for p in self.rounds[-1].body.proposals} if self.rounds else {}
 
     def status(self, rule: Standing) -> str:
         if verdict := rule.verdict(self.settings.approvals):
@@ -65,9 +71,13 @@ class State:
                 return self.rules[known]
         raise Refusal(f"There is no rule {rule_id}. workbench rules lists them.")
 
+    def entries(self, kind: type[AnyBody]) -> list[Entry[AnyBody]]:
+        """Those of one kind, oldest first."""
+        return [entry for entry in self.log if isinstance(entry.body, kind)]
+
     def standings(self, rule_id: int) -> list[tuple[Entry, Standing]]:
         """How the rule stood after each entry about it."""
-        return [(entry, _standing(entry, rule_id)) for entry in self.history[rule_id]]
+        return [(entry, _standing(entry.body, rule_id)) for entry in self.history[rule_id]]
 
     def after(self, entries: Iterable[Entry]) -> "State":
         if not (entries := list(entries)):
@@ -78,56 +88,58 @@ class State:
         return state
 
     def _apply(self, entry: Entry) -> None:
-        body = entry.body
         self.log.append(entry)
-        if "consulted" in body:
-            self.consulted.add(body["consulted"])
-        if "rule" in body:
-            self._stand(entry, body["rule"])
-            self.worse.pop(body["rule"], None)
-        match entry.kind:
-            case "settings":
-                self.setting_values |= body["after"]
-                if "causes" in body["after"]:
+        match body := entry.body:
+            case Decision():
+                self._stand(entry, body.rule)
+                self.worse.pop(body.rule, None)
+            case SettingsChange():
+                self.setting_values |= body.after
+                if "causes" in body.after:
                     self.causes_approved_by = []
-            case "import":
+            case Import():
                 self.data.append(body)
-                self.worse |= {int(rule): shares for rule, shares in body["worse"].items()}
-            case "round":
+                self.worse |= body.worse
+            case Round():
                 self.rounds.append(entry)
-                for proposal in body["proposals"]:
-                    self.stability[proposal["text"]] = proposal["stability"]
-                    if proposal["id"] not in self.rules:
-                        self._stand(entry, proposal["id"])
-            case "release":
+                for proposal in body.proposals:
+                    self.learned[proposal.text] = proposal
+                    if proposal.id not in self.rules:
+                        self._stand(entry, proposal.id)
+            case Look():
+                self.consulted.add(body.consulted)
+            case SignOff():
                 self.releases.append(entry)
-            case "erase":
+                if body.consulted:
+                    self.consulted.add(body.consulted)
+            case Erasure():
                 self.erasures.append(entry)
                 self.data = [
-                    each | {"digest": body["digests"].get(each["digest"], each["digest"])} for each in self.data
+                    each.model_copy(update={"digest": body.digests.get(each.digest, each.digest)}) for each in self.data
                 ]
-            case "approve-causes":
+            case CausesApproved():
                 self.causes_approved_by.append(entry.who)
-            case "bar":
-                self.barred.add((body["what"], body["which"]))
-            case "unbar":
-                self.barred.discard((body["what"], body["which"]))
-            case "correct" | "confirm-cause" if entry.personal:
-                cases = self.corrections if entry.kind == "correct" else self.causes
-                case = entry.personal["patient"], entry.personal["date"]
-                cases.pop(case, None)
-                if entry.personal["as"]:
-                    cases[case] = entry.personal["as"]
+            case CausesApprovals():
+                self.causes_approved_by = list(body.approved_by)
+            case Bar(kind="bar"):
+                self.barred.add((body.what, body.which))
+            case Bar(kind="unbar"):
+                self.barred.discard((body.what, body.which))
+            case Correction(case=case) | CauseConfirmed(case=case) if case:
+                labels = self.corrections if isinstance(body, Correction) else self.causes
+                labels.pop((case.patient, case.date), None)
+                if case.label:
+                    labels[case.patient, case.date] = case.label
 
     def _stand(self, entry: Entry, rule_id: int) -> None:
-        self.rules[rule_id] = _standing(entry, rule_id)
+        self.rules[rule_id] = _standing(entry.body, rule_id)
         self.history[rule_id] = (*self.history.get(rule_id, ()), entry)
 
 
-def _standing(entry: Entry, rule_id: int) -> Standing:
-    if entry.kind != "round":
-        return Standing.read(entry.body["after"])
-    return Standing(rule_id, next(p["text"] for p in entry.body["proposals"] if p["id"] == rule_id), "learner")
+def _standing(body: Decision | Round, rule_id: int) -> Standing:
+    if isinstance(body, Decision):
+        return body.after
+    return Standing(rule_id, next(proposal.text for proposal in body.proposals if proposal.id == rule_id), "learner")
 
 
 @lru_cache(maxsize=8)

@@ -2,19 +2,18 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 from sqlite_utils import Database
 
 from diaries.errors import Refusal
 from rules.alerting.release import Release, read_release
 from sessions import database, log
-from sessions.log import Author, Entry
+from sessions.log import AnyBody, Author, Entry
 from sessions.state import State
 from sessions.versions import Parts, Version, digest_of
 
@@ -26,8 +25,8 @@ class Writer:
     db: Database
     state: State
 
-    def append(self, author: Author, kind: str, body: dict[str, Any], personal: dict[str, Any] | None = None) -> Entry:
-        entry = log.append(self.db, self.state.head, author, kind, body, personal)
+    def append(self, author: Author, body: AnyBody) -> Entry[AnyBody]:
+        entry = log.append(self.db, self.state.head, author, body)
         self.state = self.state.after([entry])
         return entry
 
@@ -59,6 +58,13 @@ class Store:
             log.check_end(db, len(state.log))
             yield Writer(db, state)
 
+    @contextmanager
+    def rehearsing(self) -> Iterator[Writer]:
+        """Shows what writing would lead to. Its entries reach only the writer's own `state`, and nobody waits."""
+        with closing(Database(memory=True, execute_plugins=False)) as db:
+            database.migrations.apply(db)
+            yield Writer(db, self.state())
+
     def release(self, number: int) -> Release:
         with database.connected(self.path) as db:
             row = db.execute("SELECT document FROM releases WHERE number = ?", [number]).fetchone()
@@ -87,15 +93,15 @@ class Store:
                 raise Refusal(f"{self.path.name} is damaged: {damage}")
             state = State().after(log.entries(db, None))
             log.check_end(db, len(state.log))
-            erased = {position for entry in state.erasures for position in entry.body["entries"]}
+            erased = {position for entry in state.erasures for position in entry.body.entries}
             for entry in state.log:
-                if "sealed" in entry.body and entry.personal is None and entry.position not in erased:
+                if entry.erased and entry.position not in erased:
                     raise Refusal(f"The case of entry {entry.position} was removed.")
             for data in state.data:
-                parts = dict(db.execute("SELECT part, content FROM data WHERE digest = ?", [data["digest"]]).fetchall())
-                if digest_of(parts) != data["digest"]:
-                    raise Refusal(f"Data version {data['version']} was altered.")
-        hashes = [entry.body["hash"] for entry in state.releases]
+                parts = dict(db.execute("SELECT part, content FROM data WHERE digest = ?", [data.digest]).fetchall())
+                if digest_of(parts) != data.digest:
+                    raise Refusal(f"Data version {data.version} was altered.")
+        hashes = [entry.body.hash for entry in state.releases]
         for number, logged in enumerate(hashes, 1):
             if self.release(number).content_hash != logged:
                 raise Refusal(f"Release {number} was altered.")

@@ -43,9 +43,9 @@ def processes():
 def die_before_committing(path, act):
     append = log.append
 
-    def append_and_die(db, after, author, kind, *rest):
-        entry = append(db, after, author, kind, *rest)
-        if kind != "settings":
+    def append_and_die(db, after, author, body):
+        entry = append(db, after, author, body)
+        if body.kind != "settings":
             db.conn.execute("PRAGMA cache_size = 1")  # so that half-written pages are on the disk
             db.conn.execute("INSERT INTO data VALUES ('half', 'written', zeroblob(500000))")
             os.kill(os.getpid(), signal.SIGKILL)

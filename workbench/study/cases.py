@@ -1,5 +1,6 @@
 """The patients behind the figures, and corrections to them. Test patients are never shown."""
 
+from dataclasses import dataclass
 from datetime import date
 from typing import Any, Unpack
 
@@ -10,20 +11,24 @@ from diaries.errors import Refusal
 from rules.language.english import phrase_of
 from rules.scoring.figures import lead_days
 from rules.scoring.misses import misses
+from sessions.entries.cases import Case, Correction
 from sessions.feedback import bars
-from workbench.study.base import By, StudyBase
+from workbench.study.core import By, Core
 from workbench.study.timeline import timeline
 from workbench.study.view import CRITICAL, UNRELATED, View
 
 Day = date | str
 
 
-class Cases(StudyBase):
+@dataclass(frozen=True)
+class Cases:
     """Wherever `rule` is left out, the approved rules that bring a clinician in stand for it."""
+
+    core: Core
 
     def caught(self, rule: str | None = None) -> list[dict[str, Any]]:
         """The visits that it catches, each with the day of its first alert."""
-        view = self.view()
+        view = self.core.view()
         scorer = view.data.development
         visits, lead = scorer.cohort.visits, lead_days(_fired(view, rule), scorer.cohort)
         return [
@@ -33,14 +38,14 @@ class Cases(StudyBase):
         ]
 
     def false_alarms(self, rule: str | None = None, most: int = 500) -> list[dict[str, Any]]:
-        view = self.view()
+        view = self.core.view()
         cohort = view.data.development.cohort
         rows = np.flatnonzero(_fired(view, rule) & cohort.negative)[:most]
         return [_case(view, cohort.days.patient[row], cohort.days.day[row]) for row in rows]
 
     def false_alarm_patterns(self, rule: str | None = None) -> dict[str, Any]:
         """What the false alarms have in common."""
-        view = self.view()
+        view = self.core.view()
         cohort, fired = view.data.development.cohort, _fired(view, rule)
         rows = np.flatnonzero(fired & cohort.negative)
         by_patient = np.sort(np.bincount(cohort.days.patient[rows]))[::-1]
@@ -64,7 +69,7 @@ class Cases(StudyBase):
 
     def misses(self, rule: str | None = None) -> list[dict[str, Any]]:
         """The visits that it misses and why; where one was just short, the change that would catch it."""
-        view = self.view()
+        view = self.core.view()
         scorer, found = view.data.development, []
         rules = view.covering if rule is None else {0: view.data.rule(rule)}
         covered, visits = scorer.union(rules.values()), scorer.cohort.visits
@@ -87,13 +92,13 @@ class Cases(StudyBase):
 
     def timeline(self, patient: str, day: Day, rule: str | None = None) -> dict[str, Any]:
         """One patient's entries around a day. `marked` values are those that a firing rule looked at."""
-        view = self.view()
+        view = self.core.view()
         rules = list(view.covering.values()) if rule is None else [view.data.rule(rule)]
         return timeline(view.data, development_patient(view, patient), day_number(day), rules)
 
     def similar(self, patient: str, day: Day, most: int = 10) -> dict[str, Any]:
         """Patients of reference: the most similar day of each of the nearest others, and how it ended."""
-        view = self.view()
+        view = self.core.view()
         cohort = view.data.development.cohort
         rows, similarity = view.data.references.nearest(case_row(view, patient, day), most)
         found = [
@@ -105,8 +110,8 @@ class Cases(StudyBase):
 
     def correct(self, patient: str, day: Day, label: str | None, **by: Unpack[By]) -> None:
         """Call a visit "unrelated" or a day "critical" from now on; None takes that back. The original is kept."""
-        with self.store.writing() as writer:
-            view = self.view(writer.state)
+        with self.core.store.writing() as writer:
+            view = self.core.view(writer.state)
             number, when = development_patient(view, patient), iso_date(day_number(day))
             if label == UNRELATED:
                 visit_of(view, patient, when)
@@ -116,8 +121,8 @@ class Cases(StudyBase):
                 raise Refusal(f"A case can be corrected as {UNRELATED} or {CRITICAL}.")
             elif (patient, when) not in writer.state.corrections:
                 raise Refusal(f"Patient {patient} has no correction on {when}.")
-            case = {"patient": view.data.development.cohort.days.patient_ids[number], "date": when, "as": label}
-            writer.append(self._author(by), "correct", {}, case)
+            case = Case(patient=view.data.development.cohort.days.patient_ids[number], date=when, label=label)
+            writer.append(self.core.author(by), Correction(case=case))
 
 
 def development_patient(view: View, patient: str) -> int:

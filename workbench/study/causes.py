@@ -1,6 +1,7 @@
 """What a day or a visit is likely about."""
 
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -13,20 +14,25 @@ from rules.causes.inference import Engine
 from rules.causes.online import Replay, layers_compared, replay
 from rules.causes.xml import as_xml, from_xml
 from rules.scoring.figures import lead_days
+from sessions.entries.cases import Case, CauseConfirmed
+from sessions.entries.settings import CausesApproved
 from sessions.review import Stale
 from sessions.settings import Settings
-from workbench.study.base import By, FilePath
 from workbench.study.cases import Day, case_row, visit_of
 from workbench.study.configuring import Configuring
+from workbench.study.core import By, Core, FilePath
 from workbench.study.view import View
 
 UNKNOWN_CAUSE = "not known"
 
 
-class Causes(Configuring):
+@dataclass(frozen=True)
+class Diagnosing:
+    core: Core
+
     def causes(self, patient: str, day: Day, answers: dict[str, bool] | None = None) -> dict[str, Any]:
         """The ranked causes, the findings behind them, and the best question to ask next."""
-        view = self.view()
+        view = self.core.view()
         row, engine = case_row(view, patient, day), trained(view)
         days = view.data.development.cohort.days
         case = {"patient": patient, "date": iso_date(days.day[row]), "source": engine.base.source}
@@ -34,7 +40,7 @@ class Causes(Configuring):
 
     def evaluate_causes(self) -> dict[str, Any]:
         """Two layers against three, on the development patients' visits whose cause is confirmed."""
-        view = self.view()
+        view = self.core.view()
         three = _engine(view)
         two = Engine(three.base.two_layers(), view.data.catalogue)
         replays = _replayed(two, view), _replayed(three, view)
@@ -43,27 +49,27 @@ class Causes(Configuring):
                 "No development visit has both a diary entry and a confirmed cause that the knowledge base "
                 "knows. Confirm causes in the app, or give the visits file a cause column."
             )
-        return layers_compared(*replays) | {"simulated": view.state.data[-1]["simulated"]}
+        return layers_compared(*replays) | {"simulated": view.state.data[-1].simulated}
 
     def confirm_cause(self, patient: str, day: Day, cause: str, **by: Unpack[By]) -> None:
-        with self.store.writing() as writer:
-            view = self.view(writer.state)
+        with self.core.store.writing() as writer:
+            view = self.core.view(writer.state)
             visit_of(view, patient, day)
             names = {name.casefold(): name for name in _engine(view).base.names}
             if cause.casefold() not in names:
                 raise Refusal(f"The knowledge base has no cause {cause}.{did_you_mean(cause, names.values())}")
-            case = {"patient": patient, "date": iso_date(day_number(day)), "as": names[cause.casefold()]}
-            writer.append(self._author(by), "confirm-cause", {}, case)
+            case = Case(patient=patient, date=iso_date(day_number(day)), label=names[cause.casefold()])
+            writer.append(self.core.author(by), CauseConfirmed(case=case))
 
     def confirmed_cause(self, patient: str, day: Day) -> str | None:
-        view = self.view()
+        view = self.core.view()
         keys = view.data.development.cohort.visits.keys
         wanted = view.data.keys([(patient, str(day))])[0]
         return next((cause for visit, cause in _confirmed(view).items() if keys[visit] == wanted), None)
 
     def by_cause(self, rule: str | None = None) -> list[dict[str, Any]]:
         """Visits by confirmed cause, false alarms by likeliest cause, and the approved rules that watch each."""
-        view = self.view()
+        view = self.core.view()
         scorer, confirmed = view.data.development, _confirmed(view)
         fired = scorer.mask(view.covered_without(None) if rule is None else scorer.bits(view.data.rule(rule)))
         causes = [confirmed.get(visit, UNKNOWN_CAUSE) for visit in range(len(scorer.cohort.visits))]
@@ -85,17 +91,17 @@ class Causes(Configuring):
     def load_causes(self, xml: FilePath | Upload, **by: Unpack[By]) -> None:
         """Replace the knowledge base with one from XML."""
         file = xml if isinstance(xml, Upload) else loaded(Path(xml))
-        self.configure({"causes": from_xml(file.content, file.name).model_dump()}, replace=True, **by)
+        Configuring(self.core).configure({"causes": from_xml(file.content, file.name).model_dump()}, replace=True, **by)
 
     def causes_xml(self) -> str:
-        return as_xml(self.settings().causes)
+        return as_xml(self.core.store.state().settings.causes)
 
     def approve_causes(self, seen: Settings | None = None, **by: Unpack[By]) -> None:
         """Once it has the approvals that the study asks for, releases include it. Any change ends that."""
-        with self.store.writing() as writer:
-            if _engine(self.view(writer.state)).base != (seen or writer.state.settings).causes:
+        with self.core.store.writing() as writer:
+            if _engine(self.core.view(writer.state)).base != (seen or writer.state.settings).causes:
                 raise Stale("Someone has changed the knowledge base. Reload the page and look at it again.")
-            writer.append(self._author(by), "approve-causes", {})
+            writer.append(self.core.author(by), CausesApproved())
 
 
 def trained(view: View) -> Engine:

@@ -1,7 +1,7 @@
 """Experts' decisions on rules. Each is one entry in the log."""
 
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Unpack
 
@@ -9,11 +9,12 @@ from diaries.errors import Refusal
 from rules.alerting.actions import LEARNED_ACTION, NO_RISK, known_action
 from rules.language.parser import parse
 from rules.language.printer import identity
+from sessions.entries.decisions import Decision, DecisionKind, FiguresSeen
 from sessions.log import Author
 from sessions.review import ACCEPTED, Stale, Standing
 from sessions.state import State
 from sessions.store import Writer
-from workbench.study.base import By, StudyBase
+from workbench.study.core import By, Core
 from workbench.study.view import View
 
 RuleId = int | str
@@ -27,14 +28,17 @@ class On(By, total=False):
     seen: int | None  # a position in the log
 
 
-class Deciding(StudyBase):
+@dataclass(frozen=True)
+class Deciding:
+    core: Core
+
     def add(
         self, rule: str, action: str = LEARNED_ACTION, mandatory: bool = False, problem: str = "", **by: Unpack[By]
     ) -> Decided:
         """A rule that the study already has is approved, not doubled."""
-        author = self._author(by)
-        with self.store.writing() as writer:
-            view = self.view(writer.state)
+        author = self.core.author(by)
+        with self.core.store.writing() as writer:
+            view = self.core.view(writer.state)
             parsed = view.data.rule(rule)
             content: dict[str, Any] = {
                 "action": _action(action, view),
@@ -56,11 +60,11 @@ class Deciding(StudyBase):
             view.data.rule(rule.text)
             return rule.voted(author.who, True, view.settings.approvals)
 
-        return self._decide("accept", rule_id, on, vote)
+        return decide(self.core, "accept", rule_id, on, vote)
 
     def reject(self, rule_id: RuleId, **on: Unpack[On]) -> Decided:
-        return self._decide(
-            "reject", rule_id, on, lambda rule, by, view: rule.voted(by.who, False, view.settings.approvals)
+        return decide(
+            self.core, "reject", rule_id, on, lambda rule, by, view: rule.voted(by.who, False, view.settings.approvals)
         )
 
     def edit(
@@ -83,65 +87,58 @@ class Deciding(StudyBase):
             }
             return _changed(before, author, view, {key: value for key, value in content.items() if value is not None})
 
-        return self._decide("edit", rule_id, on, edited)
+        return decide(self.core, "edit", rule_id, on, edited)
 
     def retype(self, rule_id: RuleId, action: str, **on: Unpack[On]) -> Decided:
         def retyped(before: Standing, author: Author, view: View) -> Standing:
             view.data.rule(before.text)
             return _changed(before, author, view, {"action": _action(action, view)})
 
-        return self._decide("retype", rule_id, on, retyped)
-
-    def revert(self, rule_id: RuleId, to: int, **on: Unpack[On]) -> Decided:
-        """An earlier version returns with the votes that it last had. The present one returns to how it began."""
-
-        def reverted(rule: Standing, author: Author, view: View) -> Standing:
-            then = [standing for _, standing in view.state.standings(rule.id) if standing.version == to]
-            if not then:
-                raise Refusal(f"Rule {rule.id} has no version {to}; its newest is {rule.version}.")
-            return rule.restored(then[0 if to == rule.version else -1])
-
-        return self._decide("revert", rule_id, on, reverted)
+        return decide(self.core, "retype", rule_id, on, retyped)
 
     def settle(self, rule_id: RuleId, accept: bool, **on: Unpack[On]) -> Decided:
         """End a disagreement between experts, one way or the other."""
-        return self._decide(
-            "settle", rule_id, on, lambda rule, by, view: rule.settled(by.who, accept, view.settings.approvals)
+        return decide(
+            self.core,
+            "settle",
+            rule_id,
+            on,
+            lambda rule, by, view: rule.settled(by.who, accept, view.settings.approvals),
         )
 
     def undo(self, position: int, **by: Unpack[By]) -> Decided:
         """Take back the decision at this position of the log, if it is still the newest on its rule."""
-        with self.store.writing() as writer:
+        with self.core.store.writing() as writer:
             state = writer.state
-            if not 0 < position <= len(state.log) or "rule" not in (body := state.log[position - 1].body):
+            if not 0 < position <= len(state.log) or not isinstance(body := state.log[position - 1].body, Decision):
                 raise Refusal(f"Entry {position} is not a decision on a rule.")
-            rule = state.rules[body["rule"]]
+            rule = state.rules[body.rule]
             if state.history[rule.id][-1].position != position:
                 raise Stale(f"Rule {rule.id} has had another decision since. Revert it from its history instead.")
-            before = Standing.read(body["before"]) if body["before"] else replace(rule, accepts=(), withdrawn=True)
-            return record(writer, self.view(state), self._author(by), "undo", rule, rule.restored(before))
-
-    def _decide(
-        self, kind: str, rule_id: RuleId, on: On, change: Callable[[Standing, Author, View], Standing]
-    ) -> Decided:
-        version, seen = on.pop("version", None), on.pop("seen", None)
-        author = self._author(on)
-        with self.store.writing() as writer:
-            view, rule = self.view(writer.state), writer.state.rule(rule_id)
-            _refuse_stale(writer.state, rule, version, seen)
-            return record(writer, view, author, kind, rule, change(rule, author, view))
+            before = body.before or replace(rule, accepts=(), withdrawn=True)
+            return record(writer, self.core.view(state), self.core.author(by), "undo", rule, rule.restored(before))
 
 
-def record(writer: Writer, view: View, author: Author, kind: str, before: Standing | None, after: Standing) -> Decided:
+def decide(
+    core: Core, kind: DecisionKind, rule_id: RuleId, on: On, change: Callable[[Standing, Author, View], Standing]
+) -> Decided:
+    version, seen = on.pop("version", None), on.pop("seen", None)
+    author = core.author(on, "release" if kind == "settle" else "review")
+    with core.store.writing() as writer:
+        view, rule = core.view(writer.state), writer.state.rule(rule_id)
+        _refuse_stale(writer.state, rule, version, seen)
+        return record(writer, view, author, kind, rule, change(rule, author, view))
+
+
+def record(
+    writer: Writer, view: View, author: Author, kind: DecisionKind, before: Standing | None, after: Standing
+) -> Decided:
     figures = view.data.figures(after.text)
-    body = {
-        "rule": after.id,
-        "before": before and asdict(before),
-        "after": asdict(after),
-        "figures": {"cost": figures.cost(view.costs), "tp": figures.tp, "fp": figures.fp, "fn": figures.fn},
-        "data_version": view.state.data[-1]["version"],
-    }
-    entry = writer.append(author, kind, body)
+    seen = FiguresSeen(cost=figures.cost(view.costs), tp=figures.tp, fp=figures.fp, fn=figures.fn)
+    version = view.state.data[-1].version
+    entry = writer.append(
+        author, Decision(kind=kind, rule=after.id, before=before, after=after, figures=seen, data_version=version)
+    )
     decided = {"id": after.id, "rule": after.text, "version": after.version, "action": after.action}
     return decided | {"status": writer.state.status(after), "position": entry.position}
 

@@ -1,6 +1,7 @@
 """How good the rules are: evaluation, comparison and the report."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Unpack
 
 from diaries.errors import Refusal
@@ -9,12 +10,15 @@ from rules.evidence.evaluation import RATIOS, cross_validate, learner_figures, s
 from rules.progress import Progress, no_progress, part_of
 from sessions.feedback import bars
 from workbench.output import write_text
-from workbench.study.base import By, FilePath
+from workbench.study.core import By, Core, FilePath
 from workbench.study.importing import Importing
 from workbench.study.view import View
 
 
-class Evidence(Importing):
+@dataclass(frozen=True)
+class Evaluating:
+    core: Core
+
     def evaluate(
         self,
         split: str = "patients",
@@ -24,7 +28,7 @@ class Evidence(Importing):
         **by: Unpack[By],
     ) -> dict[str, Any]:
         """The learner under cross-validation on development patients, and the approved set on test patients."""
-        view, ratios = self.view(), RATIOS if ratios is None else ratios
+        view, ratios = self.core.view(), RATIOS if ratios is None else ratios
         if not all(0 < ratio <= 1e6 for ratio in ratios) or len(ratios) > 50 or seed < 0:
             raise Refusal("Give up to 50 cost ratios, each above 0, and a seed of 0 or more.")
         scorer = view.data.development
@@ -32,7 +36,7 @@ class Evidence(Importing):
             scorer, view.costs, view.settings.learning, bars(view.state), progress, split, ratios, seed
         )
         return {
-            "simulated": view.state.data[-1]["simulated"],
+            "simulated": view.state.data[-1].simulated,
             "costs": view.costs.model_dump(),
             "learner": {"split": split} | learner_figures(validation, scorer, view.costs),
             "approved": self._on_test_patients(view, by),
@@ -43,7 +47,7 @@ class Evidence(Importing):
         from rules.evidence.comparison import Comparison
         from rules.evidence.models import QUICK, THOROUGH
 
-        view = self.view()
+        view = self.core.view()
         data, settings = view.data, view.settings
         safe = [rule for id_, rule in view.approved.items() if view.state.rules[id_].action == NO_RISK]
         comparison = Comparison(
@@ -57,17 +61,17 @@ class Evidence(Importing):
             bars(view.state),
             THOROUGH if thorough else QUICK,
         )
-        return {"simulated": view.state.data[-1]["simulated"]} | comparison.run(abs(seed), progress)
+        return {"simulated": view.state.data[-1].simulated} | comparison.run(abs(seed), progress)
 
     def evidence(self, progress: Progress = no_progress, **by: Unpack[By]) -> dict[str, Any]:
         """All that the report shows."""
         from workbench.study.assessing import assessed
 
-        view = self.view()
+        view = self.core.view()
         found = assessed(view, part_of(progress, 0, 0.95))
         return found | {
-            "overview": self.overview(),
-            "quality": self.quality(),
+            "overview": Importing(self.core).overview(),
+            "quality": view.data.quality,
             "approved": self._on_test_patients(view, by),
         }
 
@@ -79,13 +83,13 @@ class Evidence(Importing):
         progress(0.8, "Drawing the charts")
         text = report(evidence)
         if path is not None:
-            write_text(path, text, self.path)
+            write_text(path, text, self.core.path)
         return text
 
     def _on_test_patients(self, view: View, by: By) -> dict[str, Any] | None:
         """None without test patients or approved rules."""
         if view.data.test is None or not view.alerter.rules:
             return None
-        consultations = self._consult(view, "the approved set", view.alerter, by)
+        consultations = self.core.consult(view, "the approved set", view.alerter, by)
         about = {"rules": [rule.id for rule in view.alerter.rules], "test_consultations": consultations}
         return about | set_figures(view.alerter, view.data.test, view.costs)

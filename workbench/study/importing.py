@@ -1,7 +1,7 @@
 """Files become a data version."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -13,20 +13,24 @@ from diaries.reading.outcomes import Imported, read_cohort, read_outcome_table
 from rules.progress import Progress, no_progress
 from rules.scoring.figures import Figures
 from sessions import review
-from sessions.erasure import erase, erased_among
+from sessions.entries.data import Import, Worse
+from sessions.erasure import erased_among
 from sessions.holdout import TEST_SHARE, check_share, test_patients
 from sessions.settings import Changes, Settings
 from sessions.state import State
 from sessions.store import Store
 from sessions.versions import Version
-from workbench.study.base import By, StudyBase
 from workbench.study.configuring import check_settings, write_settings
+from workbench.study.core import By, Core
 from workbench.study.view import Data, View
 
 _WORSE = 0.02  # of the cost of never alerting
 
 
-class Importing(StudyBase):
+@dataclass(frozen=True)
+class Importing:
+    core: Core
+
     def import_diary(
         self,
         diary: Source,
@@ -64,11 +68,11 @@ class Importing(StudyBase):
 
     def overview(self) -> dict[str, Any]:
         """What the newest import found."""
-        view = self.view()
+        view = self.core.view()
         data, cohort = view.data, view.data.everyone
         return {
-            "version": view.state.data[-1]["version"],
-            "simulated": view.state.data[-1]["simulated"],
+            "version": view.state.data[-1].version,
+            "simulated": view.state.data[-1].simulated,
             "dated": data.dated,
             **quality.summary(cohort),
             "test_patients": int(data.version.test[cohort.patients].sum()),
@@ -78,13 +82,7 @@ class Importing(StudyBase):
 
     def quality(self) -> dict[str, Any]:
         """Completeness, implausible values and adherence, over all patients."""
-        return self.view().data.quality
-
-    def erase(self, patient_id: str, **by: Unpack[By]) -> dict[str, Any]:
-        """Remove a patient from every data version. Backups and exports made earlier are not touched."""
-        entry = erase(self.store, str(patient_id), self._author(by))
-        self._data = self._view = None
-        return {"versions": entry.body["versions"], "cases": len(entry.body["entries"])}
+        return self.core.view().data.quality
 
     def _import(
         self,
@@ -96,10 +94,10 @@ class Importing(StudyBase):
         by: By,
         patient_column: str | None = None,
     ) -> dict[str, Any]:
-        author = self._author(by)
+        author = self.core.author(by, "release")
         check_share(test_share)
-        exists = self.path.exists() and self.path.stat().st_size > 0
-        before = Store(self.path, create=True).state() if exists else State()
+        exists = self.core.path.exists() and self.core.path.stat().st_size > 0
+        before = Store(self.core.path, create=True).state() if exists else State()
         settings = before.settings.changed(changes or {})
         progress(0.05, "Reading the files")
         imported = read(settings)
@@ -107,29 +105,30 @@ class Importing(StudyBase):
         # All that can be refused is tried before a file is made.
         check_settings(before.settings, settings, files)
         progress(0.7, "Storing the data")
-        self.store = Store(self.path, create=True)
-        with self.store.writing() as writer:
+        self.core.loaded.store = Store(self.core.path, create=True)
+        with self.core.store.writing() as writer:
             state = writer.state
-            version = _version(imported, state, self.store, test_share)
-            old = self.view(state) if state.data else None
+            version = _version(imported, state, self.core.store, test_share)
+            old = self.core.view(state) if state.data else None
             write_settings(writer, state.settings.changed(changes or {}), files, author)
             now = writer.state.settings
             data = Data(version, now.horizon, now.knowledge, state.corrections)
-            body = {
-                "version": len(state.data) + 1,
-                "digest": writer.add_data(version.parts()),
-                "simulated": simulated,
-                "shape": "long" if imported.long else "wide" if data.dated else "table",
-                "patient_column": patient_column,
-                **quality.summary(data.everyone),
-                "worse": _worse(old, data) if old else {},
-            }
-            writer.append(author, "import", body)
+            counts = quality.summary(data.everyone)
+            body = Import(
+                version=len(state.data) + 1,
+                digest=writer.add_data(version.parts()),
+                simulated=simulated,
+                shape="long" if imported.long else "wide" if data.dated else "table",
+                patient_column=patient_column,
+                worse=_worse(old, data) if old else {},
+                **{name: counts[name] for name in Import.model_fields if name in counts},
+            )
+            writer.append(author, body)
         return self.overview()
 
 
 def _version(imported: Imported, state: State, store: Store, test_share: float) -> Version:
-    earlier = (store.version(data["digest"]) for data in reversed(state.data))
+    earlier = (store.version(data.digest) for data in reversed(state.data))
     version = Version(imported.cohort, test_patients(imported.cohort, test_share, earlier), imported.findings)
     for patient in (erased := erased_among(imported.cohort.days.patient_ids, state))[::-1]:
         version = version.without(patient)
@@ -140,7 +139,7 @@ def _version(imported: Imported, state: State, store: Store, test_share: float) 
     return version
 
 
-def _worse(old: View, new: Data) -> dict[int, dict[str, float]]:
+def _worse(old: View, new: Data) -> dict[int, Worse]:
     """The rules that are in use or waiting, and cost clearly more on the new data."""
 
     def share(figures: Figures) -> float:
@@ -151,5 +150,5 @@ def _worse(old: View, new: Data) -> dict[int, dict[str, float]]:
         for r in old.state.rules.values()
         if old.state.status(r) in (review.ACCEPTED, review.PROPOSED, review.DISPUTED)
     )
-    shares = {r.id: {"before": share(old.data.figures(r.text)), "after": share(new.figures(r.text))} for r in live}
-    return {rule: pair for rule, pair in shares.items() if pair["after"] > pair["before"] + _WORSE}
+    shares = {r.id: Worse(before=share(old.data.figures(r.text)), after=share(new.figures(r.text))) for r in live}
+    return {rule: pair for rule, pair in shares.items() if pair.after > pair.before + _WORSE}

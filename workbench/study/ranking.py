@@ -1,6 +1,7 @@
 """The ranked list, and all that helps to judge or improve one rule. Only `check` looks at test patients."""
 
 from collections.abc import Container
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Unpack
 
@@ -13,27 +14,30 @@ from rules.scoring.anatomy import contributions, threshold_curve
 from rules.scoring.figures import score
 from sessions.feedback import bars
 from sessions.review import REJECTED, SUPERSEDED, WITHDRAWN, Standing
-from workbench.study.base import By, StudyBase
+from workbench.study.core import By, Core
 from workbench.study.deciding import RuleId
 from workbench.study.view import View
 
 
-class Ranking(StudyBase):
+@dataclass(frozen=True)
+class Ranking:
+    core: Core
+
     def rules(self, only: Container[int] | None = None) -> list[dict[str, Any]]:
         """Cheapest first; before them, any that new data has made worse or that have lost a column."""
-        view = self.view()
+        view = self.core.view()
         rows = [_row(rule, view) for rule in view.state.rules.values() if only is None or rule.id in only]
         return sorted(rows, key=lambda row: (not row["attention"], row["cost"], row["conditions"], row["id"]))
 
     def approved_set(self) -> dict[str, Any]:
         """The approved rules that bring a clinician in, together, on development patients and before cooldown."""
-        view = self.view()
+        view = self.core.view()
         scorer = view.data.development
         return score(scorer.mask(view.covered_without(None)), scorer.cohort).as_dict(view.costs)
 
     def rule(self, rule_id: RuleId) -> dict[str, Any]:
         """Its row of `rules`, with what each condition contributes and which rules it overlaps."""
-        view = self.view()
+        view = self.core.view()
         standing = view.state.rule(rule_id)
         row, scorer = _row(standing, view), view.data.development
         if (rule := view.data.parsed(standing.text)) is None:
@@ -54,7 +58,7 @@ class Ranking(StudyBase):
 
     def preview(self, rule: str, instead_of: RuleId | None = None) -> dict[str, Any]:
         """The figures of a rule that is not saved."""
-        view = self.view()
+        view = self.core.view()
         parsed = view.data.rule(rule)
         replaced = None if instead_of is None else view.state.rule(instead_of)
         figures = view.data.development.figures(parsed).as_dict(view.costs)
@@ -62,16 +66,16 @@ class Ranking(StudyBase):
 
     def categories(self, column: str) -> list[str]:
         """The values that development patients have."""
-        values = self.view().data.development.cohort.days.values(column)
+        values = self.core.view().data.development.cohort.days.values(column)
         return sorted(values.remove_unused_categories().categories)[:500]
 
     def threshold_curve(self, rule: str, path: Path) -> list[dict[str, float]]:
-        view = self.view()
+        view = self.core.view()
         return threshold_curve(view.data.rule(rule), path, view.data.development, view.costs)
 
     def suggestions(self, rule: str) -> list[dict[str, Any]]:
         """Conditions to add, drop or move, by what they save."""
-        view = self.view()
+        view = self.core.view()
         return [
             {
                 "change": each.change,
@@ -86,7 +90,7 @@ class Ranking(StudyBase):
 
     def best_change(self, rule_id: RuleId | None = None) -> dict[str, Any] | None:
         """The best suggestion for a rule, or for the three noisiest approved rules that are not mandatory."""
-        view = self.view()
+        view = self.core.view()
         optional = [view.state.rules[id_] for id_ in view.covering if not view.state.rules[id_].mandatory]
         noisiest = sorted(optional, key=lambda rule: -view.data.figures(rule.text).fp)[:3]
         rules = noisiest if rule_id is None else [view.state.rule(rule_id)]
@@ -95,7 +99,7 @@ class Ranking(StudyBase):
 
     def check(self, rule: str, against: RuleId | None = None, **by: Unpack[By]) -> dict[str, Any]:
         """A rule's figures on the test patients, beside another's. The look is logged and counted."""
-        view = self.view()
+        view = self.core.view()
         if (test := view.data.test) is None:
             raise Refusal("This study has no test patients.")
         parsed = view.data.rule(rule)
@@ -103,7 +107,7 @@ class Ranking(StudyBase):
         figures = test.figures(parsed).as_dict(view.costs)
         before = test.figures(original).as_dict(view.costs) if original else None
         return {
-            "consultations": self._consult(view, str(parsed), str(parsed), by),
+            "consultations": self.core.consult(view, str(parsed), str(parsed), by),
             "figures": figures,
             "original": before,
             "costs_more": figures["cost"] > (before["cost"] if before else figures["baseline"]),
@@ -114,12 +118,13 @@ def _row(rule: Standing, view: View) -> dict[str, Any]:
     state, scorer = view.state, view.data.development
     parsed, fault = view.data.read(rule.text)
     caught, false_alarms = scorer.days(scorer.bits(parsed) & ~view.covered_without(rule)) if parsed else (0, 0)
+    learned = state.learned.get(rule.text)
     status, worse = state.status(rule), state.worse.get(rule.id)
     attention = f"It cannot run on the newest data. {fault}" if fault else ""
     if worse and not fault:
         attention = (
             "It does worse on the newest data: "
-            f"{worse['after']:.0%} of the cost of never alerting, from {worse['before']:.0%}."
+            f"{worse.after:.0%} of the cost of never alerting, from {worse.before:.0%}."
         )
     return {
         "id": rule.id,
@@ -138,7 +143,9 @@ def _row(rule: Standing, view: View) -> dict[str, Any]:
         "problem": rule.problem,
         "accepted_by": list(rule.accepts),
         "rejected_by": list(rule.rejects),
-        "stability": state.stability.get(rule.text),
+        "stability": learned.stability if learned else None,
+        "expected": learned.expected.model_dump() if learned and learned.expected else None,
+        "reopened": rule.reopened,
         "attention": "" if status in (REJECTED, SUPERSEDED, WITHDRAWN) else attention,
         "seen": len(state.log),
     }

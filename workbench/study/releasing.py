@@ -1,6 +1,6 @@
 """Numbered, immutable releases of the approved set."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 import pandas as pd
@@ -12,39 +12,47 @@ from rules.alerting.actions import NO_RISK
 from rules.alerting.explaining import alert_table
 from rules.alerting.ruleset import RuleSet
 from rules.evidence.evaluation import workload
+from sessions.entries.decisions import Decision
+from sessions.entries.releases import SignOff
+from sessions.entries.settings import CausesApproved, SettingsChange
 from sessions.log import Author
 from sessions.review import ACCEPTED, Stale
 from sessions.state import State
 from sessions.store import Writer
 from workbench.output import write_text
-from workbench.study.base import By, FilePath, StudyBase
 from workbench.study.configuring import write_settings
+from workbench.study.core import By, Core, FilePath
 from workbench.study.deciding import record
 from workbench.study.drafting import made_release
 
 FORMATS = ("json", "sql", "html")
 
 
-class Releasing(StudyBase):
+@dataclass(frozen=True)
+class Releasing:
+    core: Core
+
     def release(self, seen: int | None = None, **by: Unpack[By]) -> RuleSet:
         """Sign off the approved rules. With `seen`, a position in the log, it is refused if they changed since."""
-        with self.store.writing() as writer:
-            if seen is not None and any("after" in entry.body for entry in writer.state.log[seen:]):
+        with self.core.store.writing() as writer:
+            if seen is not None and any(
+                isinstance(entry.body, Decision | SettingsChange) for entry in writer.state.log[seen:]
+            ):
                 raise Stale("Rules or settings changed while this page was open. Check the set again, then release.")
-            return self._release(writer, self._author(by))
+            return self._release(writer, self.core.author(by, "release"))
 
     def releases(self) -> list[dict[str, Any]]:
-        listed = self.store.state().releases
+        listed = self.core.store.state().releases
         return [
-            {"release": e.body["release"], "at": e.at, "who": e.who, "rules": e.body["rules"], "hash": e.body["hash"]}
+            {"release": e.body.release, "at": e.at, "who": e.who, "rules": e.body.rules, "hash": e.body.hash}
             for e in listed
         ]
 
     def ruleset(self, release: int | None = None) -> RuleSet:
         """The newest release, or an older one."""
-        if not (newest := len(self.store.state().releases)):
+        if not (newest := len(self.core.store.state().releases)):
             raise Refusal("Nothing has been released yet. Run workbench release first.")
-        return RuleSet(self.store.release(newest if release is None else release))
+        return RuleSet(self.core.store.release(newest if release is None else release))
 
     def export(
         self, path: FilePath | None = None, format: str = "json", dialect: str = "duckdb", release: int | None = None
@@ -64,23 +72,23 @@ class Releasing(StudyBase):
         else:
             raise Refusal(f"There is no format {format}. Choose {', '.join(FORMATS)}.")
         if path is not None:
-            write_text(path, text, self.path)
+            write_text(path, text, self.core.path)
         return text
 
     def alerts(self, cooldown: bool = True) -> pd.DataFrame:
         """What the approved rules raise on the development patients, in the form that `RuleSet.alerts` gives."""
-        view = self.view()
+        view = self.core.view()
         matcher = view.data.development.matcher
         return alert_table(view.alerter, view.alerter.alerts(matcher, cooldown), matcher).reset_index(drop=True)
 
     def workload(self) -> list[dict[str, Any]]:
         """The approved set's alerts by action and recipient, on the development patients."""
-        view = self.view()
+        view = self.core.view()
         return workload(view.alerter, view.data.development)
 
     def compare_releases(self, old: int, new: int) -> dict[str, Any]:
         """What differs, and the alerts gained and lost on today's development patients."""
-        cohort, sets = self.view().data.development.cohort, (self.ruleset(old), self.ruleset(new))
+        cohort, sets = self.core.view().data.development.cohort, (self.ruleset(old), self.ruleset(new))
         before, after = ({rule.id: rule for rule in ruleset.release.rules} for ruleset in sets)
         both = pd.DataFrame({"was": _actions(sets[0], cohort), "now": _actions(sets[1], cohort)}).fillna("")
         both = both[both["was"] != both["now"]]
@@ -118,13 +126,13 @@ class Releasing(StudyBase):
 
     def restore(self, release: int, **by: Unpack[By]) -> RuleSet:
         """Bring rules, actions, policy and knowledge back to an older release, and release that anew."""
-        author, position = self._author(by), self.store.release(release).log_position
-        with self.store.writing() as writer:
+        author, position = self.core.author(by, "release"), self.core.store.release(release).log_position
+        with self.core.store.writing() as writer:
             then, now = State().after(writer.state.log[:position]), writer.state.settings
             earlier = {key: then.settings.values[key] for key in ("policy", "knowledge", "causes")}
             settings = now.changed(earlier, replace=True).changed({"actions": then.settings.values["actions"]})
-            write_settings(writer, settings, self.view(writer.state).data.files, author)
-            view, released = self.view(writer.state), {rule.id: rule for rule in then.approved}
+            write_settings(writer, settings, self.core.view(writer.state).data.files, author)
+            view, released = self.core.view(writer.state), {rule.id: rule for rule in then.approved}
             for rule in view.state.rules.values():
                 if rule.id in released and rule != released[rule.id]:
                     record(writer, view, author, "restore", rule, rule.restored(released[rule.id]))
@@ -133,21 +141,23 @@ class Releasing(StudyBase):
             if short := [id_ for id_ in released if writer.state.status(writer.state.rules[id_]) != ACCEPTED]:
                 raise Refusal(f"Rule {short[0]} had fewer approvals then than the study asks for now.")
             if then.causes_approved_by and not writer.state.causes_approved_by:
-                writer.append(author, "approve-causes", {})
+                writer.append(author, CausesApproved())
             return self._release(writer, author)
 
     def _release(self, writer: Writer, author: Author) -> RuleSet:
-        view = self.view(writer.state)
+        view = self.core.view(writer.state)
         for rule in view.state.approved:
             if rule.id not in view.approved and rule.action != NO_RISK:
                 raise Refusal(f"Approved rule {rule.id} cannot run: {view.data.read(rule.text)[1]} Edit or reject it.")
         if not view.alerter.rules:
             raise Refusal("No rule is approved, so there is nothing to release.")
-        consulted = {"consulted": view.consultation(view.alerter)} if view.data.test else {}
-        release = made_release(view, author, len(view.state.consulted | set(consulted.values())))
+        consulted = view.consultation(view.alerter) if view.data.test else None
+        release = made_release(view, author, len(view.state.consulted | {consulted} - {None}))
         writer.add_release(release)
-        body = {"release": release.release, "hash": release.content_hash, "rules": [rule.id for rule in release.rules]}
-        writer.append(author, "release", body | consulted)
+        ids = [rule.id for rule in release.rules]
+        writer.append(
+            author, SignOff(release=release.release, hash=release.content_hash, rules=ids, consulted=consulted)
+        )
         return RuleSet(release)
 
 

@@ -1,18 +1,163 @@
 """The one class that commands, pages and notebooks call."""
 
+from collections.abc import Collection
+from copy import copy
+from typing import Self
+
+from sessions.state import State
+from sessions.store import Store
 from workbench.study.cases import Cases
-from workbench.study.causes import Causes
+from workbench.study.causes import Diagnosing
+from workbench.study.configuring import Configuring
+from workbench.study.core import EVERY_ROLE, Core, FilePath, Loaded, Role
 from workbench.study.deciding import Deciding
-from workbench.study.evidence import Evidence
-from workbench.study.history import History
+from workbench.study.evidence import Evaluating
+from workbench.study.history import Auditing
+from workbench.study.importing import Importing
+from workbench.study.keeping import Keeping
 from workbench.study.ranking import Ranking
 from workbench.study.releasing import Releasing
-from workbench.study.rounds import Rounds
+from workbench.study.rounds import Learning
+from workbench.study.undoing import Undoing
+from workbench.study.view import View
 
 
-class Study(Evidence, Rounds, Ranking, Deciding, Cases, Causes, Releasing, History):
+class Study:
     """A study file. The first import makes it.
+
+        study = Study("study.db", reviewer="analyst")
+        study.import_diary("diary.csv", "visits.csv")
+        study.learn()
+        study.accept(study.rules()[0]["id"], reason="Plausible")
+        study.release()
+
+    The work is done by its parts:
+
+    - `importing`: files become data versions.
+    - `configuring`: settings, clinical knowledge, and what is barred from learning.
+    - `learning`: rounds, in which the learner proposes rules.
+    - `ranking`: the ranked list, and what helps to judge or improve one rule.
+    - `deciding`: experts' decisions on rules.
+    - `undoing`: going back to how things were.
+    - `cases`: the patients behind the figures.
+    - `diagnosing`: what a day or a visit is likely about.
+    - `evaluating`: how good the rules are.
+    - `releasing`: signed releases of the approved rules.
+    - `auditing`: the log, and each rule's history.
+    - `keeping`: checks, backups and erasure.
+
+    What a command does is also on the study itself: `study.accept` is `study.deciding.accept`.
 
     Every call sees the newest state, and several threads and processes may use one study at once.
     Whatever is refused raises `diaries.Refusal`, a `ValueError`, and leaves the study as it was.
     """
+
+    def __init__(self, path: FilePath, reviewer: str | None = None) -> None:
+        """`reviewer` signs whatever names nobody else; by default, the login name does."""
+        self._assemble(Core(Loaded(path), reviewer, EVERY_ROLE))
+
+    def __repr__(self) -> str:
+        return f"Study({str(self.path)!r})"
+
+    def acting_as(self, reviewer: str, roles: Collection[Role] = EVERY_ROLE) -> Self:
+        """The same study in another's name, refusing what their roles do not allow. Loaded data is shared."""
+        study = copy(self)
+        study._assemble(Core(self.core.loaded, reviewer, roles))
+        return study
+
+    def may(self, role: Role) -> bool:
+        return role in self.core.roles
+
+    @property
+    def store(self) -> Store:
+        return self.core.store
+
+    def view(self, state: State | None = None) -> View:
+        return self.core.view(state)
+
+    def _assemble(self, core: Core) -> None:
+        self.core, self.path, self.reviewer = core, core.path, core.reviewer
+
+        self.importing = Importing(core)
+        self.import_diary = self.importing.import_diary
+        self.import_table = self.importing.import_table
+        self.overview = self.importing.overview
+        self.quality = self.importing.quality
+
+        self.configuring = Configuring(core)
+        self.settings = self.configuring.settings
+        self.configure = self.configuring.configure
+        self.bar = self.configuring.bar
+
+        self.learning = Learning(core)
+        self.learn = self.learning.learn
+        self.rounds = self.learning.rounds
+        self.repeat = self.learning.repeat
+
+        self.ranking = Ranking(core)
+        self.rules = self.ranking.rules
+        self.rule = self.ranking.rule
+        self.approved_set = self.ranking.approved_set
+        self.preview = self.ranking.preview
+        self.check = self.ranking.check
+        self.categories = self.ranking.categories
+        self.threshold_curve = self.ranking.threshold_curve
+        self.suggestions = self.ranking.suggestions
+        self.best_change = self.ranking.best_change
+
+        self.deciding = Deciding(core)
+        self.add = self.deciding.add
+        self.accept = self.deciding.accept
+        self.reject = self.deciding.reject
+        self.edit = self.deciding.edit
+        self.retype = self.deciding.retype
+        self.settle = self.deciding.settle
+        self.undo = self.deciding.undo
+
+        self.undoing = Undoing(core)
+        self.revert = self.undoing.revert
+
+        self.cases = Cases(core)
+        self.correct = self.cases.correct
+        self.caught = self.cases.caught
+        self.misses = self.cases.misses
+        self.false_alarms = self.cases.false_alarms
+        self.false_alarm_patterns = self.cases.false_alarm_patterns
+        self.timeline = self.cases.timeline
+        self.similar = self.cases.similar
+
+        self.diagnosing = Diagnosing(core)
+        self.causes = self.diagnosing.causes
+        self.evaluate_causes = self.diagnosing.evaluate_causes
+        self.load_causes = self.diagnosing.load_causes
+        self.causes_xml = self.diagnosing.causes_xml
+        self.approve_causes = self.diagnosing.approve_causes
+        self.confirm_cause = self.diagnosing.confirm_cause
+        self.confirmed_cause = self.diagnosing.confirmed_cause
+        self.by_cause = self.diagnosing.by_cause
+
+        self.evaluating = Evaluating(core)
+        self.evaluate = self.evaluating.evaluate
+        self.compare = self.evaluating.compare
+        self.evidence = self.evaluating.evidence
+        self.report = self.evaluating.report
+
+        self.releasing = Releasing(core)
+        self.release = self.releasing.release
+        self.releases = self.releasing.releases
+        self.compare_releases = self.releasing.compare_releases
+        self.restore = self.releasing.restore
+        self.ruleset = self.releasing.ruleset
+        self.export = self.releasing.export
+        self.alerts = self.releasing.alerts
+        self.workload = self.releasing.workload
+
+        self.auditing = Auditing(core)
+        self.log = self.auditing.log
+        self.log_csv = self.auditing.log_csv
+        self.history = self.auditing.history
+
+        self.keeping = Keeping(core)
+        self.verify = self.keeping.verify
+        self.backup = self.keeping.backup
+        self.erase = self.keeping.erase

@@ -145,5 +145,5 @@ class View:
     def consultation(self, *asked: object) -> str:
         """Equal for looks at the test patients that would show the same thing."""
         return digest(
-            self.state.data[-1]["digest"], self.data.horizon, self.settings.knowledge.model_dump_json(), str(asked)
+            self.state.data[-1].digest, self.data.horizon, self.settings.knowledge.model_dump_json(), str(asked)
         )[:16]

@@ -1,0 +1,52 @@
+"""Entries that bring patients' data in, and take it out."""
+
+from typing import Any, Literal
+
+from diaries.model import Model
+from sessions.entries.base import Body
+
+
+class Worse(Model):
+    """A rule's cost on the old data and on the new, as shares of the cost of never alerting."""
+
+    before: float
+    after: float
+
+
+class Import(Body):
+    """A data version."""
+
+    kind: Literal["import"] = "import"
+    version: int
+    digest: str  # of its parts in the study file
+    simulated: bool
+    shape: Literal["wide", "long", "table"]
+    patient_column: str | None  # of a plain table
+    patients: int
+    days: int
+    visits: int
+    positive_days: int
+    unknown_days: int
+    visits_without_entry: int
+    first_day: str | None
+    last_day: str | None
+    worse: dict[int, Worse]  # by rule
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(self, name)
+
+    def summary(self) -> str:
+        counts = f"{self.patients:,} patients, {self.days:,} days, {self.visits:,} visits"
+        return f"Imported data version {self.version}: {counts}{', simulated' if self.simulated else ''}"
+
+
+class Erasure(Body):
+    kind: Literal["erase"] = "erase"
+    versions: list[int]
+    digests: dict[str, str]  # each rewritten data version's, by the one that it had
+    entries: list[int]  # whose case and reason were deleted
+    salt: str
+    patient: str  # a salted hash of the id
+
+    def summary(self) -> str:
+        return f"Erased a patient from data versions {', '.join(map(str, self.versions))}"
