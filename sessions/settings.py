@@ -13,13 +13,17 @@ from diaries.model import Model
 from diaries.reading.files import loaded
 from diaries.reading.layout import Reading
 from rules.alerting.actions import LEARNED_ACTION, Actions, Policy, default_actions
+from rules.alerting.budget import Budget
 from rules.causes.base import KnowledgeBase
 from rules.knowledge.knowledge import Knowledge
 from rules.learning.feedback import Learning
+from rules.planning.protocol import Protocols
 from rules.scoring.figures import Costs
 
 Changes = Mapping[str, Any] | str | PathLike[str]  # values, or the path of a TOML file
 LARGEST_SETTINGS = 2_000_000
+# Half of an old scale of bands, row filter or rota would mean something that nobody chose.
+_WHOLE = ("bands", "where", "recipients")
 
 
 class Settings(Model):
@@ -28,6 +32,8 @@ class Settings(Model):
     costs: Costs = Field(default_factory=Costs.model_construct)
     learning: Learning = Field(default_factory=Learning.model_construct)
     policy: Policy = Field(default_factory=Policy.model_construct)
+    budget: Budget = Field(default_factory=Budget.model_construct)
+    protocols: Protocols = {}
     actions: Actions = Field(default_factory=default_actions, validate_default=True)
     reading: Reading = Field(default_factory=Reading.model_construct)
     knowledge: Knowledge = Field(default_factory=Knowledge.model_construct)
@@ -65,8 +71,4 @@ def read_changes(changes: Changes) -> Mapping[str, Any]:
 def merged(old: Any, new: Any) -> Any:
     if not (isinstance(old, Mapping) and isinstance(new, Mapping)):
         return new
-    # Half of an old scale of bands, or of an old row filter, would mean something that nobody chose.
-    return {
-        **old,
-        **{key: value if key in ("bands", "where") else merged(old.get(key), value) for key, value in new.items()},
-    }
+    return {**old, **{key: value if key in _WHOLE else merged(old.get(key), value) for key, value in new.items()}}

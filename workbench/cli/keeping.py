@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from diaries.errors import Refusal
 from workbench.cli.common import AsJson, Reason, Reviewer, StudyPath, opened, progress_shown, say, say_json, say_table
 
 app = typer.Typer()
@@ -34,46 +33,6 @@ def log(
         say_json(entries)
     else:
         say_table(["entry", "at (UTC)", "who", "what | why"], rows)
-
-
-@app.command()
-def rounds(
-    study: StudyPath,
-    repeat: Annotated[int | None, typer.Option(metavar="N", help="Run round N again and compare.")] = None,
-    as_json: AsJson = False,
-) -> None:
-    """List the rounds, or repeat one exactly.
-
-    Example: workbench rounds study.db --repeat 1
-    """
-    if repeat is None:
-        listed = opened(study).rounds()
-        rows = [
-            [
-                r["round"],
-                r["at"],
-                r["learner"],
-                r["data_version"],
-                f"{r['cost_approved']:g}",
-                f"{r['cost_with_proposals']:g}",
-                ("a patient that it used was erased" if r["patient_erased"] else ""),
-            ]
-            for r in listed
-        ]
-        return (
-            say_json(listed)
-            if as_json
-            else say_table(["round", "at", "learner", "data", "approved", "with proposals", ""], rows)
-        )
-    with progress_shown() as progress:
-        found = opened(study).repeat(repeat, progress)
-    causes = "A patient that it used has been erased. " if found["patient_erased"] else ""
-    causes += "".join(f"The version of {name} has changed. " for name in found["libraries_changed"])
-    if as_json:
-        say_json(found)
-    if not found["same"]:
-        raise Refusal(f"Round {repeat} gives another result now. {causes}")
-    return None if as_json else say(f"Round {repeat} gives exactly the same rules. {causes}")
 
 
 @app.command()

@@ -1,105 +1,15 @@
-"""Commands for the loop: learn, rank and decide."""
+"""Commands that record an expert's decision."""
 
 from typing import Annotated, Any
 
 import typer
 
-from workbench.cli.common import (
-    AsJson,
-    Reason,
-    Reviewer,
-    RuleId,
-    RuleText,
-    Seed,
-    StudyPath,
-    opened,
-    progress_shown,
-    say,
-    say_json,
-    say_table,
-)
+from workbench.cli.common import Reason, Reviewer, RuleId, RuleText, StudyPath, opened, say
 
 app = typer.Typer()
 
 Version = Annotated[int | None, typer.Option("--version", help="Refuse if the rule is no longer at this version.")]
 Problem = Annotated[str | None, typer.Option(help="The problem that the rule watches, such as infection.")]
-
-
-@app.command()
-def learn(
-    study: StudyPath,
-    learner: Annotated[str, typer.Option(help="ripper, or wittgenstein for a second opinion.")] = "ripper",
-    fn_cost: Annotated[float | None, typer.Option(help="Change the study's cost of a miss.")] = None,
-    seed: Seed = 0,
-    reviewer: Reviewer = None,
-    as_json: AsJson = False,
-) -> None:
-    """Run a round: propose rules for what the approved ones still miss.
-
-    Example: workbench learn study.db --fn-cost 20
-    """
-    with progress_shown() as progress:
-        opened_study = opened(study)
-        done = opened_study.learn(learner, fn_cost, seed, progress, reviewer=reviewer)
-    if as_json:
-        return say_json(done)
-    say(
-        f"Round {done['round']}. Cost on development patients: {done['cost_never']:g} never alerting, "
-        f"{done['cost_approved']:g} with the approved rules, {done['cost_with_proposals']:g} with these too."
-    )
-    if done["advice"]:
-        say(f"No rule was found. {done['advice']}")
-    if proposed := {proposal["id"] for proposal in done["proposals"]}:
-        _say_rules(opened_study.rules(proposed))
-    return None
-
-
-@app.command()
-def rules(study: StudyPath, as_json: AsJson = False) -> None:
-    """List experts' and learned rules, the cheapest first.
-
-    Example: workbench rules study.db --json
-    """
-    ranked = opened(study).rules()
-    if as_json:
-        say_json(ranked)
-    elif ranked:
-        _say_rules(ranked)
-        say(f"Never alerting costs {ranked[0]['baseline']:g}. Figures are development patient-days.")
-    else:
-        say("There are no rules yet. Add one, or run workbench learn.")
-
-
-def _say_rules(ranked: list[dict[str, Any]]) -> None:
-    def marks(rule: dict[str, Any]) -> str:
-        flags = {"mandatory": "mandatory", "too_late": "too late to warn", "one_patient": "mostly one patient"}
-        return "".join(
-            f" [{text}]" for text in [*(flags[key] for key in flags if rule[key]), rule["attention"]] if text
-        )
-
-    header = [
-        "id",
-        "status",
-        "action",
-        "cost",
-        "adds",
-        "caught",
-        "missed",
-        "false",
-        "prec",
-        "recall",
-        "F",
-        "patients",
-        "visits",
-        "rule",
-    ]
-    rows = [
-        [r["id"], r["status"], r["action"], f"{r['cost']:g}", f"{r['adds_saving'] + 0:g}", r["tp"], r["fn"], r["fp"]]
-        + [f"{r[rate]:.2f}" for rate in ("precision", "recall", "f_measure")]
-        + [r["patients"], r["visits"], r["rule"] + marks(r)]
-        for r in ranked
-    ]
-    say_table(header, rows)
 
 
 def _say_decided(decided: dict[str, Any]) -> None:
@@ -210,31 +120,6 @@ def settle(
     Example: workbench settle study.db 4 --accept --reason "Tumour board"
     """
     _say_decided(opened(study).settle(rule_id, accepted, reviewer=reviewer, reason=reason))
-
-
-@app.command()
-def check(
-    study: StudyPath,
-    rule: RuleText,
-    against: Annotated[str | None, typer.Option(metavar="ID", help="The rule that it would replace.")] = None,
-    reviewer: Reviewer = None,
-) -> None:
-    """Score a rule on the test patients. Each look is logged and counted.
-
-    Example: workbench check study.db "symptom_fever >= 50" --against 4
-    """
-    found = opened(study).check(rule, against, reviewer=reviewer)
-    shown = [
-        (name, found[key]) for name, key in (("this rule", "figures"), (f"rule {against}", "original")) if found[key]
-    ]
-    say_table(
-        ["", "cost", "caught", "missed", "false"],
-        [[name, f"{f['cost']:g}", f["tp"], f["fn"], f["fp"]] for name, f in shown],
-    )
-    say(
-        f"Never alerting costs {found['figures']['baseline']:g}. Looks at the test patients so far: "
-        f"{found['consultations']}."
-    )
 
 
 @app.command()

@@ -92,8 +92,8 @@ class Core:
     def consult(self, view: View, what: str, asked: object, by: By) -> int:
         """Log a look at the test patients, unless it was taken before. Gives the number of looks so far."""
         consulted = view.consultation(asked)
-        if consulted in view.state.consulted:
-            return len(view.state.consulted)
+        if consulted in (taken := self.store.state().consulted):
+            return len(taken)
         with self.store.writing() as writer:
             writer.append(self.author(by), Look(consulted=consulted, what=what))
         return len(writer.state.consulted)

@@ -30,10 +30,8 @@ class Ranking:
         return sorted(rows, key=lambda row: (not row["attention"], row["cost"], row["conditions"], row["id"]))
 
     def approved_set(self) -> dict[str, Any]:
-        """The approved rules that bring a clinician in, together, on development patients and before cooldown."""
-        view = self.core.view()
-        scorer = view.data.development
-        return score(scorer.mask(view.covered_without(None)), scorer.cohort).as_dict(view.costs)
+        """What the approved rules are worth together, on development patients and under the alert policy."""
+        return self.core.view().assessment.as_dict()
 
     def rule(self, rule_id: RuleId) -> dict[str, Any]:
         """Its row of `rules`, with what each condition contributes and which rules it overlaps."""
@@ -105,7 +103,10 @@ class Ranking:
         parsed = view.data.rule(rule)
         original = None if against is None else view.data.parsed(view.state.rule(against).text)
         figures = test.figures(parsed).as_dict(view.costs)
-        before = test.figures(original).as_dict(view.costs) if original else None
+        before = None
+        if original:
+            before = test.figures(original).as_dict(view.costs)
+            self.core.consult(view, str(original), str(original), by)
         return {
             "consultations": self.core.consult(view, str(parsed), str(parsed), by),
             "figures": figures,

@@ -21,6 +21,7 @@ from rules.language.expansion import expanded, look_back
 from rules.language.nodes import CalendarYear, Condition
 from rules.language.parser import RuleError, parse
 from rules.learning.suggestions import Adviser
+from rules.scoring.assessment import Assessment, assess
 from rules.scoring.figures import Figures
 from rules.scoring.scorer import Scorer
 from sessions.log import digest
@@ -127,6 +128,11 @@ class View:
             AlertRule(r.id, self.approved[r.id], r.action, r.problem) for r in standings if r.action != NO_RISK
         )
         return Alerter(rules, self.settings.actions, self.settings.policy)
+
+    @cached_property
+    def assessment(self) -> Assessment:
+        """What the approved set is worth on the development patients, under the alert policy."""
+        return assess(self.alerter, self.data.development, self.costs)
 
     def covered_without(self, rule: Standing | None) -> Integers:
         """The days that the covering rules other than this one alert on, packed."""
