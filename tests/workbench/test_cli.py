@@ -45,7 +45,7 @@ def test_the_other_commands_say_what_they_did(run, demo):
     for line, words in (
         ("rules demo.db", "Never alerting costs 1420"),
         ("quality demo.db", "wellbeing"),
-        ("check demo.db 'symptom_fever >= 50' --against 4", "test patients so far: 1"),
+        ("check demo.db 'symptom_fever >= 50' --against 4", "test patients so far: 2"),
         ("bar demo.db --term hospital", "is barred"),
         (f"causes demo.db {patient} --no nausea", "Ask next"),
         ("causes demo.db --evaluate --json", '"top1"'),

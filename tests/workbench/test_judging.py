@@ -30,8 +30,9 @@ def test_test_patients_are_stratified_and_change_no_rule(tmp_path):
 def test_each_distinct_look_at_the_test_patients_is_logged_and_counted(demo):
     best = with_status(demo, "proposed")[0]
     looks = [demo.check(rule, best["id"]) for rule in ("wellbeing < 90", "wellbeing < 90", best["rule"])]
-    assert [(look["consultations"], look["costs_more"]) for look in looks] == [(1, True), (1, True), (2, False)]
+    assert [(look["consultations"], look["costs_more"]) for look in looks] == [(2, True), (2, True), (2, False)]
     assert [entry["kind"] for entry in demo.log()].count("test-check") == 2
+    assert [demo.check("wellbeing < 90", against)["consultations"] for against in (1, 2, 3)] == [3, 4, 5]
 
 
 def test_contributions_curves_and_suggestions_agree_with_previews(demo):
