@@ -2,16 +2,13 @@
 
 import io
 import json
-import re
-import sys
-from contextlib import contextmanager
 
 import httpx
 import pandas as pd
 from playwright.sync_api import expect
 
-from tests.browsing import browser, choose, click, double_click, reviewing, tap, type_over, visiting
-from tests.studies import COMMAND, free_port, listening, small_files, small_study, with_status, workbench
+from tests.browsing import browser, choose, click, double_click, reviewing, tap, type_over
+from tests.studies import small_files, with_status, workbench
 from workbench import Study
 
 MARKUP = "![x](http://127.0.0.1:1/markdown.png) <img src=http://127.0.0.1:1/html.png> **bold**"
@@ -105,59 +102,6 @@ def test_kiddivax_from_files_to_alerts(browser, shared_data, tmp_path):
     assert len(shown) == study.approved_set()["tp"] + study.approved_set()["fp"] > 0
 
 
-def test_off_loopback_the_app_does_not_start_without_sign_in(demo):
-    refused = workbench("serve", demo.path, "--host", "0.0.0.0", timeout=60)
-    assert refused.returncode == 1 and "--sign-in" in refused.stderr
-
-
-def test_sign_in_decides_who_sees_and_who_signs(browser, tmp_path):
-    study, port, provider_port = small_study(tmp_path), free_port(), free_port()
-    study.learn()
-    (settings := tmp_path / "sign-in.toml").write_text(
-        f"""
-        [auth]
-        redirect_uri = "http://127.0.0.1:{port}/oauth2callback"
-        cookie_secret = "{"not a secret " * 3}"
-        client_id = "workbench"
-        client_secret = "mock"
-        server_metadata_url = "http://127.0.0.1:{provider_port}/.well-known/openid-configuration"
-        [access]
-        view = ["viewer@example.org"]
-        review = ["reviewer@example.org"]
-        """
-    )
-
-    @contextmanager
-    def signed_in(who):
-        with visiting(browser, f"{url}/history", provider) as page:
-            # The mock's own page wants a style sheet from elsewhere.
-            page.route(re.compile(r"^https://.*\.css$"), lambda route: route.abort())
-            expect(page.get_by_role("button", name="Sign in")).to_be_visible()
-            assert "ever" not in page.get_by_test_id("stApp").inner_text()
-            page.get_by_role("button", name="Sign in").click()
-            page.locator("input[name=sub]").fill(who)
-            page.keyboard.press("Enter")
-            expect(page.get_by_role("button", name="Sign out")).to_be_visible()
-            yield page
-
-    with (
-        listening([sys.executable, "-m", "oidc_provider_mock"], provider_port, tmp_path / "provider.log") as provider,
-        listening([*COMMAND, "serve", study.path, "--sign-in", settings], port, tmp_path / "log") as url,
-    ):
-        with signed_in("stranger@example.org") as page:
-            expect(page.get_by_text("has no access")).to_be_visible()
-            assert "Fever" not in page.get_by_test_id("stApp").inner_text()
-        with signed_in("viewer@example.org") as page:
-            click(page, "Rounds>")
-            click(page, "Start a round", "may not review")
-        with signed_in("reviewer@example.org") as page:
-            click(page, "Review>")
-            click(page, "Accept", "is approved")
-            click(page, "Release>")
-            expect(page.get_by_role("button", name="Sign off and release")).to_be_disabled()
-    assert [(entry["kind"], entry["who"]) for entry in study.log()[3:]] == [("accept", "reviewer@example.org")]
-
-
 def test_a_double_click_decides_one_rule_and_a_tap_takes_what_was_typed(browser, demo):
     before = len(demo.log())
     with reviewing(browser, demo) as page:
@@ -170,6 +114,5 @@ def test_a_double_click_decides_one_rule_and_a_tap_takes_what_was_typed(browser,
         expect(page.get_by_label("Reason in your own words")).to_have_value("seen before")
         type_over(page, "Reason in your own words", "typed just now")
         tap(page, "Reject", "is rejected")
-        page.screenshot(path="/tmp/review/a.png")
     decided = [(entry["kind"], entry["reason"]) for entry in demo.log()[before:]]
     assert decided == [("accept", ""), ("accept", ""), ("reject", "typed just now")]

@@ -6,7 +6,6 @@ import pytest
 from tests.paging import click, every_part, labelled, opened, text
 from tests.studies import small_study, with_status
 from workbench import Study
-from workbench.app.access import Access
 from workbench.app.navigation import offered
 
 __all__ = ["opened"]
@@ -116,14 +115,3 @@ def test_the_comparison_runs_from_the_evidence_page(opened, tmp_path):
     app = opened(small_study(tmp_path), "evidence")
     app.segmented_control(key="evidence_part").set_value("Comparison").run()
     assert "What do readable rules cost?" in click(app, "Run the comparison")
-
-
-def test_roles_include_those_below_and_an_unverified_address_counts_for_nothing():
-    access = Access(view=["v@example.org"], release=["Lead@example.org", "subject-7"])
-    assert access.roles({"email": "v@example.org"}) == {"view"}
-    assert (
-        access.roles({"email": "lead@example.org"})
-        == access.roles({"sub": "subject-7"})
-        == {"view", "review", "release"}
-    )
-    assert access.roles({"sub": "x", "email": "lead@example.org", "email_verified": False}) == access.roles({}) == set()

@@ -65,6 +65,7 @@ class Desk:
     question: Question | None = None
     undo: Action | None = None  # of the last thing done, after its notice has gone
     clicks: deque[Action] = field(default_factory=deque)
+    awaited: list[Any] = field(default_factory=list)  # the jobs whose end this tab will be told of
     pressed: Counter[str] = field(default_factory=Counter)
     drafts: dict[str, Draft] = field(default_factory=dict)
     fields: dict[tuple[str, str], Field] = field(default_factory=dict)

@@ -49,9 +49,9 @@ class Number:
         noun = "a whole number" if self.whole else "a number"
         if self.least is None:
             return noun if self.most is None else f"{noun} up to {self.most:g}"
-        return (
-            f"{noun} of {self.least:g} or more" if self.most is None else f"{noun} from {self.least:g} to {self.most:g}"
-        )
+        if self.most is None:
+            return f"{noun} of {self.least:g} or more"
+        return f"{noun} from {self.least:g} to {self.most:g}"
 
 
 @dataclass(frozen=True)

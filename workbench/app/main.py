@@ -5,7 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from diaries.errors import Refusal
-from workbench.app import navigation, ui
+from workbench.app import jobs, navigation, ui
 from workbench.app.access import visitor
 from workbench.app.buttons import carry_out_clicks, show_notice, show_question
 from workbench.app.desk import desk
@@ -58,6 +58,9 @@ def show_page() -> None:
         show_reviewer()
         navigation.show_menu(links)
         ui.text("A research tool, not a certified medical device.", "quiet foot")
+    jobs.collect_outcomes()
+    with st.container(key="progress"):
+        jobs.show_progress()
     with st.container(key=f"page_{name}"):
         shown.run()
 

@@ -10,7 +10,7 @@ from workbench.app.buttons import button, undo
 from workbench.app.case import pick_case, show_case
 from workbench.app.desk import desk
 from workbench.app.form import Form
-from workbench.app.session import act, go, may, open_editor, reviewer, study, tell, unpin
+from workbench.app.session import act, go, may, open_editor, pinned, reviewer, study, tell, unpin
 from workbench.wording import action_words, counted, number
 
 Rule = dict[str, Any]
@@ -47,7 +47,9 @@ def take_back(position: int) -> None:
 def decide(method: Callable[..., Any], rule: Rule, *arguments: Any) -> None:
     form = Form(f"reason {rule['id']}")
     reason = ". ".join(filter(None, (form["picked"], form["typed"].strip())))
-    if decided := act(method, rule["id"], *arguments, reason=reason, seen=rule["seen"]):
+    if decided := act(
+        method, rule["id"], *arguments, reason=reason, seen=st.session_state["pins"].pop(f"rule {rule['id']}")
+    ):
         form.clear()
         select(None)
         outcome = {
@@ -133,7 +135,7 @@ def show_rule(rule: Rule) -> None:
 
 
 def show_decision(rule: Rule) -> None:
-    form, seen = Form(f"reason {rule['id']}"), (rule["id"], rule["version"], rule["status"])
+    form, seen = Form(f"reason {rule['id']}"), (rule["id"], pinned(f"rule {rule['id']}", rule["seen"]))
     form.pills("picked", "Reason", REASONS, label_visibility="collapsed")
     with st.container(horizontal=True):
         form.text("typed", "Reason in your own words", placeholder="Or type a reason", label_visibility="collapsed")
