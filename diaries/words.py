@@ -14,6 +14,7 @@ SENTENCE_END = "."
 
 # Spelt-out ranges, because regex engines disagree on what a letter is.
 _LETTERS = "0-9a-z\u00b5\u00df-\u00f6\u00f8-\u1fff\u3040-\ud7a3"
+_STAR = "\u1fff"  # no character, but among the letters: it carries a star through the tokeniser
 
 # Applied in order to the lower-cased text with a space at each end. They leave single spaces around words,
 # so that a phrase is a plain substring. The patterns mean the same in RE2, PostgreSQL and Java.
@@ -39,6 +40,20 @@ def phrase(term: str) -> str:
     return str(spaced(pa.array([term]))[0].as_py()).strip(f" {SENTENCE_END}")
 
 
+@lru_cache(maxsize=4096)
+def starred(term: str) -> str:
+    """As `phrase`, but a star that starts or ends a word is kept: it stands for any letters."""
+    marked = spaced(pa.array([term.replace(_STAR, " ").replace("*", _STAR)]))[0].as_py()
+    words = (re.sub(f"{_STAR}+", "*", word) for word in marked.split())
+    # Between letters a star is punctuation, as in "3*daily".
+    return " ".join(re.sub(r"(?<=.)\*(?=.)", " ", word) for word in words if word != "*").strip(f" {SENTENCE_END}")
+
+
+def term_pattern(term: str) -> str:
+    """The regular expression that finds a term in spaced text."""
+    return f" {starred(term)} ".replace(SENTENCE_END, "[.]").replace("*", "[^ ]*")
+
+
 def named_as_text(name: str) -> bool:
     return bool(
         re.search(r"^(diagnos(is|e)|text)$|(^|_)(notes?|comments?|notiz(en)?|bemerkung(en)?)$", column_key(name))
@@ -52,16 +67,15 @@ def is_prose(name: str, distinct: list[str]) -> bool:
 
 
 class Texts:
-    """Distinct texts, searched for whole words."""
+    """Distinct texts, searched for whole words and their beginnings or endings."""
 
     def __init__(self, texts: pa.Array) -> None:
         self._lower = pc.utf8_lower(texts)
 
     def have(self, term: str) -> Mask:
-        wanted = phrase(term)
         # Tokenising is slow, so only texts that hold the term's longest word at all go through it.
-        longest = max(re.split("[ '.]", wanted), key=len)
+        longest = max(re.split("[ '.]", phrase(term)), key=len)
         likely = pc.match_substring(self._lower, longest)
         found = np.array(likely)
-        found[found] = np.array(pc.match_substring(spaced(self._lower.filter(likely)), f" {wanted} "))
+        found[found] = np.array(pc.match_substring_regex(spaced(self._lower.filter(likely)), term_pattern(term)))
         return found

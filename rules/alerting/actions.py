@@ -41,10 +41,18 @@ class Policy(Model):
     escalate_to: str = ""  # the action for two lower-tier alerts on different problems
     silent_days: int = Field(default=0, ge=0, le=365)  # 0: silence raises no alert
     silent_action: str = "call"
+    unreadable_action: str = ""  # for a value that cannot be trusted; if empty, see `action_for_unreadable`
 
     @property
     def actions(self) -> list[str]:
-        return [name for name in (self.escalate_to, self.silent_action if self.silent_days else "") if name]
+        """Those that it names."""
+        named = (self.escalate_to, self.silent_action if self.silent_days else "", self.unreadable_action)
+        return [name for name in named if name]
+
+    def action_for_unreadable(self, actions: dict[str, Action]) -> str:
+        """Unless one is set: the mildest action that brings a clinician in or, if none does, the highest."""
+        by_tier = sorted(actions, key=lambda name: actions[name].tier)
+        return self.unreadable_action or next((name for name in by_tier if actions[name].clinician), by_tier[-1])
 
 
 def known_action(name: str, known: list[str]) -> str:

@@ -13,7 +13,7 @@ from diaries.reading.sheet import UNREPORTED
 from diaries.words import REPLACEMENTS, phrase
 from rules.alerting.ruleset import RuleSet
 from rules.language import nodes as n
-from rules.language.expansion import tolerance
+from rules.language.expansion import Worst, tolerance
 
 DIALECTS = ("duckdb", "postgres", "spark")
 _WRITTEN_IN = "databricks"  # Spark's spelling, but a cast that fails is an error, not a quiet NULL
@@ -175,6 +175,8 @@ class _Query:
                 combine = column.combine or ("lowest" if column.worse == "lower" else "highest")
                 yes_no = f"WHEN {_among(cell, YES_WORDS)} THEN '1' WHEN {_among(cell, NO_WORDS)} THEN '0'"
                 return table.total(f"{_COMBINE[combine]}(CAST(CASE {yes_no} ELSE {cell} END AS DOUBLE))")
+            case Worst(of):
+                return self._value(of)
             case n.Number(number):
                 return _number(number)
             case n.CalendarYear():
@@ -198,7 +200,7 @@ class _Query:
                 value = self._value(of)
                 pair = f"CASE WHEN {value} IS NOT NULL THEN ARRAY(CAST(day_number AS DOUBLE), {value}) END"
                 return f"({value} - ELEMENT_AT({self._step(node, f'MIN({pair}) {_over(days, 1)}')}, 2))"
-            case n.Window(function, of, days):
+            case n.Window("mean" | "min" | "max" as function, of, days):
                 aggregate = "AVG" if function == "mean" else function.upper()
                 return self._step(node, f"{aggregate}({self._value(of)}) {_over(days - 1, 0)}")
         raise TypeError(type(node))

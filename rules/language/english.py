@@ -1,12 +1,17 @@
 """A rule in plain words, for clinicians."""
 
+from contextlib import suppress
+
+from diaries.errors import Refusal
 from diaries.measures import Catalogue, Measure
 from rules.language import nodes as n
+from rules.language.groups import ROLES, Members, members
 from rules.language.printer import number_text
+from rules.language.scales import scale_of
 
 _AMOUNTS = {"<": "below {}", "<=": "{} or less", ">": "above {}", ">=": "{} or more", "=": "{}", "!=": "other than {}"}
 _COUNTS = {"<": "fewer than", "<=": "at most", ">": "more than", ">=": "at least", "=": "exactly"}
-_MIRRORED: dict[str, n.Comparison] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_GRADED = {"<": "milder than {}", "<=": "{} or milder", ">": "worse than {}", ">=": "{} or worse"}
 _WINDOWS = {"mean": "average", "min": "lowest", "max": "highest"}
 _OPERATORS = {"+": "plus", "-": "minus", "*": "times", "/": "divided by"}
 
@@ -23,8 +28,9 @@ def phrase_of(node: n.Node, catalogue: Catalogue) -> str:
 
 
 class _Wording:
-    def __init__(self, catalogue: Catalogue) -> None:
+    def __init__(self, catalogue: Catalogue, group: tuple[Measure, ...] = ()) -> None:
         self._catalogue = catalogue
+        self._group = group  # what `each` stands for
 
     def of(self, node: n.Node) -> str:
         return self._condition(node) if isinstance(node, n.Condition) else self._value(node)
@@ -33,19 +39,24 @@ class _Wording:
         match node:
             case n.Compare(left, operator, n.Number(limit)):
                 return self._threshold(left, operator, limit)
+            case n.Compare(left, operator, n.Level(word)):
+                return self._graded(left, operator, word)
             case n.Compare(left, operator, right):
                 return f"{self.of(left)} is {_AMOUNTS[operator].format(self.of(right))}"
             case n.OneOf(column, choices, negated):
                 return f"{self.of(column)} is {'other than ' if negated else ''}{_listed(choices, 'or')}"
-            case n.Has(column, term):
-                return f"the {self.of(column)} mentions “{term}”"
-            case n.Not(n.Has(column, term)):
-                return f"the {self.of(column)} does not mention “{term}”"
+            case n.Has(column):
+                return f"{self._definite(column)} mentions {_terms(node)}"
+            case n.Not(n.Has(column) as test):
+                return f"{self._definite(column)} does not mention {_terms(test)}"
             case n.Reported(of):
                 return f"{self.of(of)} is reported"
             case n.Not(n.Reported(of)):
                 return f"{self.of(of)} is not reported"
             case n.Trend(direction, of, days):
+                if self._worse_is(of):
+                    worse = (direction == "rising") == (self._worse_is(of) == "higher")
+                    return f"{self.of(of)} has been getting {'worse' if worse else 'better'} over {_last(days)}"
                 return f"{self.of(of)} has been {direction} over {_last(days)}"
             case n.Not(of):
                 return f"the diary does not show that {self._grouped(of)}"
@@ -55,7 +66,49 @@ class _Wording:
                 return "either " + " or ".join(map(self._grouped, parts))
             case n.AtLeast(count, parts):
                 return f"at least {count} of these hold: {'; '.join(map(self._grouped, parts))}"
+            case n.AnyOf():
+                return self._any_of(node)
+            case n.Score(total, cutoff, milder):
+                lower = f" (from {milder.cutoff}: {milder.action})" if milder else ""
+                return f"the points add up to {cutoff} or more{lower}, with {self._items(total)}"
         raise TypeError(type(node))
+
+    def _any_of(self, node: n.AnyOf) -> str:
+        found = Members(node.group, {}, ())
+        with suppress(Refusal):  # a rule that has lost its group must still be readable
+            found = members(node, self._catalogue)
+        role = ROLES.get(found.group.lower()) if found.group not in self._catalogue else None
+        if node.count > 1:
+            who = f"at least {node.count} {f'{role}s' if role else f'of the {self._column(found.group).words} group'}"
+        else:
+            who = f"any {role}" if role else f"any of the {self._column(found.group).words} group"
+        if found.left_out:
+            who += f" (except {_listed([measure.words for measure in found.left_out], 'and')})"
+        inside = _Wording(self._catalogue, tuple(self._catalogue[name] for name in found.conditions))
+        parts = node.of.parts if isinstance(node.of, n.Or) else (node.of,)
+        words = ", or ".join(map(inside._grouped, parts) if len(parts) > 1 else [inside.of(node.of)])
+        if node.count == 1 and words.startswith("it "):
+            return who + words.removeprefix("it")
+        return f"for {who}, {words}"
+
+    def _items(self, total: n.Total) -> str:
+        return "; ".join(map(self.of, total.parts))
+
+    def _graded(self, value: n.Value, operator: n.Comparison, word: str) -> str:
+        if self._worse_is(value) == "lower":
+            operator = n.MIRRORED[operator]
+        plain = word.lower() if word == word.capitalize() else word  # "Severe", but not "WHO 3"
+        return f"{self.of(value)} is {(_AMOUNTS | _GRADED)[operator].format(plain)}"
+
+    def _difference(self, of: n.Value, operator: n.Comparison, limit: float) -> tuple[str, str] | None:
+        """The size and the direction of a difference that must be reached, such as "at least 2 grades", "worse"."""
+        rises = operator in (">", ">=") and limit > 0
+        if not rises and not (operator in ("<", "<=") and limit < 0):
+            return None
+        count, size = _COUNTS[operator if rises else n.MIRRORED[operator]], abs(limit)
+        if worse_is := self._worse_is(of):
+            return f"{count} {_counted(size, 'grade')}", "worse" if rises == (worse_is == "higher") else "better"
+        return f"{count} {self._measured(of, size)}", "higher" if rises else "lower"
 
     def _threshold(self, value: n.Value, operator: n.Comparison, limit: float) -> str:
         amount = number_text(limit)
@@ -67,15 +120,23 @@ class _Wording:
                 return f"{self._grouped(of)} {when if days > 1 or limit != 1 or operator != '>=' else 'today'}"
             case n.DaysSinceEntry() if operator in _COUNTS:
                 return f"the previous entry was {_COUNTS[operator]} {amount} days ago"
-            case n.Window("change", of, days) if operator in ("<", "<=") and limit < 0:
-                size = f"{_COUNTS[_MIRRORED[operator]]} {self._measured(of, -limit)}"
-                return f"{self.of(of)} has fallen by {size} over {_last(days)}"
-            case n.Window("change", of, days) if operator in (">", ">=") and limit > 0:
-                size = f"{_COUNTS[operator]} {self._measured(of, limit)}"
-                return f"{self.of(of)} has risen by {size} over {_last(days)}"
-            case n.Name(name):
+            case n.DaysSince(of, days) if operator in _COUNTS:
+                bound = f" (and at most {days})" if operator in (">", ">=") or limit > days else ""
+                return f"it is {_COUNTS[operator]} {_counted(limit, 'day')}{bound} since {self._grouped(of)}"
+            case n.Window("change", of, days) if difference := self._difference(of, operator, limit):
+                moved = {"higher": "risen", "lower": "fallen", "worse": "worsened", "better": "improved"}[difference[1]]
+                return f"{self.of(of)} has {moved} by {difference[0]} over {_last(days)}"
+            case n.Arithmetic(of, "-", n.Window("previous", earlier, days)) if of == earlier:
+                if difference := self._difference(of, operator, limit):
+                    return f"{self.of(of)} is {' '.join(difference)} than last time (within {_counted(days, 'day')})"
+            case n.Name(name) if not self._worse_is(value):
                 if words := self._clinically(self._column(name), operator, limit):
                     return words
+        if self._worse_is(value):
+            scales = {scale.levels for scale in self._scales(value) if scale}
+            if len(scales) == 1 and limit in range(len(levels := scales.pop())):
+                return self._graded(value, operator, levels[int(limit)])
+            return self._graded(value, operator, f"grade {amount}")
         return f"{self.of(value)} is {_AMOUNTS[operator].format(self._measured(value, limit))}"
 
     def _clinically(self, column: Measure, operator: n.Comparison, limit: float) -> str:
@@ -99,6 +160,10 @@ class _Wording:
                 return self._column(name).words
             case n.Number(value):
                 return number_text(value)
+            case n.Level(word):
+                return word
+            case n.Each():
+                return "it"
             case n.DaysSinceEntry():
                 return "the number of days since the previous entry"
             case n.CalendarYear():
@@ -107,10 +172,20 @@ class _Wording:
                 return f"{self._grouped(left)} {_OPERATORS[operator]} {self._grouped(right)}"
             case n.Window("change", of, days):
                 return f"the change in {self._grouped(of)} over {_last(days)}"
+            case n.Window("latest", of, days):
+                return f"the latest {self._windowed(of)} in {_last(days)}"
+            case n.Window("previous", of, days):
+                return f"the previous {self._windowed(of)} (within {_counted(days, 'day')})"
             case n.Window(function, of, days):
-                return f"the {_WINDOWS[function]} {self._grouped(of)} over {_last(days)}"
+                return f"the {_WINDOWS[function]} {self._windowed(of)} over {_last(days)}"
             case n.DayCount(of, days):
                 return f"the number of days in {_last(days)} on which {self._grouped(of)}"
+            case n.DaysSince(of, days):
+                return f"the number of days (up to {days}) since {self._grouped(of)}"
+            case n.Item(points, of):
+                return f"{points} if {self._grouped(of)}"
+            case n.Total():
+                return f"the score ({self._items(node)})"
             case n.Highest(parts):
                 return f"the highest of {_listed([self._grouped(part) for part in parts], 'and')}"
             case n.Within(of, low, high):
@@ -118,8 +193,26 @@ class _Wording:
         raise TypeError(type(node))
 
     def _grouped(self, node: n.Node) -> str:
-        compound = isinstance(node, n.And | n.Or | n.AtLeast | n.Arithmetic)
+        compound = isinstance(node, n.And | n.Or | n.AtLeast | n.Score | n.Arithmetic)
+        if isinstance(node, n.AnyOf):
+            compound = node.count > 1 or isinstance(node.of, n.And | n.Or)
         return f"({self.of(node)})" if compound else self.of(node)
+
+    def _windowed(self, value: n.Value) -> str:
+        return "value of it" if isinstance(value, n.Each) else self._grouped(value)
+
+    def _definite(self, text: n.Value) -> str:
+        return f"the {self.of(text)}" if isinstance(text, n.Name) else self.of(text)
+
+    def _scales(self, value: n.Value) -> list[Measure | None]:
+        """The value's scale of words; inside a group, one for each member."""
+        values = [n.replaced(value, n.Each(), n.Name(member.name)) for member in self._group] or [value]
+        return [scale_of(each, self._catalogue) for each in values]
+
+    def _worse_is(self, value: n.Value) -> str:
+        """For words in order, the worse end of their grades. Empty for numbers."""
+        ends = {"" if not scale else "lower" if scale.worse == "lower" else "higher" for scale in self._scales(value)}
+        return ends.pop() if len(ends) == 1 else ""
 
     def _measured(self, value: n.Value, amount: float) -> str:
         measure = value.of if isinstance(value, n.Window) else value
@@ -129,6 +222,14 @@ class _Wording:
     def _column(self, name: str) -> Measure:
         # A rule that has lost its column must still be readable.
         return self._catalogue[name] if name in self._catalogue else Measure.named(name, "number")
+
+
+def _terms(test: n.Has) -> str:
+    return _listed([f"“{term.replace('*', '…')}”" for term in test.terms], "or")
+
+
+def _counted(amount: float, thing: str) -> str:
+    return f"{number_text(amount)} {thing}{'' if amount == 1 else 's'}"
 
 
 def _last(days: int) -> str:

@@ -1,63 +1,179 @@
-"""A rule spelt out over the files' own columns. The matcher and the SQL export both start from this."""
+"""A rule spelt out over the files' own columns. The matcher and the SQL export both start from this.
 
+What is left has no formula, group, trend, score or word of a scale, and it tests words only of a column itself.
+Two nodes exist only here: `Worst` and `Answer`.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
 from itertools import count
-from typing import cast
+from typing import Literal, cast
 
 from diaries.errors import Refusal
-from diaries.measures import Catalogue
+from diaries.measures import Catalogue, Measure
 from rules.language import nodes as n
-from rules.language.parser import DEEPEST_NESTING, parse_value
+from rules.language.groups import for_each_member, members
+from rules.language.parser import DEEPEST_NESTING
+from rules.language.scales import formula_of, grade_of, scale_of, source_of
 
 # Computed values that differ by less than this are equal, so that 37.3 - 37.0 counts as a rise of 0.3.
 TOLERANCE = 1e-9
 MOST_PARTS = 20_000
 
 
-def expanded(node: n.SomeNode, catalogue: Catalogue) -> n.SomeNode:
-    """Formulas, plausible ranges and trends replaced by what they mean."""
+@dataclass(frozen=True)
+class Worst(n.Value):
+    """Only the day's lowest or highest reading, which is what a trend takes."""
 
+    of: n.Value
+    end: Literal["lower", "higher"]
+
+    def __str__(self) -> str:
+        return str(self.of)
+
+
+@dataclass(frozen=True)
+class Answer(n.Value):
+    """1 where the test holds, 0 where it fails, and unreported with `of`. It carries a test through `latest`."""
+
+    test: n.Condition
+    of: n.Value
+
+    def __str__(self) -> str:
+        return f"({self.test})"
+
+
+def expanded(node: n.SomeNode, catalogue: Catalogue) -> n.SomeNode:
+    return cast(n.SomeNode, _expanded(node, catalogue))
+
+
+@lru_cache(maxsize=8192)  # a service asks for the same rules on every request
+def _expanded(node: n.Node, catalogue: Catalogue) -> n.Node:
     steps = count()
 
-    def expand(part: n.Node, depth: int) -> n.Node:
+    def expand(part: n.Node, depth: int, in_trend: bool) -> n.Node:
         # Formulas of formulas, and trends of trends, can double a rule at each level.
         if next(steps) > MOST_PARTS or depth > 2 * DEEPEST_NESTING:
-            raise Refusal("With its formulas and trends spelt out, this is too large to run.")
+            raise Refusal("With its formulas, groups and trends spelt out, this is too large to run.")
+        if isinstance(part, n.Name):
+            measure = catalogue[part.name]
+            end = worse_end(measure) if in_trend else None
+            value: n.Value = n.Name(measure.name)
+            if measure.formula:
+                value = cast(n.Value, expand(formula_of(measure), depth + 1, in_trend and not end))
+                value = n.Within(value, *measure.plausible) if measure.plausible else value
+            return Worst(value, end) if end else value
         if isinstance(part, n.Trend):
-            part = _trend_spelt_out(part)
-        if not isinstance(part, n.Name):
-            return n.with_children(part, lambda child: expand(child, depth + 1))
-        column = catalogue[part.name]
-        value = expand(parse_value(column.formula), depth + 1) if column.formula else n.Name(column.name)
-        return n.Within(cast(n.Value, value), *column.plausible) if column.plausible else value
+            return n.And(tuple(inside(test, depth, True) for test in _trend_spelt_out(part)))
+        if (plainer := _plainer(part, catalogue)) is not part:
+            return expand(plainer, depth + 1, in_trend)
+        if isinstance(part, n.Condition):
+            return inside(part, depth, _compares_with_last_time(part))
+        return inside(part, depth, in_trend or (isinstance(part, n.Window) and part.function == "change"))
 
-    return cast(n.SomeNode, expand(node, 0))
+    def inside(part: n.SomeNode, depth: int, in_trend: bool) -> n.SomeNode:
+        return n.with_children(part, lambda child: expand(child, depth + 1, in_trend))
+
+    return expand(node, 0, False)
 
 
-def _trend_spelt_out(trend: n.Trend) -> n.Condition:
+def worse_end(measure: Measure) -> Literal["lower", "higher"] | None:
+    if measure.worse == "lower" or measure.worse == "higher":
+        return measure.worse
+    return "higher" if measure.levels else None
+
+
+def _plainer(node: n.Node, catalogue: Catalogue) -> n.Node:
+    """The same in plainer terms, or the node itself."""
+    match node:
+        case n.AnyOf():
+            return for_each_member(node, catalogue)
+        case n.Score(total, cutoff):
+            return n.Compare(total, ">=", n.Number(cutoff))
+        case n.Compare(left, operator, n.Level(word)):
+            return n.Compare(left, operator, _grade(word, left, catalogue))
+        case (
+            n.OneOf(n.Window("latest" | "previous") as carried)
+            | n.Has(n.Window("latest" | "previous") as carried)
+            | n.Reported(n.Window("latest" | "previous") as carried)
+            | n.Compare(n.Window("latest" | "previous") as carried, "=", n.Number())
+        ) if not isinstance(source_of(carried), Answer):
+            source = cast(n.Value, source_of(carried))
+            answer = Answer(n.replaced(node, carried, source), source)
+            return n.Compare(n.replaced(carried, source, answer), ">", n.Number(0))
+        case n.OneOf(of, choices, negated) if not isinstance(of, n.Name) or catalogue[of.name].formula:
+            return n.any_of(n.Compare(of, "!=" if negated else "=", _grade(word, of, catalogue)) for word in choices)
+        case n.Each():
+            raise Refusal("each stands only inside any, such as any(symptoms, each >= 70).")
+    return node
+
+
+def _grade(word: str, value: n.Value, catalogue: Catalogue) -> n.Number:
+    scale = scale_of(value, catalogue)
+    if scale is None:
+        raise Refusal(f'{value} has no levels, so it cannot be compared with "{word}".')
+    return n.Number(grade_of(word, scale))
+
+
+def _trend_spelt_out(trend: n.Trend) -> tuple[n.Compare, n.Compare]:
     """Falling: lower than at the start of the window, and no day in between was lower still."""
     falling = trend.direction == "falling"
     moved = n.Compare(n.Window("change", trend.of, trend.days), "<" if falling else ">", n.Number(0))
     extreme = n.Window("min" if falling else "max", trend.of, min(trend.days + 1, n.LONGEST_WINDOW))
-    return n.And((moved, n.Compare(trend.of, "<=" if falling else ">=", extreme)))
+    return moved, n.Compare(trend.of, "<=" if falling else ">=", extreme)
+
+
+def _compares_with_last_time(test: n.Condition) -> bool:
+    """As `x - previous(x, 7) >= 2` does, which makes it a trend."""
+    if not isinstance(test, n.Compare):
+        return False
+    parts = list(test.walk())
+    return any(isinstance(p, n.Window) and p.function == "previous" and parts.count(p.of) > 1 for p in parts)
+
+
+def measures_read(node: n.Node, catalogue: Catalogue) -> list[Measure]:
+    """Every measure that it stands on: those that it names, groups and formulas, and all that they are made of."""
+    names = list(node.columns)
+    for part in node.walk():
+        if isinstance(part, n.AnyOf):
+            found = members(part, catalogue)
+            names += [found.group, *found.conditions] if found.group in catalogue else found.conditions
+    measures: dict[str, Measure] = {}
+    for name in names:  # grows as formulas name further measures
+        measure = catalogue[name]
+        if measure.name not in measures and measure.formula:
+            names += formula_of(measure).columns
+        measures[measure.name] = measure
+    return list(measures.values())
 
 
 def tolerance(comparison: n.Compare) -> float:
     """Entered values are compared exactly; only computed ones carry rounding error."""
 
     def entered(value: n.Value) -> bool:
-        return entered(value.of) if isinstance(value, n.Within) else isinstance(value, n.Name | n.Number)
+        return entered(value.of) if isinstance(value, n.Within | Worst) else isinstance(value, n.Name | n.Number)
 
     return 0.0 if entered(comparison.left) and entered(comparison.right) else TOLERANCE
 
 
 def look_back(node: n.Node) -> int:
     """How many calendar days before today an expanded rule can depend on."""
-    inner = max(map(look_back, node.children), default=0)
+    return days_reached(node) + max(map(look_back, node.children), default=0)
+
+
+def days_reached(node: n.Node) -> int:
+    """How many days before today this node itself looks at its children."""
     match node:
         case n.DaysSinceEntry():
             return n.LONGEST_GAP
-        case n.Window("change", _, days):
-            return inner + days
-        case n.Window(days=days) | n.DayCount(days=days):
-            return inner + days - 1
-    return inner
+        case n.Window("change" | "previous", _, days) | n.DaysSince(_, days):
+            return days
+        case n.Window("mean" | "min" | "max" | "latest", _, days) | n.DayCount(_, days):
+            return days - 1
+        case n.Name() | n.Number() | n.CalendarYear() | n.Arithmetic() | n.Highest() | n.Within():
+            return 0
+        case n.Item() | n.Total() | Worst() | Answer():
+            return 0
+        case n.Compare() | n.OneOf() | n.Has() | n.Reported() | n.Not() | n.And() | n.Or() | n.AtLeast():
+            return 0
+    raise TypeError(type(node))

@@ -1,25 +1,41 @@
-"""Where a rule fires. The learner, the ranking, the editor and the alerts all ask this one class."""
+"""Where a rule fires. The learner, the ranking, the editor and the alerts all ask this one class.
 
+A day may have several readings of a measure, and a comparison holds if any of them meets it. So a value is worked
+out as its `Bounds`, the least and the most that the day's readings can make of it: `<` looks at the one, and `>` at
+the other. Only `=`, `within` and a divisor need the readings in between, and only on the few days that have any.
+"""
+
+from collections.abc import Callable
 from functools import cache, lru_cache, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from diaries.days import Days, Mask, Numbers, is_reported
 from diaries.errors import Refusal
+from diaries.readings import Readings
 from diaries.windows import Windows
 from diaries.words import Texts
 from rules.language import nodes as n
-from rules.language.expansion import expanded, tolerance
+from rules.language.expansion import Answer, Worst, expanded, tolerance, worse_end
 
 _CACHE_BYTES = 500_000_000
 _ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 _ORDER = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 
 
-_expanded = lru_cache(maxsize=2048)(expanded)  # a service asks for the same rules on every request
+class Bounds(NamedTuple):
+    """NaN where unreported. Both are the same array if no day has readings that differ."""
+
+    low: Numbers
+    high: Numbers
+
+    @property
+    def single(self) -> bool:
+        return self.low is self.high
 
 
 def compare(left: Any, operator: n.Comparison, right: Any, slack: float) -> Mask:
@@ -37,83 +53,224 @@ class Matcher:
     def __init__(self, days: Days) -> None:
         self.days = days
         self._windows = Windows(days)
-        self._result = lru_cache(maxsize=min(4096, _CACHE_BYTES // (8 * len(days) + 1) + 8))(self._evaluate)
-        self._distinct = cache(lambda name: pa.array(days.values(name).categories, pa.large_string()))
+        size = min(4096, _CACHE_BYTES // (8 * len(days) + 1) + 8)
+        self._holds = lru_cache(maxsize=size)(self._condition)
+        self._bounds = lru_cache(maxsize=size)(self._value)
+        self._with_reading = cache(self._entry_or_reading)
+        self._distinct = cache(lambda name: pa.array(days.readings(name).value.categories, pa.large_string()))
         self._texts = cache(lambda name: Texts(self._distinct(name)))
 
     def fires(self, rule: n.Condition) -> Mask:
-        return self._result(_expanded(rule, self.days.catalogue))
+        """Where the rule holds and may raise an alert."""
+        if self.days.side_only is None and self.days.in_hospital is None:
+            return self.holds(rule)
+        return self.holds(rule) & self.chances(rule)
+
+    def holds(self, condition: n.Condition) -> Mask:
+        """On every row, be it a day in hospital or one with nothing but a blood test."""
+        return self._holds(expanded(condition, self.days.catalogue))
+
+    def chances(self, rule: n.Node) -> Mask:
+        """The days at home with a diary entry, or with a reading of a side table's measure that the rule reads."""
+        return self.own_days(rule) & self.days.at_home
+
+    def own_days(self, node: n.Node) -> Mask:
+        """The same, with days in hospital. No other row counts for it, so an unrelated blood test changes nothing."""
+        return self._own_days(expanded(node, self.days.catalogue))
+
+    def bounds(self, value: n.Value) -> Bounds:
+        """Words in order are given as their grades."""
+        return self._bounds(expanded(value, self.days.catalogue))
+
+    def compared(self, value: n.Value, operator: n.Comparison) -> Numbers:
+        """The number of each day that decides `value < limit`, or the like, for any limit."""
+        low, high = self.bounds(value)
+        return low if operator in ("<", "<=") else high
 
     def values(self, value: n.Value) -> Any:
-        """A number for each day, NaN where unreported; a `pd.Categorical` for a category or text."""
-        value = expanded(value, self.days.catalogue)
-        return self.days.values(value.name) if isinstance(value, n.Name) else self._result(value)
+        """One for each day, to show or to model: the worse reading, else the highest. Words are a `pd.Categorical`."""
+        if isinstance(value, n.Name) and not self.days.catalogue[value.name].formula:
+            return self.days.values(value.name)
+        measure = value.of if isinstance(value, n.Window) else value
+        lower = isinstance(measure, n.Name) and worse_end(self.days.catalogue[measure.name]) == "lower"
+        return self.compared(value, "<" if lower else ">")
 
     def fired_lately(self, fired: Mask, days: int) -> Mask:
         """Where the patient has a day of `fired` among the `days` calendar days before."""
         return self._windows.count(fired, days + 1) > fired
 
-    def _evaluate(self, node: n.Node) -> Any:
-        return self._holds(node) if isinstance(node, n.Condition) else self._value(node)
-
-    def _holds(self, node: n.Condition) -> Mask:
+    def _condition(self, node: n.Condition) -> Mask:
         match node:
-            case n.Compare(left, operator, right):
-                other = right.value if isinstance(right, n.Number) else self._result(right)
-                return compare(self._result(left), operator, other, tolerance(node))
-            case n.OneOf(column, choices, negated):
-                wanted = pc.utf8_lower(pa.array(choices, pa.large_string()))
-                among = np.array(pc.is_in(pc.utf8_lower(self._distinct(column.name)), wanted))
-                return self._by_row(column, among != negated)
-            case n.Has(column, term):
-                return self._by_row(column, self._texts(column.name).have(term))
+            case n.Compare():
+                return self._comparison(node)
+            case n.OneOf(n.Name(name), choices, negated):
+                return self._any_answer(name, self._among(name, choices) != negated)
+            case n.Has(n.Name(name)):
+                return self._any_answer(name, reduce(np.logical_or, map(self._texts(name).have, node.terms)))
+            case n.Reported(n.Name(name)) if self.days.catalogue[name].kind in ("category", "text"):
+                return self.days.any_reading(name, is_reported)
             case n.Reported(of):
-                return is_reported(self._result(of))
+                return ~np.isnan(self._bounds(of).high)
             case n.Not(of):
-                return ~self._result(of)
+                return ~self._holds(of)
             case n.And(parts):
-                return reduce(np.logical_and, map(self._result, parts))
+                return reduce(np.logical_and, map(self._holds, parts))
             case n.Or(parts):
-                return reduce(np.logical_or, map(self._result, parts))
+                return reduce(np.logical_or, map(self._holds, parts))
             case n.AtLeast(count, parts):
-                return sum(map(self._result, parts), np.zeros(len(self.days), np.int16)) >= count
+                return sum(map(self._holds, parts), np.zeros(len(self.days), np.int16)) >= count
         raise TypeError(type(node))
 
-    def _value(self, node: n.Node) -> Any:
+    def _comparison(self, node: n.Compare) -> Mask:
+        left, operator, slack = self._bounds(node.left), node.operator, tolerance(node)
+        limit: Any = node.right.value if isinstance(node.right, n.Number) else None
+        right = self._bounds(node.right) if limit is None else Bounds(limit, limit)
+        if operator in ("<", "<="):
+            return compare(left.low, operator, right.high, slack)
+        if operator in (">", ">=") or (left.single and right.single):
+            return compare(left.high, operator, right.low, slack)
+        held = compare(left.low, operator, right.high, slack) | compare(left.high, operator, right.low, slack)
+        if operator == "=":
+            between = (left.low < right.high) & (left.high > right.low)
+            differences = self._readings(n.Arithmetic(node.left, "-", node.right), between)
+            held[differences.row[np.abs(differences.value) <= slack]] = True
+        return held
+
+    def _among(self, name: str, choices: tuple[str, ...]) -> Mask:
+        def keys(texts: pa.Array) -> pa.Array:
+            return pc.utf8_lower(pc.binary_join(pc.utf8_split_whitespace(texts.cast(pa.string())), " "))
+
+        return np.array(pc.is_in(keys(self._distinct(name)), keys(pa.array([" ".join(c.split()) for c in choices]))))
+
+    def _any_answer(self, name: str, by_distinct_answer: Mask) -> Mask:
+        return self.days.any_reading(name, lambda answers: by_distinct_answer[answers.codes])
+
+    def _value(self, node: n.Value) -> Bounds:
         match node:
             case n.Name(name):
-                return self.days.values(name)
+                return Bounds(self.days.lowest(name), self.days.highest(name))
             case n.Number(value):
-                return np.full(len(self.days), float(value))
-            case n.Arithmetic(left, operator, right):
-                with np.errstate(all="ignore"):
-                    result = _ARITHMETIC[operator](self._result(left), self._result(right))
-                return np.where(np.isfinite(result), result, np.nan)
+                return _one(np.full(len(self.days), float(value)))
+            case n.Arithmetic():
+                return self._arithmetic(node)
             case n.Highest(parts):
-                return reduce(np.fmax, map(self._result, parts))
+                return _at_both_ends(lambda *ends: reduce(np.fmax, ends), *map(self._bounds, parts))
             case n.Within(of, low, high):
-                values = self._result(of)
-                return np.where((values >= low) & (values <= high), values, np.nan)
+                given = self._bounds(of)
+                kept = _at_both_ends(lambda end: np.where((end >= low) & (end <= high), end, np.nan), given)
+                cut = (given.low < given.high) & (np.isnan(kept.low) | np.isnan(kept.high))
+                return self._redone(node, kept, cut)
+            case Worst(of, end):
+                return _one(self._bounds(of).low if end == "lower" else self._bounds(of).high)
+            case Answer(test, of):
+                return _one(np.where(self._holds(n.Reported(of)), self._holds(test), np.nan))
+            case n.Item(points, of):
+                return _one(self._holds(of) * float(points))
+            case n.Total(parts):
+                return _one(reduce(np.add, (self._bounds(part).high for part in parts)))
         if not self.days.dated:
             raise Refusal(f"{node} needs dates, and this table has none.")
         return self._over_time(node)
 
-    def _over_time(self, node: n.Node) -> Numbers:
+    def _arithmetic(self, node: n.Arithmetic) -> Bounds:
+        left, right = self._bounds(node.left), self._bounds(node.right)
+        if left.single and right.single:
+            return _one(_calculated(left.low, node.operator, right.low))
+        corners = [_calculated(first, node.operator, second) for first in left for second in right]
+        bounds = Bounds(reduce(np.fmin, corners), reduce(np.fmax, corners))
+        if node.operator != "/":
+            return bounds
+        return self._redone(node, bounds, (right.low < right.high) & (right.low <= 0) & (right.high >= 0))
+
+    def _over_time(self, node: n.Value) -> Bounds:
         windows = self._windows
         match node:
             case n.CalendarYear():
-                return self.days.day.astype("datetime64[D]").astype("datetime64[Y]").astype(int) + 1970.0
+                return _one(self.days.day.astype("datetime64[D]").astype("datetime64[Y]").astype(int) + 1970.0)
             case n.DaysSinceEntry():
-                return windows.since_entry(n.LONGEST_GAP)
+                return _one(windows.since_entry(n.LONGEST_GAP))
             case n.DayCount(of, days):
-                return windows.count(self._result(of), days).astype(float)
+                return _one(windows.count(self._holds(of) & self._own_days(of), days).astype(float))
+            case n.DaysSince(of, days):
+                return _one(windows.since(self._holds(of) & self._own_days(of), days))
             case n.Window("change", of, days):
-                return self._result(of) - windows.earliest_before(self._result(of), days)
+                today, then = self._bounds(of), self._window(windows.earliest_before, of, days)
+                return _at_both_ends(np.subtract, today, Bounds(then.high, then.low))
             case n.Window(function, of, days):
-                over = {"mean": windows.mean, "min": windows.lowest, "max": windows.highest}[function]
-                return over(self._result(of), days)
+                over = {"mean": windows.mean, "min": windows.lowest, "max": windows.highest}
+                over |= {"latest": windows.newest, "previous": windows.newest_before}
+                return self._window(over[function], of, days)
         raise TypeError(type(node))
 
-    def _by_row(self, column: n.Name, by_distinct_value: Mask) -> Mask:
-        # An unreported value has the code -1, which picks the appended False.
-        return np.append(by_distinct_value, False)[self.days.values(column.name).codes]
+    def _window(self, over: Callable[[Numbers, int], Numbers], of: n.Value, days: int) -> Bounds:
+        values = self._bounds(of)
+        if self.days.side_only is not None:
+            values = _at_both_ends(lambda end: np.where(self._own_days(of), end, np.nan), values)
+        return _at_both_ends(lambda end: over(end, days), values)
+
+    def _own_days(self, node: n.Node) -> Mask:
+        if self.days.side_only is None:
+            return self.days.entry
+        return self._with_reading(frozenset(c for c in node.columns if self.days.catalogue[c].source == "events"))
+
+    def _entry_or_reading(self, names: frozenset[str]) -> Mask:
+        rows = self.days.entry.copy()
+        for name in names:
+            rows[self.days.readings(name).row] = True
+        return rows
+
+    def _redone(self, node: n.Value, bounds: Bounds, rows: Mask) -> Bounds:
+        """The bounds, with those of these rows worked out reading by reading."""
+        if not rows.any():
+            return bounds
+        readings, size = self._readings(node, rows), len(self.days)
+        low, high = readings.reduced("lowest", size), readings.reduced("highest", size)
+        return Bounds(np.where(rows, low, bounds.low), np.where(rows, high, bounds.high))
+
+    def _readings(self, node: n.Value, rows: Mask) -> Readings:
+        """Every number that the value can take on these rows. Of a window, only its bounds are known."""
+        match node:
+            case n.Name(name):
+                found = self.days.readings(name)
+                found = found.take(rows[found.row])
+                return Readings(found.row, found.value.codes.astype(float)) if self._is_graded(name) else found
+            case n.Arithmetic(left, operator, right):
+                pairs = _table(self._readings(left, rows)).merge(_table(self._readings(right, rows)), on="row")
+                results = _calculated(pairs["value_x"].to_numpy(), operator, pairs["value_y"].to_numpy())
+                return Readings(pairs["row"].to_numpy(), results).take(~np.isnan(results))
+            case n.Within(of, low, high):
+                found = self._readings(of, rows)
+                return found.take((found.value >= low) & (found.value <= high))
+            case n.Highest(parts):
+                found = _joined([self._readings(part, rows) for part in parts])
+                return found.take(found.value >= self._bounds(node).low[found.row])
+        return _joined([Readings.of(np.where(rows, end, np.nan)) for end in self._bounds(node)])
+
+    def _is_graded(self, name: str) -> bool:
+        return bool(self.days.catalogue[name].levels)
+
+
+def _one(values: Numbers) -> Bounds:
+    return Bounds(values, values)
+
+
+def _at_both_ends(function: Callable[..., Numbers], *arguments: Bounds) -> Bounds:
+    """For a function that never falls when an argument rises."""
+    low = function(*(argument.low for argument in arguments))
+    if all(argument.single for argument in arguments):
+        return _one(low)
+    return Bounds(low, function(*(argument.high for argument in arguments)))
+
+
+def _calculated(left: Numbers, operator: str, right: Numbers) -> Numbers:
+    with np.errstate(all="ignore"):
+        result = _ARITHMETIC[operator](left, right)
+    return np.where(np.isfinite(result), result, np.nan)
+
+
+def _table(readings: Readings) -> pd.DataFrame:
+    return pd.DataFrame({"row": readings.row, "value": readings.value}).drop_duplicates()
+
+
+def _joined(several: list[Readings]) -> Readings:
+    return Readings(np.concatenate([each.row for each in several]), np.concatenate([each.value for each in several]))

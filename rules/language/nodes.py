@@ -1,17 +1,24 @@
-"""A rule is a small immutable tree of these nodes, each checked when it is made."""
+"""A rule is a small immutable tree of these nodes, each checked when it is made.
+
+There are two sorts. A `Value` gives each day a number or an answer, which may be unreported. A `Condition` holds on
+a day or does not. A walk that treats nodes by their class ends with `raise TypeError(type(node))`, so that a node
+which it does not know cannot pass unseen.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Literal, TypeVar
+from typing import Literal, TypeVar, cast
 
 from diaries.errors import Refusal
 from diaries.words import phrase
 
 LONGEST_WINDOW = 365
 LONGEST_GAP = 60  # bounds the history that `days_since_entry` needs
+MOST_POINTS = 20  # of one item of a score
 
 Comparison = Literal["<", "<=", ">", ">=", "=", "!="]
+MIRRORED: dict[Comparison, Comparison] = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,7 @@ class Node:
 
     @property
     def columns(self) -> tuple[str, ...]:
+        """The names as they are written. `expansion.measures_read` also looks into groups and formulas."""
         return tuple(dict.fromkeys(node.name for node in self.walk() if isinstance(node, Name)))
 
 
@@ -89,6 +97,18 @@ class Number(Value):
 
 
 @dataclass(frozen=True)
+class Level(Value):
+    """A word of an ordered scale, on the right of `<`, `<=`, `>` or `>=`. The left side says which scale."""
+
+    word: str
+
+
+@dataclass(frozen=True)
+class Each(Value):
+    """Inside `AnyOf`, it stands for each of the group's members in turn."""
+
+
+@dataclass(frozen=True)
 class DaysSinceEntry(Value):
     pass
 
@@ -107,7 +127,7 @@ class Arithmetic(Value):
 
 @dataclass(frozen=True)
 class Window(_LooksBack, Value):
-    function: Literal["change", "mean", "min", "max"]
+    function: Literal["change", "mean", "min", "max", "latest", "previous"]
     of: Value
     days: int
 
@@ -119,10 +139,54 @@ class DayCount(_LooksBack, Value):
 
 
 @dataclass(frozen=True)
+class DaysSince(_LooksBack, Value):
+    """0 if the condition holds today. Unreported if it held neither today nor in the `days` before."""
+
+    of: Condition
+    days: int
+
+
+@dataclass(frozen=True)
+class Item(Value):
+    """An item of a score: its points where the condition holds, and 0 elsewhere."""
+
+    points: int
+    of: Condition
+
+    def __post_init__(self) -> None:
+        if not 1 <= abs(self.points) <= MOST_POINTS:
+            raise Refusal(f"An item of a score gives, or takes away, from 1 to {MOST_POINTS} points.")
+
+
+@dataclass(frozen=True)
 class Highest(Value):
     """The highest of the values that were reported today."""
 
     parts: tuple[Value, ...]
+
+
+@dataclass(frozen=True)
+class Total(Value):
+    """A score's sum. Each part is an `Item`, or the `Highest` of several, as with the bands of one measure."""
+
+    parts: tuple[Value, ...]
+
+    def __post_init__(self) -> None:
+        if not self.parts or not all(isinstance(item, Item) for item in self.items):
+            raise Refusal("Give each item of a score its points, such as score(2: temp >= 38, 1: pulse > 90) >= 2.")
+
+    @property
+    def items(self) -> tuple[Item, ...]:
+        return cast(tuple[Item, ...], tuple(item for part in self.parts for item in _bands(part)))
+
+    @property
+    def most(self) -> int:
+        """No total is higher."""
+        return sum(max(0, *(cast(Item, item).points for item in _bands(part))) for part in self.parts)
+
+
+def _bands(part: Value) -> tuple[Value, ...]:
+    return part.parts if isinstance(part, Highest) else (part,)
 
 
 @dataclass(frozen=True)
@@ -149,7 +213,7 @@ class Compare(Condition):
 class OneOf(Condition):
     """A category is one of these, in any letter case; or, if negated, is reported and is none of them."""
 
-    of: Name
+    of: Value
     choices: tuple[str, ...]
     negated: bool = False
 
@@ -160,12 +224,19 @@ class OneOf(Condition):
 
 @dataclass(frozen=True)
 class Has(Condition):
-    of: Name
+    """A text holds the term, or one of the others. A star at a word's end or start stands for any letters."""
+
+    of: Value
     term: str
+    others: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if not phrase(self.term):
+        if not all(map(phrase, self.terms)):
             raise Refusal("Give at least one word to look for.")
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        return (self.term, *self.others)
 
 
 @dataclass(frozen=True)
@@ -217,6 +288,44 @@ class AtLeast(Condition):
             raise Refusal(f"at_least needs a count from 1 to the number of its conditions ({len(self.parts)}).")
 
 
+@dataclass(frozen=True)
+class AnyOf(Condition):
+    """The condition holds for `count` or more members of a group, or of a role such as `symptoms`."""
+
+    group: str
+    of: Condition  # about `Each()`
+    count: int = 1
+
+    def __post_init__(self) -> None:
+        if any(isinstance(node, AnyOf) for node in self.of.walk()):
+            raise Refusal("One any cannot stand inside another.")
+        if Each() not in self.of.walk():
+            raise Refusal("Write each for the group's members, such as any(symptoms, each >= 70).")
+        if self.count < 1:
+            raise Refusal("any needs a count of 1 or more.")
+
+
+@dataclass(frozen=True)
+class Milder:
+    """The action that a score asks for from a lower total than its cut-off."""
+
+    action: str
+    cutoff: int
+
+
+@dataclass(frozen=True)
+class Score(Condition):
+    """Holds where the total is `cutoff` or more. Only the alert policy looks at `milder`."""
+
+    total: Total
+    cutoff: int
+    milder: Milder | None = None
+
+    def __post_init__(self) -> None:
+        if self.milder and self.milder.cutoff >= self.cutoff:
+            raise Refusal(f"The milder action needs a lower total than {self.cutoff}.")
+
+
 def all_of(parts: Iterable[Condition]) -> Condition:
     parts = tuple(parts)
     return parts[0] if len(parts) == 1 else And(parts)
@@ -239,3 +348,8 @@ def with_children(node: SomeNode, change: Callable[[Node], Node]) -> SomeNode:
         return change(member) if isinstance(member, Node) else member
 
     return replace(node, **{name: changed(getattr(node, name)) for name in node.__dataclass_fields__})
+
+
+def replaced(node: SomeNode, old: Node, new: Node) -> SomeNode:
+    """A copy with `new` wherever `old` stood."""
+    return cast(SomeNode, new) if node == old else with_children(node, lambda child: replaced(child, old, new))

@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
-from diaries.words import phrase
+from diaries.words import starred
 from rules.language import nodes as n
 
-_RESERVED = {"and", "or", "not", "in", "has", "days_since_entry", "calendar_year"}
+_RESERVED = {"and", "or", "not", "in", "has", "each", "days_since_entry", "calendar_year"}
 _ARITHMETIC = {"+": 4, "-": 4, "*": 5, "/": 5}
 _COMPARISON, _TIGHTEST = 3, 6
 
@@ -18,8 +18,11 @@ def number_text(value: float) -> str:
 def as_text(node: n.Node) -> str:
     match node:
         case n.Name(name):
-            plain = re.fullmatch(r"[^\W\d]\w*", name) and name.casefold() not in _RESERVED
-            return name if plain else _quoted(name, "`")
+            return _name(name)
+        case n.Level(word):
+            return _quoted(word)
+        case n.Each():
+            return "each"
         case n.Number(value):
             return number_text(value)
         case n.DaysSinceEntry():
@@ -35,6 +38,19 @@ def as_text(node: n.Node) -> str:
             return _call(direction, of, days)
         case n.DayCount(of, days):
             return _call("days", of, days)
+        case n.DaysSince(of, days):
+            return _call("days_since", of, days)
+        case n.Item(points, of):
+            return f"{points}: {of}"
+        case n.Total(parts):
+            return _call("score", *parts)
+        case n.Score(total, cutoff, milder):
+            lower = f" ({_quoted(milder.action)} from {milder.cutoff})" if milder else ""
+            return f"{total} >= {cutoff}{lower}"
+        case n.AnyOf(group, of, 1):
+            return _call("any", _name(group), of)
+        case n.AnyOf(group, of, count):
+            return _call("any", count, _name(group), of)
         case n.Highest(parts):
             return _call("highest", *parts)
         case n.Within(of, low, high):
@@ -45,8 +61,10 @@ def as_text(node: n.Node) -> str:
             return f"{of} {'!=' if negated else '='} {_quoted(choice)}"
         case n.OneOf(of, choices):
             return f"{of} in ({', '.join(map(_quoted, choices))})"
-        case n.Has(of, term):
+        case n.Has(of, term, ()):
             return f"{of} has {_quoted(term)}"
+        case n.Has(of):
+            return f"{of} has ({', '.join(map(_quoted, node.terms))})"
         case n.Reported(of):
             return _call("reported", of)
         case n.Not(of):
@@ -65,11 +83,14 @@ def identity(rule: n.Condition) -> str:
 
     def ordered(node: n.Node) -> n.Node:
         node = n.with_children(node, ordered)
-        if isinstance(node, n.And | n.Or | n.AtLeast):
+        if isinstance(node, n.And | n.Or | n.AtLeast | n.Total | n.Highest):
             return replace(node, parts=tuple(sorted(node.parts, key=lambda part: str(part).lower())))
         if isinstance(node, n.OneOf):
             return replace(node, choices=tuple(sorted(choice.lower() for choice in node.choices)))
-        return replace(node, term=phrase(node.term)) if isinstance(node, n.Has) else node
+        if isinstance(node, n.Has):
+            first, *others = sorted(set(map(starred, node.terms)))
+            return n.Has(node.of, first, tuple(others))
+        return node
 
     return str(ordered(rule)).lower()
 
@@ -80,7 +101,7 @@ def _binding(node: n.Node) -> int:
             return 1
         case n.Not():
             return 2
-        case n.Compare() | n.OneOf() | n.Has():
+        case n.Compare() | n.OneOf() | n.Has() | n.Score():
             return _COMPARISON
         case n.Arithmetic(operator=operator):
             return _ARITHMETIC[operator]
@@ -93,6 +114,11 @@ def _operand(node: n.Node, binding: int) -> str:
 
 def _call(function: str, *arguments: object) -> str:
     return f"{function}({', '.join(map(str, arguments))})"
+
+
+def _name(name: str) -> str:
+    plain = re.fullmatch(r"[^\W\d]\w*", name) and name.casefold() not in _RESERVED
+    return name if plain else _quoted(name, "`")
 
 
 def _quoted(text: str, mark: str = '"') -> str:
