@@ -44,8 +44,7 @@ def erase(store: Store, patient_id: str, author: Author) -> Entry[Erasure]:
         reason = author.reason.replace(patient_id, "[erased]") if len(patient_id) > 2 else author.reason
         entry = writer.append(Author(author.who, reason), body)
     store.version.cache_clear()
-    with database.connected(store.path) as db:
-        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # the journal still holds the old pages
+    database.overwrite_deleted(store.path)
     return entry
 
 

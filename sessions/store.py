@@ -14,6 +14,7 @@ from diaries.errors import Refusal
 from rules.alerting.release import Release, read_release
 from sessions import database, log
 from sessions.log import AnyBody, Author, Entry
+from sessions.schema import STUDY
 from sessions.state import State
 from sessions.versions import Parts, Version, digest_of
 
@@ -43,7 +44,7 @@ class Writer:
 class Store:
     def __init__(self, path: str | PathLike[str], create: bool = False) -> None:
         self.path = Path(path).absolute()
-        database.prepare(self.path, create)
+        database.prepare(self.path, STUDY, create)
         self._state, self._lock = State(), threading.Lock()
         self.version = lru_cache(2)(self._version)
 
@@ -62,28 +63,17 @@ class Store:
     def rehearsing(self) -> Iterator[Writer]:
         """Shows what writing would lead to. Its entries reach only the writer's own `state`, and nobody waits."""
         with closing(Database(memory=True, execute_plugins=False)) as db:
-            database.migrations.apply(db)
+            STUDY.migrations.apply(db)
             yield Writer(db, self.state())
 
     def release(self, number: int) -> Release:
+        if number not in range(1, len(self.state().releases) + 1):
+            raise Refusal(f"There is no release {number}.")
         with database.connected(self.path) as db:
             row = db.execute("SELECT document FROM releases WHERE number = ?", [number]).fetchone()
         if row is None:
-            raise Refusal(f"There is no release {number}.")
+            raise Refusal(f"Release {number} was removed from the study. Go back to a backup.")
         return read_release(row[0], f"Release {number}")
-
-    def back_up(self, target: Path) -> None:
-        """A consistent copy, even while others write. It has its name only once it is whole."""
-        if target.exists():
-            raise Refusal(f"{target} already exists. Choose a new name for the backup.")
-        partial = target.with_name(f"{target.name}.partial")
-        database.create_file(partial)
-        try:
-            with database.connected(self.path) as db, database.connected(partial) as copy:
-                db.conn.backup(copy.conn)
-            partial.rename(target)
-        finally:
-            partial.unlink(missing_ok=True)
 
     def verify(self, exported: Release | None = None) -> State:
         """Refuses at the first fault. Only an exported release can show that the log was rewritten whole."""

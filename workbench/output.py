@@ -2,6 +2,9 @@
 
 import csv
 import io
+import os
+import secrets
+import shutil
 from os import PathLike
 from pathlib import Path
 
@@ -13,14 +16,33 @@ _FORMULA_START = r"^(?:\s*[=+\-@]|[\t\r])"
 
 
 def write_text(path: str | PathLike[str], text: str, study: Path | None = None) -> None:
-    """Never over a study file."""
+    """Never over a study file. If it fails, a file that was there stays as it was."""
     target = Path(path)
     try:
         if target.is_file() and _is_database(target, study):
             raise Refusal(f"{target} is a study or another database, and is never overwritten. Choose another name.")
-        target.write_text(text, encoding="utf-8", newline="")
+        if target.exists() and not target.is_file():  # a pipe or a device, such as /dev/stdout
+            target.write_text(text, encoding="utf-8", newline="")
+        else:
+            _replace(target.resolve(), text.encode())
     except OSError as error:
         raise Refusal(f"Cannot write {target}: {error.strerror}.") from None
+
+
+def _replace(target: Path, content: bytes) -> None:
+    if target.exists() and not os.access(target, os.W_OK):
+        raise Refusal(f"Cannot write {target}: it is read-only.")
+    partial = target.with_name(f".partial-{secrets.token_hex(4)}")
+    try:
+        with partial.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, partial)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def _is_database(target: Path, study: Path | None) -> bool:

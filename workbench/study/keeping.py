@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from rules.alerting.ruleset import RuleSet
+from sessions import database
 from sessions.erasure import erase
 from workbench.study.core import By, Core, FilePath
 
@@ -19,7 +20,7 @@ class Keeping:
         return {"entries": len(state.log), "data_versions": len(state.data), "releases": len(state.releases)}
 
     def backup(self, path: FilePath) -> None:
-        self.core.store.back_up(Path(path))
+        database.back_up(self.core.store.path, Path(path))
 
     def erase(self, patient_id: str, **by: Unpack[By]) -> dict[str, Any]:
         """Remove a patient from every data version. Backups and exports made earlier are not touched."""
