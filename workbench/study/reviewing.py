@@ -1,0 +1,141 @@
+"""What a reviewer has before them: their queue, what to beware of in a rule, and what to do next."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from diaries.errors import Refusal
+from rules.alerting.actions import NO_RISK
+from rules.scoring.assessment import assess
+from sessions.feedback import bars
+from sessions.review import ACCEPTED, DISPUTED, PROPOSED, REJECTED, RUNNER_UP
+from workbench.study.core import Core
+from workbench.study.ranking import Ranking
+from workbench.wording import action_words
+
+Rule = Mapping[str, Any]  # a row of `Study.rules`
+Step = Literal["import", "learn", "review", "release", "watch"]
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What sort of study this is."""
+
+    has_data: bool = False
+    dated: bool = True  # False for a plain table
+    simulated: bool = False
+    has_test_patients: bool = False
+
+
+@dataclass(frozen=True)
+class Queue:
+    """The ranked rules, as one reviewer finds them."""
+
+    waiting: list[Rule]
+    runners_up: list[Rule]
+    approved: list[Rule]
+    rejected: list[Rule]
+    everything: list[Rule]
+    decided: int
+
+
+@dataclass(frozen=True)
+class Reviewing:
+    core: Core
+
+    def outline(self) -> Outline:
+        """Also for a study without data."""
+        if not (versions := self.core.store.state().data):
+            return Outline()
+        data = self.core.view().data
+        return Outline(True, data.dated, versions[-1].simulated, bool(data.version.test.any()))
+
+    def queue(self) -> Queue:
+        """For the study's reviewer. One who has voted on a rule waits for the others."""
+        ranked, approvals = Ranking(self.core).rules(), self.core.view().settings.approvals
+        waiting = [rule for rule in ranked if _waits(rule, self.core.reviewer or "", approvals)]
+
+        def with_status(*statuses: str) -> list[Rule]:
+            return [rule for rule in ranked if rule["status"] in statuses]
+
+        decided = sum(rule not in waiting for rule in with_status(PROPOSED, ACCEPTED, REJECTED))
+        lists = map(with_status, (RUNNER_UP, ACCEPTED, REJECTED))
+        return Queue(list(waiting), next(lists), next(lists), next(lists), list(ranked), decided)
+
+    def next_step(self) -> Step:
+        """Where the study stands in the loop of learning, reviewing and releasing."""
+        state = self.core.store.state()
+        if not state.data:
+            return "import"
+        if self.queue().waiting:
+            return "review"
+        if not state.rounds:
+            return "learn"
+        newest = state.rounds[-1]
+        if any(entries[-1].position > newest.position for entries in state.history.values()):
+            return "learn"
+        if newest.body.data_version != state.data[-1].version or not state.approved:
+            return "learn"
+        decided_at = max(state.history[rule.id][-1].position for rule in state.approved)
+        return "watch" if state.releases and state.releases[-1].position > decided_at else "release"
+
+    def cautions(self, rule: Rule) -> list[str]:
+        """What its figures could hide."""
+        view = self.core.view()
+        mild = rule["action"] == NO_RISK or not view.brings_clinician(rule["action"])
+        caught = "visits" if view.data.dated else "rows"
+        applies = {
+            rule["attention"]: bool(rule["attention"]),
+            rule["reopened"]: bool(rule["reopened"]) and rule["reopened"] not in rule["attention"],
+            "Weak evidence: this may be chance. Judge whether it makes clinical sense.": rule["status"] == RUNNER_UP,
+            "Too late to warn: it fires only on the day of the visit.": rule["too_late"],
+            "Most of its catches come from one patient.": rule["one_patient"] and view.data.dated,
+            "It fires almost always, which pays only if a miss is very dear.": 20 * rule["tn"] < rule["fp"],
+            f"Its action, “{action_words(rule['action'])}”, brings no clinician in. "
+            f"So the headline does not count these {caught} as caught.": mild and rule["visits"] > 0,
+        }
+        return [words for words, holds in applies.items() if holds]
+
+    def set_without(self, rule_id: int) -> dict[str, Any]:
+        """As `Study.approved_set`, had this rule no part in it."""
+        view = self.core.view()
+        others = tuple(rule for rule in view.alerter.rules if rule.id != rule_id)
+        return assess(replace(view.alerter, rules=others), view.data.development, view.costs).as_dict()
+
+    def words(self, rule: str) -> str:
+        """A rule's text as a sentence."""
+        return str(self.core.view().data.words(rule))
+
+    def warm_up(self) -> None:
+        """Does now what the first clicks would wait for."""
+        with suppress(Refusal):
+            view = self.core.view()
+            self.queue()
+            view.assessment.as_dict()
+            view.data.adviser(bars(view.state))
+            view.data.references  # noqa: B018
+
+
+def differences(before: Rule, after: Rule) -> list[str]:
+    """What has become of a rule, in sentences."""
+    found = []
+    if before["rule"] != after["rule"]:
+        found.append(f"It read “{before['words']}” and now reads “{after['words']}”")
+    if before["action"] != after["action"]:
+        found.append(f"Its action was {action_words(before['action'])} and is now {action_words(after['action'])}.")
+    if before["mandatory"] != after["mandatory"]:
+        found.append("It is now mandatory." if after["mandatory"] else "It is no longer mandatory.")
+    if before["problem"] != after["problem"]:
+        found.append(f"It now watches {after['problem'] or 'no particular problem'}.")
+    if before["status"] != after["status"]:
+        found.append(f"It was {before['status']} and is now {after['status']}.")
+    return found
+
+
+def _waits(rule: Rule, reviewer: str, approvals: int) -> bool:
+    if rule["attention"] or rule["status"] == DISPUTED:
+        return True
+    votes = [*rule["accepted_by"], *rule["rejected_by"]]
+    undecided = rule["status"] == PROPOSED or (rule["status"] == REJECTED and len(votes) < approvals)
+    return undecided and reviewer.casefold() not in map(str.casefold, votes)
