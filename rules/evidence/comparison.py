@@ -122,9 +122,8 @@ class Comparison:
             rules = learn_rules(
                 cohort.of_patients(np.unique(cohort.days.patient[~held_out])), self.costs, self.learning, self.bars
             )
-            predictions[f"{LEARNER}: {name}"] = predictions[LEARNER] = (
-                verdicts(Matcher(cohort.days), rules, ())[test] // 1
-            )
+            alerts = _alerts(verdicts(Matcher(cohort.days), rules, ())[test])
+            predictions[f"{LEARNER}: {name}"] = predictions[LEARNER] = alerts
             forests[f"forest: {name}"] = prepared(cohort, banded=True)
         if self.knowledge.graph:
             try:
@@ -149,12 +148,17 @@ def _run_fold(
     for name, each in forests.items():
         predictions[name] = 1.0 * (chance(fitted(models["forest"], each.training), each.test.x) > 0.5)
     if joining:
-        predictions[RULES_ALONE] = data.test.verdict // 1
+        predictions[RULES_ALONE] = _alerts(data.test.verdict)
         predictions |= joined.with_network(data, models["neural network"]) | joined.with_tree(data, models["tree"])
         for share in SHARES:
             smaller = joined.with_network(joined.fewer_patients(data, share, 0), models["neural network"])
             predictions |= {_with_less(name, share): predicted for name, predicted in smaller.items()}
     return {name: fold_figures(predicted, data.test, miss) for name, predicted in predictions.items()}
+
+
+def _alerts(verdict: Numbers) -> Numbers:
+    """Where the rules are undecided, they raise no alert."""
+    return np.where(verdict == UNDECIDED, 0, verdict)
 
 
 def _with_less(name: str, share: float) -> str:

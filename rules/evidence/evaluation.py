@@ -1,42 +1,69 @@
-"""The learner under cross-validation, and a set of rules on patients that it never saw."""
+"""The learner under cross-validation, and a set of rules on patients that it never saw. Both under the policy."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
 from diaries.cohort import Cohort
-from diaries.days import Mask, Numbers
-from diaries.measures import Catalogue
+from diaries.days import Integers, Numbers
 from rules.alerting.policy import Alerter
 from rules.evidence.folds import split
-from rules.language import nodes as n
 from rules.learning.feedback import Feedback, Learning
 from rules.learning.ripper import Ripper
 from rules.progress import Progress
+from rules.scoring import workload as loads
+from rules.scoring.assessment import Assessment, Sent, assess, with_rules
 from rules.scoring.figures import Costs
-from rules.scoring.intervals import measured
-from rules.scoring.risk import training_risk
+from rules.scoring.intervals import Estimate, measured
 from rules.scoring.scorer import Scorer
+from rules.scoring.severity import any_severe_symptom
 
 RATIOS = (1, 5, 10, 20, 50)
-SEVERE = 70  # on the scale from 0 to 100, where a symptom has no band named severe
+
+
+class Population(TypedDict):
+    patients: int
+    days: int  # that are scored
+    positive_days: int
+    visits: int
+
+
+class SweepStep(TypedDict):
+    ratio: float  # the cost of a miss, in false alarms
+    conditions: float  # in a fold's rules, on average
+    figures: dict[str, Estimate]
+
+
+class Worth(Population):
+    """`counts` has the whole numbers, as `Assessment.as_dict` names them. `figures` has intervals."""
+
+    counts: dict[str, Any]
+    figures: dict[str, Estimate]
+
+
+class LearnerFigures(Worth):
+    split: str
+    folds: int
+    conditions: float
+    sweep: list[SweepStep]
 
 
 @dataclass(frozen=True, eq=False)
 class CrossValidation:
     """Each day as decided by the rules that were learned without it."""
 
-    cohort: Cohort  # scores only the days that were held out
-    alerted: dict[float, Mask]  # by the cost of a miss, in false alarms
-    conditions: dict[float, float]  # in a fold's rules, on average
+    split: str
+    assessments: dict[float, Assessment]  # by the cost of a miss, in false alarms
+    conditions: dict[float, float]
     risk: Numbers  # at the study's own costs: the training precision of the best rule that fired
-    fold: np.ndarray
+    fold: Integers  # each row's; -1 if it was never held out
 
 
 def cross_validate(
     scorer: Scorer,
+    alerter: Alerter,
     costs: Costs,
     learning: Learning,
     bars: Feedback,
@@ -46,90 +73,72 @@ def cross_validate(
     seed: int = 0,
     folds: int = 5,
 ) -> CrossValidation:
-    cohort = scorer.cohort
-    alerted = {ratio: np.zeros(len(cohort.days), bool) for ratio in sorted({*map(float, ratios), costs.ratio})}
-    conditions: dict[float, list[int]] = {ratio: [] for ratio in alerted}
+    """The alerter gives the actions and the policy. Its own rules play no part."""
+    from rules.scoring.risk import training_risk
+
+    cohort, empty = scorer.cohort, replace(alerter, rules=())
+    sent = dict.fromkeys(sorted({*map(float, ratios), costs.ratio}), Sent.by(empty, scorer.matcher))
+    conditions: dict[float, list[int]] = {ratio: [] for ratio in sent}
     risk, fold = np.zeros(len(cohort.days)), np.full(len(cohort.days), -1)
     for number, part in enumerate(split(cohort, by, folds, seed)):
         progress(number / folds, f"Learning without fold {number + 1}")
         training = Scorer(part.training)
         ripper = Ripper.prepare(part.training, training.matcher, costs, bars, learning)
         fold[part.held_out] = number
-        for ratio in alerted:
+        for ratio in sent:
             rules = ripper.at(Costs.model_construct(miss=ratio)).rules()
-            alerted[ratio] |= scorer.mask(scorer.union(rules)) & part.held_out
+            sent[ratio] = sent[ratio].overlaid(Sent.by(with_rules(empty, rules), scorer.matcher), part.held_out)
             conditions[ratio].append(sum(len(rule.conditions) for rule in rules))
             if ratio == costs.ratio:
                 risk[part.held_out] = training_risk(rules, training, scorer.matcher)[part.held_out]
+    assessments = {ratio: Assessment(cohort, Costs.model_construct(miss=ratio), empty, sent[ratio]) for ratio in sent}
     if by == "time":
-        late = cohort.visits.day >= cohort.days.day[fold >= 0].min(initial=2**30)
-        cohort = replace(cohort, scored=fold >= 0, visits=cohort.visits.take(late))
-    return CrossValidation(cohort, alerted, {r: float(np.mean(c)) for r, c in conditions.items()}, risk, fold)
+        first = int(cohort.days.day[fold >= 0].min(initial=2**30))
+        assessments = {ratio: each.between(first, 2**30) for ratio, each in assessments.items()}
+    return CrossValidation(by, assessments, {r: float(np.mean(c)) for r, c in conditions.items()}, risk, fold)
 
 
-def learner_figures(validation: CrossValidation, scorer: Scorer, costs: Costs) -> dict[str, Any]:
-    cohort, rivals = validation.cohort, rivals_of(scorer)
+def learner_figures(validation: CrossValidation, scorer: Scorer, costs: Costs) -> LearnerFigures:
+    own = replace(validation.assessments[costs.ratio], costs=costs)
+    rivals = rivals_of(own, scorer)
     sweep = [
-        {
-            "ratio": ratio,
-            "conditions": validation.conditions[ratio],
-            "figures": measured(alerted, cohort, Costs.model_construct(miss=ratio), rivals),
-        }
-        for ratio, alerted in validation.alerted.items()
+        SweepStep(ratio=ratio, conditions=validation.conditions[ratio], figures=measured(assessment, rivals))
+        for ratio, assessment in validation.assessments.items()
     ]
     return {
-        **population(cohort),
+        **worth(own, scorer),
+        "split": validation.split,
         "folds": int(validation.fold.max()) + 1,
         "conditions": validation.conditions[costs.ratio],
-        "figures": measured(validation.alerted[costs.ratio], cohort, costs, rivals),
         "sweep": sweep,
     }
 
 
-def set_figures(alerter: Alerter, scorer: Scorer, costs: Costs) -> dict[str, Any]:
-    """Under the alert policy. Only alerts that bring a clinician in catch a visit; the rest is workload."""
-    catching = alerter.catching(alerter.alerts(scorer.matcher))
-    figures = measured(catching, scorer.cohort, costs, rivals_of(scorer))
-    return {**population(scorer.cohort), "figures": figures, "workload": workload(alerter, scorer)}
-
-
-def workload(alerter: Alerter, scorer: Scorer) -> list[dict[str, Any]]:
-    days = scorer.cohort.days
-    by_tier = np.bincount(alerter.alerts(scorer.matcher).tier, minlength=101)
-    counts = {name: int(by_tier[action.tier]) for name, action in alerter.actions.items()}
-    if days.dated and alerter.policy.silent_days:
-        counts[alerter.policy.silent_action] += alerter.silent_days(days)
-    return [
-        {
-            "action": name,
-            "recipient": alerter.actions[name].recipient,
-            "alerts": count,
-            "per_100_days": 100 * count / len(days),
-        }
-        for name, count in counts.items()
-        if count
-    ]
-
-
-def population(cohort: Cohort) -> dict[str, int]:
+def worth(assessment: Assessment, scorer: Scorer) -> Worth:
     return {
-        "patients": len(cohort.patients),
-        "days": int(cohort.known.sum()),
-        "positive_days": int(cohort.positive.sum()),
-        "visits": len(cohort.visits),
+        **population(assessment.cohort, assessment.period),
+        "counts": assessment.as_dict(),
+        "figures": measured(assessment, rivals_of(assessment, scorer)),
     }
 
 
-def any_severe_symptom(catalogue: Catalogue) -> n.Condition | None:
-    """The rule that a clinic would use without us. None where no column is a symptom."""
-    severe = [
-        n.Compare(n.Name(c.name), ">=", n.Number(1 if c.yes_no else dict(c.bands).get("severe", SEVERE)))
-        for c in catalogue
-        if c.role == "symptom" and c.kind == "number" and not c.formula
-    ]
-    return n.any_of(severe) if severe else None
+def workload(alerter: Alerter, scorer: Scorer) -> list[Any]:
+    return loads.workload(assess(alerter, scorer, Costs()))
 
 
-def rivals_of(scorer: Scorer) -> dict[str, Mask]:
-    severe = any_severe_symptom(scorer.cohort.days.catalogue)
-    return {"any_severe_symptom": scorer.matcher.fires(severe)} if severe else {}
+def population(cohort: Cohort, period: tuple[float, float] = (-np.inf, np.inf)) -> Population:
+    rows, visits = ((day >= period[0]) & (day <= period[1]) for day in (cohort.days.day, cohort.visits.day))
+    return Population(
+        patients=len(cohort.patients),
+        days=int((cohort.known & rows).sum()),
+        positive_days=int((cohort.positive & rows).sum()),
+        visits=int(visits.sum()),
+    )
+
+
+def rivals_of(assessment: Assessment, scorer: Scorer) -> dict[str, Assessment]:
+    """Under the same policy, and over the same days."""
+    if (severe := any_severe_symptom(scorer.matcher)) is None:
+        return {}
+    alerter = with_rules(replace(assessment.alerter, rules=()), [severe])
+    return {"any_severe_symptom": assess(alerter, scorer, assessment.costs).between(*assessment.period)}

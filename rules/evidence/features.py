@@ -45,6 +45,8 @@ class Features:
                     for term, weights in Terms(values, training).table(terms)
                     if not bars.bars_term(term)
                 }
+            elif column.levels:
+                made = {column.name: days.highest(column.name)}
             elif column.kind == "category":
                 common = pd.Series(values[training]).value_counts().head(MOST_CATEGORIES)
                 made = {f"{column.name} = {choice}": values == choice for choice in common.index[common > 0]}

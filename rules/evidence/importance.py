@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.special import expit, logit
 from threadpoolctl import threadpool_limits
 
 from diaries.cohort import Cohort
@@ -14,7 +15,6 @@ from rules.evidence.models import QUICK, chance, fitted, untuned
 from rules.evidence.samples import halves
 from rules.learning.feedback import Feedback
 from rules.scoring.intervals import estimate, resampled
-from rules.scoring.risk import expit, logit
 
 
 @threadpool_limits.wrap(1, "openmp")  # on so few rows, threads only wait for each other
@@ -45,7 +45,7 @@ def boosted(cohort: Cohort, fold: Integers, bars: Feedback, most: int = 10) -> t
                 np.add.at(harm[:, place], test.patient[moved], rise)
     top = np.argsort(-harm.sum(axis=0), kind="stable")[:most]
     days = np.bincount(cohort.days.patient[cohort.known], minlength=len(harm))
-    totals = resampled(np.column_stack([harm[:, top].round(3), days])[cohort.patients], 400)
+    totals = resampled(np.column_stack([harm[:, top].round(3), days])[cohort.patients])
     rises = 1000 * totals[:, :-1] / totals[:, -1:]
     return risk, [{"column": columns[c].title, "importance": estimate(rises[:, at])} for at, c in enumerate(top)]
 

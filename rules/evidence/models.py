@@ -2,11 +2,12 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from scipy.special import expit
 from scipy.stats import loguniform
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.ensemble import BaggingClassifier, HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import ParameterSampler
@@ -17,7 +18,6 @@ from sklearn.tree import DecisionTreeClassifier
 from diaries.days import Mask, Numbers
 from rules.evidence.folds import deal
 from rules.evidence.samples import Halves, Sample
-from rules.scoring.risk import expit
 
 _LEAF = [0.002, 0.005, 0.01, 0.02, 0.05]  # as a share of the weight
 _STACKED = ("logistic regression", "SVM", "forest", "boosting")
@@ -37,6 +37,22 @@ QUICK = Effort(folds=5, repeats=1, candidates=3, inner_folds=2, rows=1500, trees
 THOROUGH = Effort(folds=10, repeats=3, candidates=12, inner_folds=3, rows=5000, trees=150)
 
 
+class Logistic(ClassifierMixin, BaseEstimator):
+    """Weighing every row by `trust` is dividing the penalty by it, whose name differs between scikit-learn versions."""
+
+    def __init__(self, trust: float = 1) -> None:
+        self.trust = trust
+
+    def fit(self, x: Numbers, y: Mask, sample_weight: Numbers | None = None) -> Self:
+        weight = np.ones(len(y)) if sample_weight is None else sample_weight
+        self.model_ = LogisticRegression(max_iter=200).fit(x, y, sample_weight=self.trust * weight)
+        self.classes_ = self.model_.classes_
+        return self
+
+    def predict_proba(self, x: Numbers) -> Numbers:
+        return self.model_.predict_proba(x)
+
+
 def untuned(effort: Effort) -> dict[str, tuple[Any, dict[str, Any]]]:
     """Each model at its starting point, and the space that the search draws from."""
     tree = DecisionTreeClassifier(min_weight_fraction_leaf=0.01, max_leaf_nodes=16, random_state=0)
@@ -44,7 +60,7 @@ def untuned(effort: Effort) -> dict[str, tuple[Any, dict[str, Any]]]:
     network = MLPClassifier((16, 8), alpha=0.1, learning_rate_init=0.01, max_iter=40, batch_size=64, random_state=0)
     boosting = HistGradientBoostingClassifier(max_iter=effort.trees, max_depth=3, max_bins=32, random_state=0)
     return {
-        "logistic regression": (LogisticRegression(max_iter=200), {"C": loguniform(0.03, 30)}),
+        "logistic regression": (Logistic(), {"trust": loguniform(0.03, 30)}),
         "SVM": (SVC(), {"C": loguniform(0.1, 10)}),
         "tree": (tree, {"min_weight_fraction_leaf": _LEAF, "max_leaf_nodes": [4, 8, 16, 32]}),
         "forest": (forest, {"min_samples_leaf": [2, 5, 10, 20], "max_features": ["sqrt", 0.2, 0.4]}),

@@ -1,15 +1,17 @@
 """What each condition of a rule is worth, and where its thresholds could lie."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
 
+from diaries.measures import Catalogue
 from rules.language import nodes as n
 from rules.language.editing import Path, part_at, swapped, tests, threshold, without
 from rules.language.expansion import TOLERANCE
 from rules.language.matcher import compare
+from rules.language.scales import scale_of
 from rules.scoring.figures import Costs
 from rules.scoring.scorer import Scorer
 from rules.scoring.thresholds import cut_points
@@ -36,18 +38,35 @@ def contributions(rule: n.Condition, scorer: Scorer, costs: Costs) -> Iterator[C
         yield Contribution(path, test, *more, saves=float(-costs.of(-more[0], more[1])))
 
 
+def limit_of(test: n.Condition, catalogue: Catalogue) -> float | None:
+    """The number that a comparison is made with. For a word, that is its grade."""
+    if isinstance(test, n.Compare) and isinstance(test.right, n.Level):
+        scale = scale_of(test.left, catalogue)
+        return scale and scale.grade(test.right.word)
+    return threshold(test)
+
+
+def with_limit(rule: n.Condition, path: Path, limit: float, catalogue: Catalogue) -> n.Condition:
+    """The rule with the comparison at `path` moved. A comparison with a word gets the word of that grade."""
+    test = cast(n.Compare, part_at(rule, path))
+    scale = scale_of(test.left, catalogue) if isinstance(test.right, n.Level) else None
+    right = n.Level(scale.levels[int(np.clip(limit, 0, len(scale.levels) - 1))]) if scale else n.Number(limit)
+    return swapped(rule, path, replace(test, right=right))
+
+
 def threshold_curve(rule: n.Condition, path: Path, scorer: Scorer, costs: Costs) -> list[dict[str, float]]:
     """The rule's cost with the threshold at `path` moved."""
     cohort, matcher = scorer.cohort, scorer.matcher
     test = cast(n.Compare, part_at(rule, path))
-    values = matcher.values(test.left)
-    certain = matcher.fires(swapped(rule, path, n.Not(ALWAYS))) & cohort.known
-    pivotal = matcher.fires(swapped(rule, path, ALWAYS)) & ~certain & cohort.known & ~np.isnan(values)
+    values = matcher.compared(test.left, test.operator)
+    chances = matcher.chances(rule) & cohort.known
+    certain = matcher.holds(swapped(rule, path, n.Not(ALWAYS))) & chances
+    pivotal = matcher.holds(swapped(rule, path, ALWAYS)) & ~certain & chances & ~np.isnan(values)
     values, positive = values[pivotal], cohort.positive[pivotal]
     cuts = cut_points(np.sort(values), np.sort(values[positive])) if len(values) else np.empty(0)
     sure, positives = int((certain & cohort.positive).sum()), int(cohort.positive.sum())
     curve = []
-    for limit in sorted({*cuts.tolist(), threshold(test) or 0.0}):
+    for limit in sorted({*cuts.tolist(), limit_of(test, matcher.days.catalogue) or 0.0}):
         holds = compare(values, test.operator, limit, TOLERANCE)
         caught = sure + int((holds & positive).sum())
         false_alarms = int(certain.sum() + holds.sum()) - caught

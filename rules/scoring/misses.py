@@ -5,16 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from diaries.days import Integers, Numbers
+from diaries.days import Integers, Mask, Numbers
+from diaries.measures import Catalogue, Measure
 from rules.language import nodes as n
-from rules.language.editing import Path, swapped, tests, threshold, with_threshold
-from rules.scoring.anatomy import ALWAYS
+from rules.language.editing import Path, swapped, tests
+from rules.language.matcher import Matcher
+from rules.scoring.anatomy import ALWAYS, limit_of, with_limit
 from rules.scoring.figures import lead_days
 from rules.scoring.scorer import Scorer
+from rules.scoring.severity import Scale, graded
 
 NO_ENTRY, JUST_SHORT, ONE_LACKING, NO_SIGN = ("no diary entry", "just short", "one condition lacking", "no sign")
-UNWATCHED = "a sign that no rule watches"
-_MODERATE, _UNWELL, _RARE = 40, 50, 0.01
+UNWATCHED, MUTED = "a sign that no rule watches", "muted by the cooldown"
+_RARE, _UNCOMMON = 0.01, 0.2  # shares of the days
 _CLOSE = 0.3  # of the threshold, or of the measure's spread if that is less
 
 
@@ -29,10 +32,11 @@ class Miss:
     signs: tuple[str, ...] = ()  # the columns that stood out in the visit's window
 
 
-def misses(rules: Mapping[int, n.Condition], scorer: Scorer) -> list[Miss]:
-    """Each visit that none of the rules catches, with the nearest that one came."""
+def misses(rules: Mapping[int, n.Condition], scorer: Scorer, missed: Mask | None = None) -> list[Miss]:
+    """Each missed visit, with the nearest that one of the rules came."""
     cohort = scorer.cohort
-    missed = lead_days(scorer.mask(scorer.union(rules.values())), cohort) < 0
+    fired = lead_days(scorer.mask(scorer.union(rules.values())), cohort) >= 0
+    missed = ~fired if missed is None else missed
     first, stop = cohort.visit_rows
     visits = np.flatnonzero(missed)
     found = {int(v): (np.inf, Miss(int(v), NO_ENTRY if first[v] == stop[v] else NO_SIGN)) for v in visits}
@@ -44,35 +48,41 @@ def misses(rules: Mapping[int, n.Condition], scorer: Scorer) -> list[Miss]:
             for at, distance, value in _lacking_only(rule, path, test, scorer, rows):
                 if distance < found[visit[at]][0]:
                     close = distance <= _CLOSE
-                    remedy = _reaching(rule, path, test, value) if close else None
+                    remedy = _reaching(rule, path, test, value, cohort.days.catalogue) if close else None
                     why = JUST_SHORT if close else ONE_LACKING
                     miss = Miss(int(visit[at]), why, number, test, None if np.isnan(value) else value, remedy)
                     found[visit[at]] = distance, miss
+    found |= {visit: (0, Miss(visit, MUTED)) for visit in np.flatnonzero(missed & fired).tolist()}
     signs = _signs(scorer, rows, visit)
     explained = (replace(miss, signs=signs.get(miss.visit, ())) for _, miss in found.values())
     return [replace(miss, why=UNWATCHED) if miss.why == NO_SIGN and miss.signs else miss for miss in explained]
 
 
 def _signs(scorer: Scorer, rows: Integers, visit: Integers) -> dict[int, tuple[str, ...]]:
-    """A moderate symptom, low wellbeing, a yes that is uncommon, or a measurement at either extreme."""
     signs: dict[int, tuple[str, ...]] = {}
-    for column in scorer.cohort.days.catalogue.features:
-        if column.kind != "number" or column.source != "diary" or column.role == "drug" or column.formula:
-            continue
-        measured = scorer.matcher.values(n.Name(column.name))
-        values, usual = measured[rows], _sample(measured)
-        if column.yes_no:
-            stands_out = (values == 1) & (np.count_nonzero(usual == 1) < 0.2 * len(usual))
-        elif column.role != "other":
-            stands_out = values >= _MODERATE if column.role == "symptom" else values < _UNWELL
-        elif len(usual := usual[~np.isnan(usual)]):
-            low, high = np.quantile(usual, [_RARE, 1 - _RARE])
-            stands_out = (values < low) | (values > high)
-        else:
-            continue
-        for each in set(visit[stands_out].tolist()):
-            signs[each] = (*signs.get(each, ()), column.words)
+    for measure in scorer.cohort.days.catalogue.features:
+        if measure.ordered and measure.source != "patients" and measure.role != "drug" and not measure.formula:
+            for each in set(visit[_stands_out(measure, scorer.matcher, rows)].tolist()):
+                signs[each] = (*signs.get(each, ()), measure.words)
     return signs
+
+
+def _stands_out(measure: Measure, matcher: Matcher, rows: Integers) -> Mask:
+    """A moderate symptom, low wellbeing, a yes that is uncommon, or a measurement at a bad extreme."""
+    measured = graded(measure, matcher)
+    values, usual = measured[rows], _sample(measured)
+    if measure.yes_no:
+        return (values == 1) & (np.count_nonzero(usual == 1) < _UNCOMMON * len(usual))
+    if measure.role != "other" or measure.levels:
+        scale = Scale.of(measure, matcher)
+        return values < (scale.low + scale.high) / 2 if scale.falls else scale.reached("moderate", values)
+    if np.isnan(usual).all():
+        return np.zeros(len(rows), bool)
+    low, high = np.nanquantile(usual, [_RARE, 1 - _RARE])
+    if measure.normal:
+        low, high = min(low, measure.normal[0]), max(high, measure.normal[1])
+    too_low = (matcher.days.lowest(measure.name)[rows] < low) & (measure.worse != "higher")
+    return too_low | ((matcher.days.highest(measure.name)[rows] > high) & (measure.worse != "lower"))
 
 
 def _sample(values: Numbers) -> Numbers:
@@ -84,13 +94,17 @@ def _lacking_only(
 ) -> list[tuple[int, float, float]]:
     """Where this condition alone keeps the rule from firing: the place in `rows`, how far off, and the value."""
     matcher = scorer.matcher
-    rest_holds = matcher.fires(swapped(rule, path, ALWAYS))
-    pivotal = rest_holds[rows]
+    rest_holds = matcher.holds(swapped(rule, path, ALWAYS))
+    # A rule that did fire here was muted, and lacks nothing.
+    pivotal = (rest_holds & matcher.chances(rule) & ~matcher.holds(rule))[rows]
     values, distance = np.full(len(rows), np.nan), np.full(len(rows), 1e9)
-    if isinstance(test, n.Compare) and test.operator not in ("=", "!=") and (limit := threshold(test)) is not None:
-        measured = matcher.values(test.left)
+    limit = limit_of(test, matcher.days.catalogue)
+    if isinstance(test, n.Compare) and test.operator not in ("=", "!=") and limit is not None:
+        measured = matcher.compared(test.left, test.operator)
         values = measured[rows]
-        if (pivotal & ~np.isnan(values)).any():
+        if isinstance(test.right, n.Level):
+            distance = np.nan_to_num(_CLOSE * np.abs(values - limit), nan=1e9)  # one grade short is close
+        elif (pivotal & ~np.isnan(values)).any():
             scale = min(abs(limit) or np.inf, 3 * np.nanstd(np.append(_sample(measured), values))) or 1e-9
             distance = np.nan_to_num(np.abs(values - limit) / scale, nan=1e9)
     # If the rule would fire on nothing but this condition, lacking it is no near thing.
@@ -99,9 +113,9 @@ def _lacking_only(
     return [(at, float(distance[at]), float(values[at])) for at in np.flatnonzero(pivotal).tolist()]
 
 
-def _reaching(rule: n.Condition, path: Path, test: n.Condition, value: float) -> n.Condition:
+def _reaching(rule: n.Condition, path: Path, test: n.Condition, value: float, catalogue: Catalogue) -> n.Condition:
     assert isinstance(test, n.Compare)
     step = 1 if value % 1 == 0 else 0.1 if abs(value) >= 1 else 0.001
     rounded = np.floor(value / step + 1e-9) if test.operator[0] == ">" else np.ceil(value / step - 1e-9)
     strict = {">": -1, "<": 1}.get(test.operator, 0)
-    return with_threshold(rule, path, round(float(rounded + strict) * step, 6))
+    return with_limit(rule, path, round(float(rounded + strict) * step, 6), catalogue)

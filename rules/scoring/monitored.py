@@ -41,9 +41,7 @@ class Monitored:
         lengths = end - first + 1
         patient = np.repeat(patients, lengths)
         day = np.arange(len(patient)) + np.repeat(first - (lengths.cumsum() - lengths), lengths)
-        if days.at_home.all():
-            return cls(patient, day)
-        at_home = ~np.isin(day_keys(patient, day), days.keys[~days.at_home])
+        at_home = ~_in_hospital(cohort, day_keys(patient, day))
         return cls(patient[at_home], day[at_home])
 
     def silent(self, cohort: Cohort, silent_days: int) -> Mask:
@@ -51,3 +49,14 @@ class Monitored:
         entries, keys = cohort.days.keys[cohort.days.entry], day_keys(self.patient, self.day)
         unanswered = np.searchsorted(entries, keys, "right") == np.searchsorted(entries, keys - silent_days, "right")
         return unanswered & ~(self.day > cohort.followup_end[self.patient])
+
+
+def _in_hospital(cohort: Cohort, keys: Integers) -> Mask:
+    """Between admission and discharge, with or without a row. Both of those days are partly spent at home."""
+    days, visits = cohort.days, cohort.visits
+    inside = np.isin(keys, days.keys[~days.at_home])
+    if visits.discharge is None:
+        return inside
+    stays = visits.discharge > visits.day + 1
+    discharged = np.sort(day_keys(visits.patient[stays], visits.discharge[stays].astype(int)))
+    return inside | (np.searchsorted(visits.keys[stays], keys) > np.searchsorted(discharged, keys, "right"))

@@ -1,27 +1,23 @@
 """A day's risk under a set of rules, and how well risks discriminate, fit and serve decisions."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import expit, logit
 
 from diaries.cohort import Cohort
-from diaries.days import Mask, Numbers
+from diaries.days import Integers, Mask, Numbers
 from rules.language.matcher import Matcher
 from rules.language.nodes import Condition
-from rules.scoring.intervals import estimate, ratio, resampled
+from rules.scoring import intervals
+from rules.scoring.intervals import ratio, resampled, typical
 from rules.scoring.scorer import Scorer
 
 _RESAMPLES = 400
 _CALIBRATION_EDGES = np.array([0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7])
-
-
-def logit(p: Any) -> Any:
-    return np.log(p / (1 - p))
-
-
-def expit(x: Any) -> Any:
-    return 1 / (1 + np.exp(-np.clip(x, -40, 40)))
+estimate = partial(intervals.estimate, resamples=_RESAMPLES)
 
 
 def smoothed(positives: Any, days: Any) -> Any:
@@ -55,14 +51,14 @@ def rounded(risk: Numbers) -> Numbers:
     return np.round(risk * scale) / scale
 
 
-def assess(risk: Numbers, cohort: Cohort, thresholds: Sequence[float]) -> dict[str, Any]:
+def judged(risk: Numbers, cohort: Cohort, thresholds: Sequence[float]) -> dict[str, Any]:
     """Discrimination, calibration and decision curves of `rounded` risks."""
     rows = cohort.known
     levels, level = np.unique(risk[rows], return_inverse=True)
     patient = np.searchsorted(cohort.patients, cohort.days.patient[rows])
     cells = (patient * len(levels) + level) * 2 + cohort.positive[rows]
     by_patient = np.bincount(cells, minlength=len(cohort.patients) * len(levels) * 2).reshape(len(cohort.patients), -1)
-    counts = resampled(by_patient, _RESAMPLES).reshape(-1, len(levels), 2)
+    counts = resampled(by_patient, _extremes(by_patient), _RESAMPLES).reshape(-1, len(levels), 2)
     negative, positive = counts[..., 0], counts[..., 1]
     # From the highest level down, each column alerts on one more level.
     tp, fp = (np.pad(np.cumsum(each[:, ::-1], axis=1), ((0, 0), (1, 0))) for each in (positive, negative))
@@ -90,6 +86,13 @@ def assess(risk: Numbers, cohort: Cohort, thresholds: Sequence[float]) -> dict[s
         "calibration": _calibration(levels, positive, positive + negative),
         "decisions": decisions,
     }
+
+
+def _extremes(by_patient: Integers) -> list[Numbers]:
+    """Two imagined patients, whose positive days have the lowest and the highest risk."""
+    lowest, highest = np.zeros((2, by_patient.shape[1]))
+    lowest[1] = highest[-1] = typical(by_patient[:, 1::2].sum(axis=1))
+    return [lowest, highest]
 
 
 def _decision(threshold: float, tp: Numbers, fp: Numbers, positives: Numbers, negatives: Numbers) -> dict[str, Any]:
@@ -122,7 +125,7 @@ def _recalibration(x: Numbers, positive: Numbers, days: Numbers) -> tuple[Number
     """
     offset, a, b = np.zeros((3, len(days), 1))
     b += 1
-    for _ in range(60):
+    for _ in range(30):
         p = expit(offset + x)
         offset += ratio((positive - days * p).sum(1), (days * p * (1 - p)).sum(1)).clip(-1, 1)[:, None]
         p = expit(a + b * x)

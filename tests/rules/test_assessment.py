@@ -1,23 +1,10 @@
 import numpy as np
 import pytest
 
-from rules.alerting.actions import Policy
 from rules.alerting.budget import Budget
-from rules.alerting.policy import Alerter, AlertRule
-from rules.language.parser import parse
-from rules.scoring.assessment import assess
-from rules.scoring.figures import Costs
-from rules.scoring.scorer import Scorer
 from rules.scoring.workload import burden, workload
-from sessions.settings import Settings
+from tests.rules.assessments import assessed
 from tests.tables import cohort_of, days_of
-
-
-def assessed(cohort, *rules, **policy):
-    """A rule is its text, or its text and its action."""
-    pairs = [(rule, "visit") if isinstance(rule, str) else rule for rule in rules]
-    listed = tuple(AlertRule(id_, parse(text), action) for id_, (text, action) in enumerate(pairs, 1))
-    return assess(Alerter(listed, Settings().actions, Policy(**policy)), Scorer(cohort), Costs())
 
 
 def one_patient(pain, visits):

@@ -4,15 +4,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.special import expit, logit
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from diaries.cohort import table_cohort
 from rules.evidence.folds import split
 from rules.evidence.significance import corrected
-from rules.scoring.figures import Costs
 from rules.scoring.intervals import measured
-from rules.scoring.risk import assess, expit, logit, rounded
+from rules.scoring.risk import judged, rounded
+from tests.rules.assessments import of_mask
 from tests.tables import days_of
 
 GENERATOR = np.random.default_rng(0)
@@ -24,7 +25,7 @@ THRESHOLDS = [0.055, 0.105, 0.305]
 
 def test_rates_are_those_of_scikit_learn():
     alerts = RISK > 0.2
-    ours = measured(alerts, COHORT, Costs())
+    ours = measured(of_mask(alerts, COHORT))
     theirs = {
         "sensitivity": metrics.recall_score(Y, alerts),
         "specificity": metrics.recall_score(~Y, ~alerts),
@@ -42,11 +43,11 @@ def test_rates_are_those_of_scikit_learn():
 
 
 def test_curves_and_calibration_are_those_of_scikit_learn():
-    ours = {name: figure["value"] for name, figure in assess(RISK, COHORT, THRESHOLDS)["figures"].items()}
+    ours = {name: figure["value"] for name, figure in judged(RISK, COHORT, THRESHOLDS)["figures"].items()}
     assert ours["auc"] == pytest.approx(metrics.roc_auc_score(Y, RISK))
     assert ours["average_precision"] == pytest.approx(metrics.average_precision_score(Y, RISK))
     assert ours["brier"] == pytest.approx(metrics.brier_score_loss(Y, RISK))
-    fit = LogisticRegression(C=1e9, tol=1e-9).fit(logit(RISK)[:, None], Y)
+    fit = LogisticRegression(tol=1e-9).fit(logit(RISK)[:, None], Y, sample_weight=np.full(len(Y), 1e6))
     assert ours["calibration_slope"] == pytest.approx(fit.coef_[0, 0], abs=1e-4)
     assert expit(ours["calibration_intercept"] + logit(RISK)).mean() == pytest.approx(Y.mean())
 
@@ -56,7 +57,7 @@ def test_decision_curves_are_those_of_dcurves(needs):
     from dcurves import dca
 
     theirs = dca(pd.DataFrame({"y": Y.astype(int), "risk": RISK}), "y", ["risk"], THRESHOLDS, nper=100)
-    ours = assess(RISK, COHORT, THRESHOLDS)["decisions"]
+    ours = judged(RISK, COHORT, THRESHOLDS)["decisions"]
     model, everyone = (theirs[theirs["model"] == name] for name in ("risk", "all"))
     assert [d["net_benefit"]["value"] for d in ours] == pytest.approx(model["net_benefit"].tolist())
     assert [d["avoided_per_100"]["value"] for d in ours] == pytest.approx(model["net_intervention_avoided"].tolist())
@@ -66,7 +67,7 @@ def test_decision_curves_are_those_of_dcurves(needs):
 def test_intervals_resample_patients_not_days():
     def width(patient):
         cohort = table_cohort(days_of([f"{p:03}" for p in patient], range(200)), np.ones(200, bool))
-        sensitivity = measured(np.arange(200) < 100, cohort, Costs())["sensitivity"]
+        sensitivity = measured(of_mask(np.arange(200) < 100, cohort))["sensitivity"]
         return sensitivity["high"] - sensitivity["low"]
 
     assert width(np.arange(200) // 20) > 3 * width(np.arange(200))

@@ -2,17 +2,35 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Any, TypedDict, Unpack
 
 from diaries.errors import Refusal
 from rules.alerting.actions import NO_RISK
-from rules.evidence.evaluation import RATIOS, cross_validate, learner_figures, set_figures
+from rules.evidence.evaluation import RATIOS, LearnerFigures, Worth, cross_validate, learner_figures, worth
 from rules.progress import Progress, no_progress, part_of
+from rules.scoring.assessment import assess
+from rules.scoring.workload import Load, workload
 from sessions.feedback import bars
 from workbench.output import write_text
 from workbench.study.core import By, Core, FilePath
 from workbench.study.importing import Importing
 from workbench.study.view import View
+
+
+class OnTestPatients(Worth):
+    """The approved set, under the alert policy."""
+
+    rules: list[int]
+    test_consultations: int  # looks at the test patients so far, this one included
+    workload: list[Load]
+
+
+class Evaluation(TypedDict):
+    simulated: bool
+    dated: bool  # False for a plain table
+    costs: dict[str, float]
+    learner: LearnerFigures
+    approved: OnTestPatients | None  # None without test patients or approved rules
 
 
 @dataclass(frozen=True)
@@ -26,19 +44,20 @@ class Evaluating:
         seed: int = 0,
         progress: Progress = no_progress,
         **by: Unpack[By],
-    ) -> dict[str, Any]:
+    ) -> Evaluation:
         """The learner under cross-validation on development patients, and the approved set on test patients."""
         view, ratios = self.core.view(), RATIOS if ratios is None else ratios
         if not all(0 < ratio <= 1e6 for ratio in ratios) or len(ratios) > 50 or seed < 0:
             raise Refusal("Give up to 50 cost ratios, each above 0, and a seed of 0 or more.")
         scorer = view.data.development
         validation = cross_validate(
-            scorer, view.costs, view.settings.learning, bars(view.state), progress, split, ratios, seed
+            scorer, view.alerter, view.costs, view.settings.learning, bars(view.state), progress, split, ratios, seed
         )
         return {
             "simulated": view.state.data[-1].simulated,
+            "dated": view.data.dated,
             "costs": view.costs.model_dump(),
-            "learner": {"split": split} | learner_figures(validation, scorer, view.costs),
+            "learner": learner_figures(validation, scorer, view.costs),
             "approved": self._on_test_patients(view, by),
         }
 
@@ -86,10 +105,13 @@ class Evaluating:
             write_text(path, text, self.core.path)
         return text
 
-    def _on_test_patients(self, view: View, by: By) -> dict[str, Any] | None:
-        """None without test patients or approved rules."""
+    def _on_test_patients(self, view: View, by: By) -> OnTestPatients | None:
         if view.data.test is None or not view.alerter.rules:
             return None
-        consultations = self.core.consult(view, "the approved set", view.alerter, by)
-        about = {"rules": [rule.id for rule in view.alerter.rules], "test_consultations": consultations}
-        return about | set_figures(view.alerter, view.data.test, view.costs)
+        assessment = assess(view.alerter, view.data.test, view.costs)
+        return {
+            "rules": [rule.id for rule in view.alerter.rules],
+            "test_consultations": self.core.consult(view, "the approved set", view.alerter, by),
+            **worth(assessment, view.data.test),
+            "workload": workload(assessment),
+        }
