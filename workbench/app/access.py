@@ -68,7 +68,3 @@ class Access(Model):
 def _folded(address: str) -> bytes:
     """Only A to Z lose their case. Unicode's folding would let a Kelvin sign pass for a k."""
     return address.encode().lower()
-
-
-def identity(claims: Mapping[str, Any]) -> str:
-    return visitor().identity

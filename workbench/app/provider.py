@@ -1,6 +1,7 @@
 """Asks the site's OpenID Connect provider who someone is. Authlib checks the state, the nonce and the token."""
 
 import logging
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -51,8 +52,8 @@ class Provider:
             token = await self._client.authorize_access_token(request, leeway=_CLOCKS_MAY_DIFFER)
             if "userinfo" not in token:
                 raise OAuthError("no_id_token", "The scope must include openid.")
-            claims = dict(token["userinfo"])
-            fresh = float(claims.get("auth_time", "inf")) >= request.session["asked_at"] - _CLOCKS_MAY_DIFFER
+            claims = {name: value for name, value in token["userinfo"].items() if value is not None}
+            fresh = claims.get("auth_time", math.inf) >= request.session["asked_at"] - _CLOCKS_MAY_DIFFER
             if self._options["prompt"] == "login" and not fresh:
                 raise OAuthError("login_required", "The provider used an earlier sign-in, and did not ask again.")
             if claims["exp"] <= time.time():
@@ -72,7 +73,7 @@ class Provider:
             return {}
         if "email" not in claims and str(claims.get("email_verified")).lower() == "true":
             del claims["email_verified"]
-        return {key: told[key] for key in ("email", "email_verified") if key in told}
+        return {name: told[name] for name in ("email", "email_verified") if told.get(name) is not None}
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -8,7 +8,7 @@ import asyncio
 import secrets
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from urllib.parse import quote, urlencode
 
 from google.protobuf.message import DecodeError
@@ -41,7 +41,7 @@ class SignIn:
     visitor: Visitor
     expires: float
     idle_seconds: float
-    used: float = field(default_factory=time.time)
+    used: float
     signed_out: bool = False
 
     @property
@@ -134,7 +134,7 @@ class SignInDoor:
             return door_page(403, words, self._access.why_not(claims), "Sign out", self._base + _LOGOUT)
         key = secrets.token_urlsafe(32)
         self._sign_ins = {other: sign_in for other, sign_in in self._sign_ins.items() if not sign_in.ending}
-        self._sign_ins[key] = SignIn(visitor, claims["exp"], self._auth.idle_minutes * 60)
+        self._sign_ins[key] = SignIn(visitor, claims["exp"], self._auth.idle_minutes * 60, used=time.time())
         # Only a page is returned to: a link must not start a download.
         response = RedirectResponse(f"{self._auth.home}/{page if page.isidentifier() else ''}", 303)
         response.set_cookie(COOKIE, key, path=self._base or "/", httponly=True)  # gone when the browser closes
