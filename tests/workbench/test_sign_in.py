@@ -349,8 +349,9 @@ def test_sign_in_through_nginx_with_tls_on_another_port_under_a_sub_path(provide
         page.get_by_role("button", name=re.compile(r"\bAccept\b")).first.click()
         expect(page.get_by_text("is approved").first).to_be_visible()
         other.goto(f"{home}/history")
+        other.get_by_text("The whole log").click()
         with other.expect_download() as download:
-            other.get_by_test_id("stDownloadButton").first.get_by_role("button").click()
+            other.get_by_text("Download as CSV").click()
         assert LEAD in download.value.path().read_text(encoding="utf-8-sig")
         copied = {cookie["name"]: cookie["value"] for cookie in context.cookies(f"{home}/")}
 
@@ -362,5 +363,4 @@ def test_sign_in_through_nginx_with_tls_on_another_port_under_a_sub_path(provide
         for each in (page, other):
             expect(each.get_by_text("You are signed out.")).to_be_visible()
         assert fetched(copied) == 401
-        other.screenshot(path="/tmp/hospital/a.png")
     assert [entry["who"] for entry in study.log() if entry["kind"] == "accept"] == [LEAD]

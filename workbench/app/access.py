@@ -2,15 +2,14 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any, Literal, get_args
+from typing import Any
 from urllib.parse import unquote
 
 import streamlit as st
 
 from diaries.model import Model
+from workbench.study.core import EVERY_ROLE, Role
 
-Role = Literal["view", "review", "release"]
-LADDER: tuple[Role, ...] = get_args(Role)  # each role includes those before it
 STUDY_VARIABLE, ACCESS_VARIABLE = "WORKBENCH_STUDY", "WORKBENCH_ACCESS"  # how the server tells its pages
 VISITOR_HEADER = "x-workbench-visitor"  # set by the door alone; Streamlit hands it to the pages
 
@@ -23,12 +22,12 @@ class Visitor(Model):
 def visitor() -> Visitor:
     """Who is looking at this page. Without sign-in, whoever passed the door has every role."""
     if not os.environ.get(ACCESS_VARIABLE):
-        return Visitor(roles=frozenset(LADDER))
+        return Visitor(roles=frozenset(EVERY_ROLE))
     return Visitor.model_validate_json(unquote(str(st.user.get("visitor") or "{}")))
 
 
 class Access(Model):
-    """People are listed by e-mail address, or by the provider's subject id."""
+    """People are listed by e-mail address, or by the provider's subject id. Each role includes those before it."""
 
     view: list[str] = []
     review: list[str] = []
@@ -39,10 +38,10 @@ class Access(Model):
     def visitor(self, claims: Mapping[str, Any]) -> Visitor:
         address, subject = self._address(claims), str(claims["sub"])
         roles: tuple[Role, ...] = ()
-        for step, role in enumerate(LADDER):
+        for step, role in enumerate(EVERY_ROLE):
             listed = getattr(self, role)
             if subject in listed or (address and _folded(address) in map(_folded, listed)):
-                roles = LADDER[: step + 1]
+                roles = EVERY_ROLE[: step + 1]
         return Visitor(identity=address or subject, roles=frozenset(roles))
 
     def why_not(self, claims: Mapping[str, Any]) -> str:
