@@ -11,6 +11,7 @@ from sessions import review
 from sessions.entries.cases import CauseConfirmed, Correction
 from sessions.entries.data import Erasure, Import, Worse
 from sessions.entries.decisions import Decision, Look
+from sessions.entries.live import Monitoring
 from sessions.entries.releases import SignOff
 from sessions.entries.rounds import Proposed, Round
 from sessions.entries.settings import Bar, CausesApprovals, CausesApproved, SettingsChange
@@ -30,6 +31,7 @@ class State:
     history: dict[int, tuple[Entry, ...]] = field(default_factory=dict)  # the entries about each rule
     learned: dict[str, Proposed] = field(default_factory=dict)  # by the text that was learned
     worse: dict[int, Worse] = field(default_factory=dict)  # on new data, and not looked at since
+    flagged: dict[int, str] = field(default_factory=dict)  # by monitoring, and not looked at since
     setting_values: dict[str, Any] = field(default_factory=dict)
     data: list[Import] = field(default_factory=list)  # each data version's import, as erasures left it
     rounds: list[Entry[Round]] = field(default_factory=list)
@@ -92,7 +94,9 @@ class State:
         match body := entry.body:
             case Decision():
                 self._stand(entry, body.rule)
-                self.worse.pop(body.rule, None)
+                if body.kind != "rename":  # nobody has looked at the rule
+                    self.worse.pop(body.rule, None)
+                    self.flagged.pop(body.rule, None)
             case SettingsChange():
                 self.setting_values |= body.after
                 if "causes" in body.after:
@@ -106,6 +110,8 @@ class State:
                     self.learned[proposal.text] = proposal
                     if proposal.id not in self.rules:
                         self._stand(entry, proposal.id)
+            case Monitoring():
+                self.flagged |= body.flagged
             case Look():
                 self.consulted.add(body.consulted)
             case SignOff():

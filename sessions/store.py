@@ -13,6 +13,7 @@ from sqlite_utils import Database
 from diaries.errors import Refusal
 from rules.alerting.release import Release, read_release
 from sessions import database, log
+from sessions.entries.data import Erasure, ReasonErasure
 from sessions.log import AnyBody, Author, Entry
 from sessions.schema import STUDY
 from sessions.state import State
@@ -86,7 +87,7 @@ class Store:
             erased = {position for entry in state.erasures for position in entry.body.entries}
             for entry in state.log:
                 if entry.erased and entry.position not in erased:
-                    raise Refusal(f"The case of entry {entry.position} was removed.")
+                    raise Refusal(f"The reason or case of entry {entry.position} was removed.")
             for data in state.data:
                 parts = dict(db.execute("SELECT part, content FROM data WHERE digest = ?", [data.digest]).fetchall())
                 if digest_of(parts) != data.digest:
@@ -108,10 +109,10 @@ class Store:
         with self._lock:
             state = self._state
             row = db.execute("SELECT hash FROM log WHERE position = ?", [len(state.log)]).fetchone()
-            new = list(log.entries(db, state.head)) if state.head and row == (state.head.hash,) else None
+            new = log.entries(db, state.head) if state.head and row == (state.head.hash,) else None
             # A backup may have been put in the file's place, and an erasure changes what old entries say.
-            if new is None or any(entry.kind == "erase" for entry in new):
-                state, new = State(), list(log.entries(db, None))
+            if new is None or any(isinstance(entry.body, Erasure | ReasonErasure) for entry in new):
+                state, new = State(), log.entries(db, None)
             self._state = state.after(new)
             return self._state
 

@@ -40,13 +40,37 @@ class Import(Body):
         return f"Imported data version {self.version}: {counts}{', simulated' if self.simulated else ''}"
 
 
+class Fingerprint(Model):
+    """How to know an erased patient under another id, or under none: a salted hash of their first rows."""
+
+    columns: list[str]
+    rows: int
+    hash: str
+
+
 class Erasure(Body):
+    """A patient has left every data version. Only salted hashes stay, so that later imports can leave them out."""
+
     kind: Literal["erase"] = "erase"
     versions: list[int]
     digests: dict[str, str]  # each rewritten data version's, by the one that it had
     entries: list[int]  # whose case and reason were deleted
+    vouched: dict[int, str] = {}  # entries whose reason named the patient, as they are now
     salt: str
-    patient: str  # a salted hash of the id
+    patient: str  # the hash of the id without its case and leading zeros; empty for a row that had no id
+    exact: list[str] = []  # the hash of each spelling that the study knew
+    folded: list[str] = []  # and of those without punctuation
+    fingerprint: Fingerprint | None = None
 
     def summary(self) -> str:
+        if not self.versions:
+            return "Erased a patient who was in no data version"
         return f"Erased a patient from data versions {', '.join(map(str, self.versions))}"
+
+
+class ReasonErasure(Body):
+    kind: Literal["erase-reason"] = "erase-reason"
+    vouched: dict[int, str]  # the entry, as it is now
+
+    def summary(self) -> str:
+        return f"Erased the reason of entry {', '.join(map(str, self.vouched))}"

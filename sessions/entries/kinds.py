@@ -4,8 +4,9 @@ from typing import get_args
 
 from sessions.entries.base import Body
 from sessions.entries.cases import CauseConfirmed, Correction
-from sessions.entries.data import Erasure, Import
+from sessions.entries.data import Erasure, Import, ReasonErasure
 from sessions.entries.decisions import Decision, Look
+from sessions.entries.live import Monitoring, NurseFeedback
 from sessions.entries.releases import SignOff
 from sessions.entries.rounds import Round
 from sessions.entries.settings import Bar, CausesApprovals, CausesApproved, SettingsChange
@@ -20,6 +21,9 @@ _BODIES: tuple[type[Body], ...] = (
     Erasure,
     Import,
     Look,
+    Monitoring,
+    NurseFeedback,
+    ReasonErasure,
     Round,
     SettingsChange,
     SignOff,

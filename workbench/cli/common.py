@@ -1,16 +1,17 @@
 """What the commands share. Nothing heavy is imported here, so that --help is quick."""
 
 import json
+import re
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rules.progress import Progress
+from rules.progress import Progress, no_progress
 
 if TYPE_CHECKING:
     from workbench.study.study import Study
@@ -20,14 +21,15 @@ RuleSetPath = Annotated[Path, typer.Argument(metavar="RULESET.json", help="An ex
 RuleId = Annotated[str, typer.Argument(metavar="ID", help="The rule's id, as workbench rules lists it.")]
 RuleText = Annotated[str, typer.Argument(metavar="RULE", help="The rule as text.")]
 Reviewer = Annotated[str | None, typer.Option(metavar="NAME", help="Who decides. Default: your login name.")]
-Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. Do not name patients here.")]
+Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")]
 Port = Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")]
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Seed = Annotated[int, typer.Option(min=0, help="Decides everything that is drawn at random.")]
 
-_QUIET_SECONDS = 1.5
+_QUIET_SECONDS = 1.0
+_WIDE = 160  # characters
 
 
 def opened(path: Path) -> "Study":
@@ -37,44 +39,64 @@ def opened(path: Path) -> "Study":
 
 
 def say(text: str = "", error: bool = False) -> None:
-    """Users' text must not steer the terminal."""
-    if not text.replace("\n", "").isprintable():
-        text = "".join(c if c.isprintable() or c == "\n" else " " for c in text)
-    print(text, file=sys.stderr if error else sys.stdout)
+    print(_harmless(text), file=sys.stderr if error else sys.stdout)
 
 
 def say_json(value: Any) -> None:
     print(json.dumps(value, indent=1, allow_nan=False))
 
 
-def say_table(header: list[str], rows: list[list[Any]]) -> None:
-    """The last column may be of any length."""
-    texts = [header, *([" ".join(str(cell).split()) for cell in row] for row in rows)]
+def say_table(header: list[str], rows: list[list[Any]], details: Container[str] = ()) -> None:
+    """The last column may be of any length. A narrow terminal does without the columns named in `details`."""
+    texts = [[_harmless(" ".join(str(cell).split())) for cell in row] for row in (header, *rows)]
+    if sys.stdout.isatty():
+        _draw_table(texts[0], texts[1:], details)
+        return
+    # Other programs get every column, and one line for each row.
     widths = [max(len(row[place]) for row in texts) for place in range(len(header) - 1)]
-    say("\n".join("  ".join([*map(str.ljust, row, widths), row[-1]]).rstrip() for row in texts))
+    print("\n".join("  ".join([*map(str.ljust, row, widths), row[-1]]).rstrip() for row in texts))
 
 
 @contextmanager
 def progress_shown() -> Iterator[Progress]:
-    """On standard error, and only once the job has taken a while."""
-    latest, finished = ["Starting"], threading.Event()
+    """A bar on standard error, if that is a terminal and the job takes a while."""
+    if not sys.stderr.isatty():
+        yield no_progress
+        return
+    from rich import progress as bars
+    from rich.console import Console
 
-    def show() -> None:
-        shown, terminal = "", sys.stderr.isatty()
-        while not finished.wait(0.5 if shown else _QUIET_SECONDS):
-            if latest[0] != shown:
-                shown = latest[0]
-                print(f"\r\033[K{shown}" if terminal else f"{shown}\n", end="", file=sys.stderr, flush=True)
-        if shown and terminal:
-            print("\r\033[K", end="", file=sys.stderr, flush=True)
-
-    def progress(done: float, step: str) -> None:
-        latest[0] = f"[{done:4.0%}] {step}"
-
-    thread = threading.Thread(target=show, daemon=True)
-    thread.start()
+    columns = bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.TaskProgressColumn()
+    bar = bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task, delay = bar.add_task("Working", total=None), threading.Timer(_QUIET_SECONDS, bar.start)
+    delay.start()
     try:
-        yield progress
+        yield lambda done, step: bar.update(task, total=1, completed=done, description=_harmless(step))
     finally:
-        finished.set()
-        thread.join()
+        delay.cancel()
+        delay.join()
+        if bar.live.is_started:
+            bar.stop()
+
+
+def _draw_table(header: list[str], rows: list[list[str]], details: Container[str]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    console = Console(markup=False, emoji=False, highlight=False)
+    shown = [place for place, name in enumerate(header) if console.width >= _WIDE or name not in details]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for place in shown:
+        numbers = all(re.fullmatch(r"[-+\d.,%]*", row[place]) for row in rows)
+        table.add_column(header[place], justify="right" if numbers else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(row[place] for place in shown))
+    console.print(table)
+
+
+def _harmless(text: str) -> str:
+    """Users' text must not steer the terminal."""
+    if text.replace("\n", "").isprintable():
+        return text
+    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from diaries.errors import Refusal
 from workbench.cli.common import AsJson, Reason, Reviewer, StudyPath, opened, progress_shown, say, say_json, say_table
 
 app = typer.Typer()
@@ -51,6 +52,8 @@ def verify(
             **found
         )
     )
+    if found["reasons_erased"]:
+        say(f"Entries whose reason was erased: {', '.join(map(str, found['reasons_erased']))}.")
 
 
 @app.command()
@@ -66,14 +69,27 @@ def backup(study: StudyPath, target: Annotated[Path, typer.Argument(metavar="COP
 @app.command()
 def erase(
     study: StudyPath,
-    patient: Annotated[str, typer.Option(metavar="ID")],
+    patient: Annotated[str | None, typer.Option(metavar="ID", help="The patient to erase.")] = None,
+    entry: Annotated[int | None, typer.Option(metavar="N", help="Instead, erase the reason of this log entry.")] = None,
     reviewer: Reviewer = None,
     reason: Reason = "",
 ) -> None:
-    """Erase a patient from every data version. This cannot be undone.
+    """Erase a patient from every data version, or one typed reason. This cannot be undone.
 
     Example: workbench erase study.db --patient S012 --reason "Consent withdrawn"
     """
+    if entry is not None and patient is None:
+        opened(study).keeping.erase_reason(entry, reviewer=reviewer, reason=reason)
+        say(f"Erased the reason of entry {entry}. Earlier backups still hold it.")
+        return
+    if patient is None or entry is not None:
+        raise Refusal("Give either --patient or --entry.")
     with progress_shown():
         found = opened(study).erase(patient, reviewer=reviewer, reason=reason)
-    say(f"Erased from data versions {', '.join(map(str, found['versions']))}. Earlier backups still hold the patient.")
+    if found["earlier"]:
+        say(f"Erased earlier: {found['patient']}. Nothing of that patient is left in the file.")
+        return
+    versions = f" from data versions {', '.join(map(str, found['versions']))}" if found["versions"] else ""
+    say(f"Erased{versions}: {found['patient']}.")
+    say(f"Cases deleted: {found['cases']}. Reasons that named the patient: {found['reasons']}.")
+    say("Earlier backups still hold the patient.")

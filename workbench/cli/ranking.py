@@ -1,12 +1,18 @@
 """Commands that show what rules are worth."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from workbench.cli.common import AsJson, Reviewer, RuleText, StudyPath, opened, say, say_json, say_table
 
+if TYPE_CHECKING:
+    from workbench.study.rows import RuleRow
+
 app = typer.Typer()
+
+_EXPECTED = "on new patients"
+_DETAILS = ("adds", "missed", "prec", "recall", "F", "patients", "visits")
 
 
 @app.command()
@@ -20,41 +26,50 @@ def rules(study: StudyPath, as_json: AsJson = False) -> None:
         say_json(ranked)
     elif ranked:
         say_rules(ranked)
-        say(f"Never alerting costs {ranked[0]['baseline']:g}. Figures are development patient-days.")
+        say(f"Never alerting costs {ranked[0]['baseline']:g}. Counts are development patient-days.")
     else:
         say("There are no rules yet. Add one, or run workbench learn.")
 
 
-def say_rules(ranked: list[dict[str, Any]]) -> None:
-    def marks(rule: dict[str, Any]) -> str:
-        flags = {"mandatory": "mandatory", "too_late": "too late to warn", "one_patient": "mostly one patient"}
-        return "".join(
-            f" [{text}]" for text in [*(flags[key] for key in flags if rule[key]), rule["attention"]] if text
-        )
+def say_rules(ranked: "list[RuleRow]") -> None:
+    rows = [_cells(rule) for rule in ranked]
+    expected = any(rule["expected"] for rule in ranked)
+    header = [name for name in rows[0] if expected or name != _EXPECTED]
+    say_table(header, [[row[name] for name in header] for row in rows], _DETAILS)
+    if expected:
+        say("On new patients: the share of positive days that it should catch, and of its alerts that should be right.")
 
-    header = [
-        "id",
-        "status",
-        "action",
-        "cost",
-        "adds",
-        "caught",
-        "missed",
-        "false",
-        "prec",
-        "recall",
-        "F",
-        "patients",
-        "visits",
-        "rule",
-    ]
-    rows = [
-        [r["id"], r["status"], r["action"], f"{r['cost']:g}", f"{r['adds_saving'] + 0:g}", r["tp"], r["fn"], r["fp"]]
-        + [f"{r[rate]:.2f}" for rate in ("precision", "recall", "f_measure")]
-        + [r["patients"], r["visits"], r["rule"] + marks(r)]
-        for r in ranked
-    ]
-    say_table(header, rows)
+
+def _cells(rule: "RuleRow") -> dict[str, object]:
+    expected = rule["expected"]
+    marks = {
+        "mandatory": rule["mandatory"],
+        "too late to warn": rule["too_late"],
+        "mostly one patient": rule["one_patient"],
+        rule["attention"]: rule["attention"],
+        rule["reopened"]: rule["reopened"],
+    }
+    notes = [mark for mark, applies in marks.items() if applies]
+    if rule["status"] == "disputed":
+        for vote in rule["votes"]:
+            notes.append(f"{vote['who']} {'accepts' if vote['accept'] else 'rejects'}: {vote['reason'] or 'no reason'}")
+    return {
+        "id": rule["id"],
+        "status": rule["status"],
+        "action": rule["action"],
+        _EXPECTED: f"{expected['recall']:.0%} caught, {expected['precision']:.0%} right" if expected else "",
+        "cost": f"{rule['cost']:g}",
+        "adds": f"{rule['adds_saving']:zg}",
+        "caught": rule["tp"],
+        "missed": rule["fn"],
+        "false": rule["fp"],
+        "prec": f"{rule['precision']:.2f}",
+        "recall": f"{rule['recall']:.2f}",
+        "F": f"{rule['f_measure']:.2f}",
+        "patients": rule["patients"],
+        "visits": rule["visits"],
+        "rule": " ".join([rule["rule"], *(f"[{note}]" for note in notes)]),
+    }
 
 
 @app.command()
@@ -69,13 +84,9 @@ def check(
     Example: workbench check study.db "symptom_fever >= 50" --against 4
     """
     found = opened(study).check(rule, against, reviewer=reviewer)
-    shown = [
-        (name, found[key]) for name, key in (("this rule", "figures"), (f"rule {against}", "original")) if found[key]
-    ]
-    say_table(
-        ["", "cost", "caught", "missed", "false"],
-        [[name, f"{f['cost']:g}", f["tp"], f["fn"], f["fp"]] for name, f in shown],
-    )
+    shown = {"this rule": found["figures"], f"rule {against}": found["original"]}
+    rows = [[name, f"{f['cost']:g}", f["tp"], f["fn"], f["fp"]] for name, f in shown.items() if f]
+    say_table(["", "cost", "caught", "missed", "false"], rows)
     say(
         f"Never alerting costs {found['figures']['baseline']:g}. Looks at the test patients so far: "
         f"{found['consultations']}."

@@ -1,10 +1,13 @@
 """Commands that record an expert's decision."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from workbench.cli.common import Reason, Reviewer, RuleId, RuleText, StudyPath, opened, say
+
+if TYPE_CHECKING:
+    from workbench.study.deciding import Decided
 
 app = typer.Typer()
 
@@ -12,8 +15,10 @@ Version = Annotated[int | None, typer.Option("--version", help="Refuse if the ru
 Problem = Annotated[str | None, typer.Option(help="The problem that the rule watches, such as infection.")]
 
 
-def _say_decided(decided: dict[str, Any]) -> None:
+def _say_decided(decided: "Decided") -> None:
     say("Rule {id}, version {version}, is {status} ({action}): {rule}".format(**decided))
+    for warning in decided["warnings"]:
+        say(f"Warning: {warning}", error=True)
 
 
 @app.command()
@@ -136,7 +141,7 @@ def bar(
     Example: workbench bar study.db --term hospital
     """
     opened(study).bar(term, column, lift, reviewer=reviewer, reason=reason)
-    say(f"{term or column} is {'no longer ' * lift}barred.")
+    say(f"{term or column} is {'no longer barred' if lift else 'barred'}.")
 
 
 @app.command()

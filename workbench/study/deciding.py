@@ -1,9 +1,9 @@
-"""Experts' decisions on rules. Each is one entry in the log."""
+"""Experts' decisions on rules. Each is one entry in the log, and a request that is sent twice decides once."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, Unpack
+from typing import Any, TypedDict, Unpack
 
 from diaries.errors import Refusal
 from rules.alerting.actions import LEARNED_ACTION, NO_RISK, known_action
@@ -11,14 +11,26 @@ from rules.language.parser import parse
 from rules.language.printer import identity
 from sessions.entries.decisions import Decision, DecisionKind, FiguresSeen
 from sessions.log import Author
-from sessions.review import ACCEPTED, Stale, Standing
+from sessions.review import ACCEPTED, DISPUTED, PROPOSED, REJECTED, Stale, Standing
 from sessions.state import State
 from sessions.store import Writer
 from workbench.study.core import By, Core
 from workbench.study.view import View
 
 RuleId = int | str
-Decided = dict[str, Any]  # the rule's id, text, version, action and status, and the log entry's position
+_IN_PLAY = (ACCEPTED, PROPOSED, DISPUTED, REJECTED)
+
+
+class Decided(TypedDict):
+    """How a rule stands after a decision."""
+
+    id: int
+    rule: str
+    version: int
+    action: str
+    status: str
+    position: int  # of the decision in the log, which `undo` takes
+    warnings: list[str]  # what its author should know, such as that it overrules a colleague
 
 
 class On(By, total=False):
@@ -35,7 +47,10 @@ class Deciding:
     def add(
         self, rule: str, action: str = LEARNED_ACTION, mandatory: bool = False, problem: str = "", **by: Unpack[By]
     ) -> Decided:
-        """A rule that the study already has is approved, not doubled."""
+        """Write a rule, which counts as your approval. One that the study already has is approved, not doubled.
+
+        For example: `study.add("symptom_fever >= 60", "emergency", mandatory=True, reason="Guideline")`
+        """
         author = self.core.author(by)
         with self.core.store.writing() as writer:
             view = self.core.view(writer.state)
@@ -53,9 +68,16 @@ class Deciding:
             else:
                 content |= {"mandatory": mandatory or before.mandatory, "problem": content["problem"] or before.problem}
                 after = _changed(before, author, view, content)
+                if _repeats(view.state, "add", before, author) and _alike(after, before):
+                    return _decided(view.state, before)
             return record(writer, view, author, "add", before, after)
 
     def accept(self, rule_id: RuleId, **on: Unpack[On]) -> Decided:
+        """Vote for a rule. Once it has the study's number of approvals, the next round looks for what it misses.
+
+        For example: `study.accept(4, reason="Clinically plausible")`
+        """
+
         def vote(rule: Standing, author: Author, view: View) -> Standing:
             view.data.rule(rule.text)
             return rule.voted(author.who, True, view.settings.approvals)
@@ -63,6 +85,7 @@ class Deciding:
         return decide(self.core, "accept", rule_id, on, vote)
 
     def reject(self, rule_id: RuleId, **on: Unpack[On]) -> Decided:
+        """Vote against a rule. Once it is rejected, neither it nor a near copy is proposed again."""
         return decide(
             self.core, "reject", rule_id, on, lambda rule, by, view: rule.voted(by.who, False, view.settings.approvals)
         )
@@ -76,7 +99,7 @@ class Deciding:
         problem: str | None = None,
         **on: Unpack[On],
     ) -> Decided:
-        """Whatever is not given stays as it is."""
+        """Make a new version, which counts as your approval of it. Whatever is not given stays as it is."""
 
         def edited(before: Standing, author: Author, view: View) -> Standing:
             content = {
@@ -85,14 +108,16 @@ class Deciding:
                 "mandatory": mandatory,
                 "problem": problem and _problem(problem, view),
             }
-            return _changed(before, author, view, {key: value for key, value in content.items() if value is not None})
+            return _saved(before, author, view, {key: value for key, value in content.items() if value is not None})
 
         return decide(self.core, "edit", rule_id, on, edited)
 
     def retype(self, rule_id: RuleId, action: str, **on: Unpack[On]) -> Decided:
+        """Approve a rule with another action, such as "home-care"."""
+
         def retyped(before: Standing, author: Author, view: View) -> Standing:
             view.data.rule(before.text)
-            return _changed(before, author, view, {"action": _action(action, view)})
+            return _saved(before, author, view, {"action": _action(action, view)})
 
         return decide(self.core, "retype", rule_id, on, retyped)
 
@@ -116,6 +141,7 @@ class Deciding:
             if state.history[rule.id][-1].position != position:
                 raise Stale(f"Rule {rule.id} has had another decision since. Revert it from its history instead.")
             before = body.before or replace(rule, accepts=(), withdrawn=True)
+            _refuse_twin(state, rule, before)
             return record(writer, self.core.view(state), self.core.author(by), "undo", rule, rule.restored(before))
 
 
@@ -126,8 +152,12 @@ def decide(
     author = core.author(on, "release" if kind == "settle" else "review")
     with core.store.writing() as writer:
         view, rule = core.view(writer.state), writer.state.rule(rule_id)
+        if _repeats(view.state, kind, rule, author) and _alike(change(rule, author, view), rule):
+            return _decided(view.state, rule)
         _refuse_stale(writer.state, rule, version, seen)
-        return record(writer, view, author, kind, rule, change(rule, author, view))
+        after = change(rule, author, view)
+        _refuse_twin(view.state, rule, after)
+        return record(writer, view, author, kind, rule, after)
 
 
 def record(
@@ -136,15 +166,64 @@ def record(
     figures = view.data.figures(after.text)
     seen = FiguresSeen(cost=figures.cost(view.costs), tp=figures.tp, fp=figures.fp, fn=figures.fn)
     version = view.state.data[-1].version
-    entry = writer.append(
+    writer.append(
         author, Decision(kind=kind, rule=after.id, before=before, after=after, figures=seen, data_version=version)
     )
-    decided = {"id": after.id, "rule": after.text, "version": after.version, "action": after.action}
-    return decided | {"status": writer.state.status(after), "position": entry.position}
+    decided = _decided(writer.state, after)
+    if kind in ("add", "edit", "retype") and before and before.rejects and not after.rejects:
+        decided["warnings"].append(f"{' and '.join(before.rejects)} had rejected rule {before.id}.")
+    return decided
 
 
 def same_rule(state: State, wanted: str) -> Standing | None:
-    return next((rule for rule in state.rules.values() if _identity(rule.text) == wanted), None)
+    """The rule with this `identity`; of several, the one that somebody approves."""
+    return max(_with_identity(state, wanted), key=lambda rule: bool(rule.accepts), default=None)
+
+
+def _with_identity(state: State, wanted: str) -> list[Standing]:
+    return [rule for rule in state.rules.values() if _identity(rule.text) == wanted]
+
+
+def _decided(state: State, rule: Standing) -> Decided:
+    return Decided(
+        id=rule.id,
+        rule=rule.text,
+        version=rule.version,
+        action=rule.action,
+        status=state.status(rule),
+        position=state.history[rule.id][-1].position,
+        warnings=[],
+    )
+
+
+def _repeats(state: State, kind: DecisionKind, rule: Standing, author: Author) -> bool:
+    """Whether this was the author's last word on the rule, and nothing has since asked them to look again."""
+    own = [entry for entry in state.history[rule.id] if entry.who.casefold() == author.who.casefold()]
+    if not own or (own[-1].kind, own[-1].reason) != (kind, author.reason):
+        return False
+    return rule.id not in state.worse and rule.id not in state.flagged
+
+
+def _alike(one: Standing, other: Standing) -> bool:
+    """Equal but for the order of the votes."""
+
+    def ordered(rule: Standing) -> Standing:
+        return replace(rule, accepts=tuple(sorted(rule.accepts)), rejects=tuple(sorted(rule.rejects)))
+
+    return ordered(one) == ordered(other)
+
+
+def _refuse_twin(state: State, before: Standing, after: Standing) -> None:
+    """Two rules that always fire together would count as two signs, and escalate each other."""
+    rewritten = _identity(after.text) != _identity(before.text)
+    gains_approval = after.accepts and not before.accepts
+    for twin in _with_identity(state, _identity(after.text)):
+        status = state.status(twin)
+        if twin.id != after.id and ((rewritten and status in _IN_PLAY) or (gains_approval and twin.accepts)):
+            raise Refusal(
+                f"Rule {after.id} would be the same as rule {twin.id}, which is {status}. Nothing was recorded. "
+                f"Decide on rule {twin.id} instead, and reject rule {after.id} if it is no longer wanted."
+            )
 
 
 @lru_cache(maxsize=8192)
@@ -162,6 +241,14 @@ def _refuse_stale(state: State, rule: Standing, version: int | None, seen: int |
             f"Rule {rule.id} has changed since you saw it ({last.kind} by {last.who}; it is at version "
             f"{rule.version}). Nothing was recorded. Look at it again, then decide."
         )
+
+
+def _saved(rule: Standing, author: Author, view: View, content: dict[str, Any]) -> Standing:
+    """Saving what is already there must not overturn a rejection."""
+    if rule.content | content == rule.content and (rule.rejects or rule.withdrawn):
+        status = view.state.status(rule)
+        raise Refusal(f"Nothing was changed, so rule {rule.id} stays {status}. To approve it as it is, accept it.")
+    return _changed(rule, author, view, content)
 
 
 def _changed(rule: Standing, author: Author, view: View, content: dict[str, Any]) -> Standing:

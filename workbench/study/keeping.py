@@ -2,28 +2,69 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TypedDict, Unpack
 
 from rules.alerting.ruleset import RuleSet
 from sessions import database
-from sessions.erasure import erase
+from sessions.entries.data import Erasure, ReasonErasure
+from sessions.erasure import erase, erase_reason
 from workbench.study.core import By, Core, FilePath
+
+
+class Verified(TypedDict):
+    """What was checked and found intact."""
+
+    entries: int
+    data_versions: int
+    releases: int
+    reasons_erased: list[int]  # these entries rest on a later erasure's word, which no earlier export can confirm
+
+
+class ErasedPatient(TypedDict):
+    patient: str  # the id as the study spelt it
+    versions: list[int]  # the data versions that held them
+    cases: int  # corrections, confirmed causes and feedback that were deleted
+    reasons: int  # other entries' reasons that named them
+    earlier: bool  # they had been erased before, and only the file was overwritten now
 
 
 @dataclass(frozen=True)
 class Keeping:
     core: Core
 
-    def verify(self, release: FilePath | None = None) -> dict[str, Any]:
+    def verify(self, release: FilePath | None = None) -> Verified:
         """Refuses if the log, the data or a release was altered, or if the log does not lead to this export."""
         state = self.core.store.verify(RuleSet.load(release).release if release else None)
-        return {"entries": len(state.log), "data_versions": len(state.data), "releases": len(state.releases)}
+        erasures = (entry.body for entry in state.log if isinstance(entry.body, Erasure | ReasonErasure))
+        return Verified(
+            entries=len(state.log),
+            data_versions=len(state.data),
+            releases=len(state.releases),
+            reasons_erased=sorted({position for erasure in erasures for position in erasure.vouched}),
+        )
 
     def backup(self, path: FilePath) -> None:
+        """Copy the study to a new file, even while it is in use."""
         database.back_up(self.core.store.path, Path(path))
 
-    def erase(self, patient_id: str, **by: Unpack[By]) -> dict[str, Any]:
-        """Remove a patient from every data version. Backups and exports made earlier are not touched."""
-        entry = erase(self.core.store, str(patient_id), self.core.author(by, "release"))
-        self.core.loaded.forget()
-        return {"versions": entry.body.versions, "cases": len(entry.body.entries)}
+    def erase(self, patient_id: str, **by: Unpack[By]) -> ErasedPatient:
+        """Remove a patient from every data version, with their cases and the reasons that name them.
+
+        Backups and exports made earlier are not touched. If another program's reading or a full disk keeps the old
+        bytes in the file, this raises `sessions.database.NotOverwritten`; calling it again finishes the job.
+        """
+        try:
+            erased = erase(self.core.store, str(patient_id), self.core.author(by, "release"))
+        finally:
+            self.core.loaded.forget()
+        return ErasedPatient(
+            patient=erased.patient_id,
+            versions=erased.body.versions,
+            cases=len(erased.body.entries),
+            reasons=len(erased.body.vouched),
+            earlier=erased.earlier,
+        )
+
+    def erase_reason(self, position: int, **by: Unpack[By]) -> None:
+        """Erase the reason of one log entry, such as one that holds a patient's name. The decision stays."""
+        erase_reason(self.core.store, position, self.core.author(by, "release"))

@@ -8,6 +8,7 @@ from sessions.state import State
 from sessions.store import Store
 from workbench.study.cases import Cases
 from workbench.study.causes import Diagnosing
+from workbench.study.composing import Composing
 from workbench.study.configuring import Configuring
 from workbench.study.core import EVERY_ROLE, Core, FilePath, Loaded, Role
 from workbench.study.deciding import Deciding
@@ -17,6 +18,7 @@ from workbench.study.importing import Importing
 from workbench.study.keeping import Keeping
 from workbench.study.ranking import Ranking
 from workbench.study.releasing import Releasing
+from workbench.study.reviewing import Reviewing
 from workbench.study.rounds import Learning
 from workbench.study.undoing import Undoing
 from workbench.study.view import View
@@ -37,6 +39,8 @@ class Study:
     - `configuring`: settings, clinical knowledge, and what is barred from learning.
     - `learning`: rounds, in which the learner proposes rules.
     - `ranking`: the ranked list, and what helps to judge or improve one rule.
+    - `reviewing`: a reviewer's queue, and what to do next.
+    - `composing`: what helps to put a rule together by mouse.
     - `deciding`: experts' decisions on rules.
     - `undoing`: going back to how things were.
     - `cases`: the patients behind the figures.
@@ -104,6 +108,9 @@ class Study:
         self.threshold_curve = self.ranking.threshold_curve
         self.suggestions = self.ranking.suggestions
         self.best_change = self.ranking.best_change
+
+        self.reviewing = Reviewing(core)
+        self.composing = Composing(core)
 
         self.deciding = Deciding(core)
         self.add = self.deciding.add
