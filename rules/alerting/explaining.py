@@ -1,15 +1,12 @@
 """Alerts as a table that says which rule fired, on which values, for whom, with what message."""
 
-from collections.abc import Callable
-
 import numpy as np
 import pandas as pd
 
-from diaries.days import Integers, Mask
+from diaries.days import Integers
 from rules.alerting.policy import Alerter, Alerts
-from rules.language import nodes as n
-from rules.language.editing import measures
 from rules.language.matcher import Matcher
+from rules.language.reasons import Reasons
 
 ESCALATION, SILENCE = "escalation", "silence"  # stand among the rules' ids
 
@@ -17,31 +14,22 @@ ESCALATION, SILENCE = "escalation", "silence"  # stand among the rules' ids
 def alert_table(alerter: Alerter, alerts: Alerts, matcher: Matcher) -> pd.DataFrame:
     """Indexed by the row of each alerted day."""
     rows = np.flatnonzero(alerts.tier)
-    ids, values = np.full(len(rows), "", object), np.full(len(rows), "", object)
-    looked_at: dict[n.Node, Mask] = {}
+    ids, reasons = np.full(len(rows), "", object), Reasons(matcher, rows)
     # The rule that decides the action comes first.
-    ranked = sorted(zip(alerter.rules, alerts.sounding, strict=True), key=lambda r: -alerter.actions[r[0].action].tier)
-    for rule, sounding in ranked:
-        here = sounding[rows]
+    steps = [(alerter.tier_of(a), place, test) for place, rule in enumerate(alerter.rules) for a, test in rule.steps]
+    listed = np.zeros((len(alerter.rules), len(rows)), bool)
+    for tier, place, condition in sorted(steps, key=lambda step: -step[0]):
+        here = alerts.sounding[place][rows] & (alerts.asked[place][rows] == tier) & ~listed[place]
         if here.any():
-            ids[here] += f";{rule.id}"
-            for shown in _shown(rule.condition, matcher):
-                looked_at[shown] = looked_at.get(shown, False) | here
+            listed[place] |= here
+            ids[here] += f";{alerter.rules[place].id}"
+            reasons.add(condition, here)
     ids[alerts.escalated[rows]] += f";{ESCALATION}"
-    for shown, here in looked_at.items():
-        values[here] += _described(shown, matcher, rows[here])
     by_tier = {action.tier: name for name, action in alerter.actions.items()}
     names = [by_tier[tier] for tier in alerts.tier[rows].tolist()]
     days = matcher.days
-    return _table(
-        alerter,
-        days.patient_ids[days.patient[rows]],
-        days.day[rows] if days.dated else None,
-        names,
-        [text[1:] for text in ids],
-        [text[2:] for text in values],
-        rows,
-    )
+    patient_ids, day = days.patient_ids[days.patient[rows]], days.day[rows] if days.dated else None
+    return _table(alerter, patient_ids, day, names, [text[1:] for text in ids], reasons.texts(), rows)
 
 
 def silence_table(alerter: Alerter, patient_ids: np.ndarray, as_of: int) -> pd.DataFrame:
@@ -70,20 +58,3 @@ def _table(
         "values": values,
     }
     return pd.DataFrame(columns, index=rows, dtype="str")
-
-
-def _shown(rule: n.Condition, matcher: Matcher) -> list[n.Node]:
-    """A note is never quoted whole: only the words that were looked for."""
-    catalogue = matcher.days.catalogue
-    values = [m for m in measures(rule) if not (isinstance(m, n.Name) and catalogue[m.name].kind in ("text", "date"))]
-    return [*values, *(node for node in rule.walk() if isinstance(node, n.Has))]
-
-
-def _described(shown: n.Node, matcher: Matcher, rows: Integers) -> np.ndarray:
-    name = str(shown)
-    if isinstance(shown, n.Condition):
-        return np.array(["", f"; {name}"], object)[matcher.fires(shown)[rows].astype(int)]
-    assert isinstance(shown, n.Value)
-    codes, distinct = pd.factorize(matcher.values(shown)[rows])
-    text: Callable[[object], str] = "{:.10g}".format if isinstance(distinct, np.ndarray) else str
-    return np.array([*(f"; {name} = {text(value)}" for value in distinct), f"; {name} not reported"], object)[codes]

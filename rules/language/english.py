@@ -6,7 +6,7 @@ from diaries.errors import Refusal
 from diaries.measures import Catalogue, Measure
 from rules.language import nodes as n
 from rules.language.groups import ROLES, Members, members
-from rules.language.printer import number_text
+from rules.language.printer import counted, number_text
 from rules.language.scales import scale_of
 
 _AMOUNTS = {"<": "below {}", "<=": "{} or less", ">": "above {}", ">=": "{} or more", "=": "{}", "!=": "other than {}"}
@@ -54,10 +54,8 @@ class _Wording:
             case n.Not(n.Reported(of)):
                 return f"{self.of(of)} is not reported"
             case n.Trend(direction, of, days):
-                if self._worse_is(of):
-                    worse = (direction == "rising") == (self._worse_is(of) == "higher")
-                    return f"{self.of(of)} has been getting {'worse' if worse else 'better'} over {_last(days)}"
-                return f"{self.of(of)} has been {direction} over {_last(days)}"
+                graded = "getting worse" if direction == "rising" else "getting better"
+                return f"{self.of(of)} has been {graded if self._in_grades(of) else direction} over {_last(days)}"
             case n.Not(of):
                 return f"the diary does not show that {self._grouped(of)}"
             case n.And(parts):
@@ -95,8 +93,6 @@ class _Wording:
         return "; ".join(map(self.of, total.parts))
 
     def _graded(self, value: n.Value, operator: n.Comparison, word: str) -> str:
-        if self._worse_is(value) == "lower":
-            operator = n.MIRRORED[operator]
         plain = word.lower() if word == word.capitalize() else word  # "Severe", but not "WHO 3"
         return f"{self.of(value)} is {(_AMOUNTS | _GRADED)[operator].format(plain)}"
 
@@ -106,8 +102,8 @@ class _Wording:
         if not rises and not (operator in ("<", "<=") and limit < 0):
             return None
         count, size = _COUNTS[operator if rises else n.MIRRORED[operator]], abs(limit)
-        if worse_is := self._worse_is(of):
-            return f"{count} {_counted(size, 'grade')}", "worse" if rises == (worse_is == "higher") else "better"
+        if self._in_grades(of):
+            return f"{count} {counted(size, 'grade')}", "worse" if rises else "better"
         return f"{count} {self._measured(of, size)}", "higher" if rises else "lower"
 
     def _threshold(self, value: n.Value, operator: n.Comparison, limit: float) -> str:
@@ -122,17 +118,17 @@ class _Wording:
                 return f"the previous entry was {_COUNTS[operator]} {amount} days ago"
             case n.DaysSince(of, days) if operator in _COUNTS:
                 bound = f" (and at most {days})" if operator in (">", ">=") or limit > days else ""
-                return f"it is {_COUNTS[operator]} {_counted(limit, 'day')}{bound} since {self._grouped(of)}"
+                return f"it is {_COUNTS[operator]} {counted(limit, 'day')}{bound} since {self._grouped(of)}"
             case n.Window("change", of, days) if difference := self._difference(of, operator, limit):
                 moved = {"higher": "risen", "lower": "fallen", "worse": "worsened", "better": "improved"}[difference[1]]
                 return f"{self.of(of)} has {moved} by {difference[0]} over {_last(days)}"
             case n.Arithmetic(of, "-", n.Window("previous", earlier, days)) if of == earlier:
                 if difference := self._difference(of, operator, limit):
-                    return f"{self.of(of)} is {' '.join(difference)} than last time (within {_counted(days, 'day')})"
-            case n.Name(name) if not self._worse_is(value):
+                    return f"{self.of(of)} is {' '.join(difference)} than last time (within {counted(days, 'day')})"
+            case n.Name(name) if not self._in_grades(value):
                 if words := self._clinically(self._column(name), operator, limit):
                     return words
-        if self._worse_is(value):
+        if self._in_grades(value):
             scales = {scale.levels for scale in self._scales(value) if scale}
             if len(scales) == 1 and limit in range(len(levels := scales.pop())):
                 return self._graded(value, operator, levels[int(limit)])
@@ -175,7 +171,7 @@ class _Wording:
             case n.Window("latest", of, days):
                 return f"the latest {self._windowed(of)} in {_last(days)}"
             case n.Window("previous", of, days):
-                return f"the previous {self._windowed(of)} (within {_counted(days, 'day')})"
+                return f"the previous {self._windowed(of)} (within {counted(days, 'day')})"
             case n.Window(function, of, days):
                 return f"the {_WINDOWS[function]} {self._windowed(of)} over {_last(days)}"
             case n.DayCount(of, days):
@@ -209,10 +205,8 @@ class _Wording:
         values = [n.replaced(value, n.Each(), n.Name(member.name)) for member in self._group] or [value]
         return [scale_of(each, self._catalogue) for each in values]
 
-    def _worse_is(self, value: n.Value) -> str:
-        """For words in order, the worse end of their grades. Empty for numbers."""
-        ends = {"" if not scale else "lower" if scale.worse == "lower" else "higher" for scale in self._scales(value)}
-        return ends.pop() if len(ends) == 1 else ""
+    def _in_grades(self, value: n.Value) -> bool:
+        return all(self._scales(value))
 
     def _measured(self, value: n.Value, amount: float) -> str:
         measure = value.of if isinstance(value, n.Window) else value
@@ -226,10 +220,6 @@ class _Wording:
 
 def _terms(test: n.Has) -> str:
     return _listed([f"“{term.replace('*', '…')}”" for term in test.terms], "or")
-
-
-def _counted(amount: float, thing: str) -> str:
-    return f"{number_text(amount)} {thing}{'' if amount == 1 else 's'}"
 
 
 def _last(days: int) -> str:

@@ -55,6 +55,8 @@ def _expanded(node: n.Node, catalogue: Catalogue) -> n.Node:
         # Formulas of formulas, and trends of trends, can double a rule at each level.
         if next(steps) > MOST_PARTS or depth > 2 * DEEPEST_NESTING:
             raise Refusal("With its formulas, groups and trends spelt out, this is too large to run.")
+        if isinstance(part, Worst | Answer):  # spelt out already
+            return part
         if isinstance(part, n.Name):
             measure = catalogue[part.name]
             end = worse_end(measure) if in_trend else None
@@ -68,8 +70,8 @@ def _expanded(node: n.Node, catalogue: Catalogue) -> n.Node:
         if (plainer := _plainer(part, catalogue)) is not part:
             return expand(plainer, depth + 1, in_trend)
         if isinstance(part, n.Condition):
-            return inside(part, depth, _compares_with_last_time(part))
-        return inside(part, depth, in_trend or (isinstance(part, n.Window) and part.function == "change"))
+            return inside(part, depth, _is_trend(part))
+        return inside(part, depth, in_trend or _is_trend(part))
 
     def inside(part: n.SomeNode, depth: int, in_trend: bool) -> n.SomeNode:
         return n.with_children(part, lambda child: expand(child, depth + 1, in_trend))
@@ -99,7 +101,7 @@ def _plainer(node: n.Node, catalogue: Catalogue) -> n.Node:
             | n.Compare(n.Window("latest" | "previous") as carried, "=", n.Number())
         ) if not isinstance(source_of(carried), Answer):
             source = cast(n.Value, source_of(carried))
-            answer = Answer(n.replaced(node, carried, source), source)
+            answer = Answer(expanded(n.replaced(node, carried, source), catalogue), expanded(source, catalogue))
             return n.Compare(n.replaced(carried, source, answer), ">", n.Number(0))
         case n.OneOf(of, choices, negated) if not isinstance(of, n.Name) or catalogue[of.name].formula:
             return n.any_of(n.Compare(of, "!=" if negated else "=", _grade(word, of, catalogue)) for word in choices)
@@ -123,11 +125,11 @@ def _trend_spelt_out(trend: n.Trend) -> tuple[n.Compare, n.Compare]:
     return moved, n.Compare(trend.of, "<=" if falling else ">=", extreme)
 
 
-def _compares_with_last_time(test: n.Condition) -> bool:
-    """As `x - previous(x, 7) >= 2` does, which makes it a trend."""
-    if not isinstance(test, n.Compare):
-        return False
-    parts = list(test.walk())
+def _is_trend(node: n.Node) -> bool:
+    """A change, or what sets a value against its own last one, as `x - previous(x, 7)` does."""
+    if not isinstance(node, n.Compare | n.Arithmetic):
+        return isinstance(node, n.Window) and node.function == "change"
+    parts = list(node.walk())
     return any(isinstance(p, n.Window) and p.function == "previous" and parts.count(p.of) > 1 for p in parts)
 
 

@@ -92,21 +92,30 @@ class Matcher:
         if isinstance(value, n.Name) and not self.days.catalogue[value.name].formula:
             return self.days.values(value.name)
         measure = value.of if isinstance(value, n.Window) else value
-        lower = isinstance(measure, n.Name) and worse_end(self.days.catalogue[measure.name]) == "lower"
+        known = isinstance(measure, n.Name) and worse_end(self.days.catalogue[measure.name])
+        lower = known == "lower" or (not known and isinstance(value, n.Window) and value.function == "min")
         return self.compared(value, "<" if lower else ">")
 
-    def fired_lately(self, fired: Mask, days: int) -> Mask:
-        """Where the patient has a day of `fired` among the `days` calendar days before."""
-        return self._windows.count(fired, days + 1) > fired
+    def meeting(self, test: n.OneOf | n.Has) -> Mask:
+        """For a test of one column's words: which of the categories of `days.readings` meet it."""
+        (name,) = test.columns
+        if isinstance(test, n.Has):
+            return reduce(np.logical_or, map(self._texts(name).have, test.terms))
+        among = pc.is_in(_answer_keys(self._distinct(name)), _answer_keys(pa.array(test.choices)))
+        return np.array(among) != test.negated
+
+    def answers(self, test: n.OneOf) -> pd.Categorical:
+        """For each day, an answer that meets the test."""
+        readings = self.days.readings(*test.columns)
+        return readings.take(self.meeting(test)[readings.value.codes]).last_answer(len(self.days))
 
     def _condition(self, node: n.Condition) -> Mask:
         match node:
             case n.Compare():
                 return self._comparison(node)
-            case n.OneOf(n.Name(name), choices, negated):
-                return self._any_answer(name, self._among(name, choices) != negated)
-            case n.Has(n.Name(name)):
-                return self._any_answer(name, reduce(np.logical_or, map(self._texts(name).have, node.terms)))
+            case n.OneOf(n.Name(name)) | n.Has(n.Name(name)):
+                meets = self.meeting(node)
+                return self.days.any_reading(name, lambda answers: meets[answers.codes])
             case n.Reported(n.Name(name)) if self.days.catalogue[name].kind in ("category", "text"):
                 return self.days.any_reading(name, is_reported)
             case n.Reported(of):
@@ -135,15 +144,6 @@ class Matcher:
             differences = self._readings(n.Arithmetic(node.left, "-", node.right), between)
             held[differences.row[np.abs(differences.value) <= slack]] = True
         return held
-
-    def _among(self, name: str, choices: tuple[str, ...]) -> Mask:
-        def keys(texts: pa.Array) -> pa.Array:
-            return pc.utf8_lower(pc.binary_join(pc.utf8_split_whitespace(texts.cast(pa.string())), " "))
-
-        return np.array(pc.is_in(keys(self._distinct(name)), keys(pa.array([" ".join(c.split()) for c in choices]))))
-
-    def _any_answer(self, name: str, by_distinct_answer: Mask) -> Mask:
-        return self.days.any_reading(name, lambda answers: by_distinct_answer[answers.codes])
 
     def _value(self, node: n.Value) -> Bounds:
         match node:
@@ -248,6 +248,12 @@ class Matcher:
 
     def _is_graded(self, name: str) -> bool:
         return bool(self.days.catalogue[name].levels)
+
+
+def _answer_keys(answers: pa.Array) -> pa.Array:
+    """As `answer_key`, for many at once."""
+    words = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(answers.cast(pa.string())))
+    return pc.utf8_lower(pc.binary_join(words, " "))
 
 
 def _one(values: Numbers) -> Bounds:

@@ -15,6 +15,10 @@ def number_text(value: float) -> str:
     return repr(float(value) + 0.0).removesuffix(".0")
 
 
+def counted(amount: float, thing: str) -> str:
+    return f"{number_text(amount)} {thing}{'' if abs(amount) == 1 else 's'}"
+
+
 def as_text(node: n.Node) -> str:
     match node:
         case n.Name(name):
@@ -79,12 +83,15 @@ def as_text(node: n.Node) -> str:
 
 
 def identity(rule: n.Condition) -> str:
-    """Equal for rules that differ only in the order of their conditions or in letter case."""
+    """Equal for rules that differ only in the order of their parts or in letter case."""
 
     def ordered(node: n.Node) -> n.Node:
         node = n.with_children(node, ordered)
         if isinstance(node, n.And | n.Or | n.AtLeast | n.Total | n.Highest):
-            return replace(node, parts=tuple(sorted(node.parts, key=lambda part: str(part).lower())))
+            places = iter(sorted(node.children, key=lambda part: str(part).lower()))
+            return n.with_children(node, lambda _: next(places))
+        if isinstance(node, n.Compare) and isinstance(node.left, n.Number) and not isinstance(node.right, n.Level):
+            return n.Compare(node.right, n.MIRRORED[node.operator], node.left)
         if isinstance(node, n.OneOf):
             return replace(node, choices=tuple(sorted(choice.lower() for choice in node.choices)))
         if isinstance(node, n.Has):

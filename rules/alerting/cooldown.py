@@ -1,0 +1,111 @@
+"""The cooldown: after an alert, a rule is muted for that patient for some days, unless things get clearly worse.
+
+It counts from the last alert sent, so a rule that keeps firing is heard again. Which alert was the last depends on
+the one before, and so on back to the day on which the rule began to fire. A ledger knows. Without one, that day may
+lie before the history that was given, and a nightly run on a sliding window could find today muted every night. So
+the calendar is cut into periods as long as a cooldown and its alert, and in that case the patient's newest day is
+also heard if it is the rule's first in its period.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from diaries.days import Days, Integers, Mask, Numbers
+
+_CLEARLY = 1 - 1e-9
+
+
+class Sent(NamedTuple):
+    """The days on which one rule's alert really went out."""
+
+    keys: Integers  # sorted `day_keys`
+    tiers: Integers
+
+
+NOTHING_SENT = Sent(np.empty(0, np.int64), np.empty(0, int))
+
+
+@dataclass(frozen=True, eq=False)
+class Firings:
+    """The days on which one rule fires. All but `chances` have a place for each of the rows."""
+
+    rows: Integers
+    tiers: Integers
+    never_muted: Mask
+    severities: list[Numbers]  # as `worsening` defines them
+    chances: Mask  # for each row of the days: whether the rule could have fired there
+    look_back: int = 0
+
+
+def heard(firings: Firings, days: Days, cooldown: int, sent: Sent | None) -> Mask:
+    """Which of the firings raise an alert."""
+    if not len(firings.rows):
+        return np.zeros(0, bool)
+    if sent is not None:
+        return _heard_after(sent, firings, days, cooldown)
+    severities = [firings.tiers.astype(float), *firings.severities]
+    alerts = _chain(days.keys[firings.rows], firings.never_muted, severities, cooldown)
+    return alerts | _due_by_calendar(firings, days, cooldown)
+
+
+def _heard_after(sent: Sent, firings: Firings, days: Days, cooldown: int) -> Mask:
+    keys = np.union1d(days.keys[firings.rows], sent.keys)
+    own, earlier = np.searchsorted(keys, days.keys[firings.rows]), np.searchsorted(keys, sent.keys)
+
+    def placed(values: Any, elsewhere: Any) -> Any:
+        every = np.full(len(keys), elsewhere)
+        every[own] = values
+        return every
+
+    certain, tiers = placed(firings.never_muted, False), placed(firings.tiers, 0.0)
+    certain[earlier] = True
+    np.maximum.at(tiers, earlier, sent.tiers)
+    severities = [tiers, *(placed(severity, np.nan) for severity in firings.severities)]
+    # The values of an alert outside the history are unknown, so the newest day is compared with the rule's limits.
+    far_beyond = _is_newest(firings, days) & np.any([each >= _CLEARLY for each in firings.severities], axis=0)
+    return _chain(keys, certain, severities, cooldown, (placed(False, True), placed(far_beyond, False)))[own]
+
+
+def _chain(
+    keys: Integers, certain: Mask, severities: list[Numbers], cooldown: int, unknown: tuple[Mask, Mask] | None = None
+) -> Mask:
+    """Each day is given the alert that would follow one on it. The alerts are then read off from the first day on.
+
+    `unknown` has the days without severities, and the days that are heard after such a one.
+    """
+    size = len(keys)
+    following = np.searchsorted(keys, keys + cooldown, "right")
+    for lag in range(1, int((following - np.arange(size)).max())):
+        due = certain[lag:].copy()
+        for severity in severities:
+            due |= (severity[lag:] >= severity[:-lag] + _CLEARLY) & (severity[lag:] > -np.inf)
+        if unknown:
+            due |= unknown[0][:-lag] & unknown[1][lag:]
+        earlier = np.flatnonzero(due)
+        following[earlier] = np.minimum(following[earlier], earlier + lag)
+    places, place, next_of = [], 0, following.tolist()
+    while place < size:
+        places.append(place)
+        place = next_of[place]
+    alerts = np.zeros(size, bool)
+    alerts[places] = True
+    return alerts
+
+
+def _due_by_calendar(firings: Firings, days: Days, cooldown: int) -> Mask:
+    day, patient = days.day[firings.rows], days.patient[firings.rows]
+    starts_run = np.append(True, np.diff(days.keys[firings.rows]) > cooldown)
+    run_began = day[starts_run][np.cumsum(starts_run) - 1]
+    history_began = days.day[np.searchsorted(days.patient, patient)]
+    may_be_older = run_began - history_began < cooldown + firings.look_back
+    first_in_period = np.append(True, np.diff(day // (cooldown + 1)) != 0)
+    return may_be_older & first_in_period & _is_newest(firings, days)
+
+
+def _is_newest(firings: Firings, days: Days) -> Mask:
+    """The firings after which the patient gave the rule no further chance."""
+    chances = np.flatnonzero(firings.chances)
+    next_patient = np.append(days.patient[chances], -1)[np.searchsorted(chances, firings.rows, "right")]
+    return next_patient != days.patient[firings.rows]

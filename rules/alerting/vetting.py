@@ -1,0 +1,119 @@
+"""Whether a rule that someone has just written can ever raise an alert. Stored rules are not vetted, so they open."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from diaries.cadence import usual_gaps
+from diaries.days import Days
+from diaries.errors import Refusal, did_you_mean
+from diaries.measures import Catalogue, answer_key
+from rules.alerting.actions import NO_RISK, Action, known_action
+from rules.language import nodes as n
+from rules.language.expansion import days_reached, expanded
+from rules.language.groups import members
+from rules.language.matcher import Matcher
+from rules.language.printer import counted, number_text
+from rules.language.ranges import need_two_readings, range_of, why_never
+from rules.language.scales import grade_of
+
+_MOST_ANSWERS_LISTED = 8
+
+
+def vet(rule: n.Condition, action: str, actions: dict[str, Action], matcher: Matcher) -> list[str]:
+    """Refuses a rule that can never fire. Gives a sentence for each part that never does, or not on this data."""
+    catalogue = matcher.days.catalogue
+    spelt_out = expanded(rule, catalogue)
+    _check_milder(rule, action, actions, catalogue)
+    for node in spelt_out.walk():
+        if isinstance(node, n.OneOf) and catalogue[node.columns[0]].levels:
+            for choice in node.choices:
+                grade_of(choice, catalogue[node.columns[0]])
+    if why := why_never(spelt_out, catalogue):
+        raise Refusal(f"This rule can never fire: {why}")
+    notices = [notice for node in rule.walk() if isinstance(node, n.AnyOf) for notice in _left_out(node, catalogue)]
+    notices += [notice for node in spelt_out.walk() for notice in _notices(node, matcher)]
+    return list(dict.fromkeys(notices))
+
+
+def _check_milder(rule: n.Condition, action: str, actions: dict[str, Action], catalogue: Catalogue) -> None:
+    scores = [(node.total, node.milder) for node in rule.walk() if isinstance(node, n.Score) and node.milder]
+    for total, milder in scores:
+        if len(scores) > 1 or action == NO_RISK or any(total in part.walk() for part in _turned_round(rule)):
+            raise Refusal("Only a score that itself raises the rule's alert can have a milder action.")
+        name = known_action(milder.action, list(actions))
+        if actions[name].tier >= actions[known_action(action, list(actions))].tier:
+            raise Refusal(f"The action from {milder.cutoff} points must be milder than the rule's own, {action}.")
+        if milder.cutoff <= range_of(expanded(total, catalogue), catalogue).low:
+            raise Refusal(f"Every day has {milder.cutoff} points or more, so {name} would be asked for daily.")
+
+
+def _turned_round(rule: n.Condition) -> Iterator[n.Node]:
+    """The parts in which a lower cut-off need not make the rule fire more often."""
+    return (node for node in rule.walk() if isinstance(node, n.Not | n.DayCount | n.DaysSince | n.Item))
+
+
+def _left_out(node: n.AnyOf, catalogue: Catalogue) -> Iterator[str]:
+    if left_out := members(node, catalogue).left_out:
+        names = ", ".join(measure.name for measure in left_out)
+        yield f"Of {node.group}, this leaves out {names}, since {node.of} does not fit their values."
+
+
+def _notices(node: n.Node, matcher: Matcher) -> Iterator[str]:
+    days = matcher.days
+    if isinstance(node, n.Name) and not matcher.holds(n.Reported(node)).any():
+        yield f"{node} is empty throughout the study's data."
+    if isinstance(node, n.And):
+        for first, second in combinations(node.parts, 2):
+            if need_two_readings(first, second):
+                yield f"{first} and {second} can never both hold for one reading. Did you mean or?"
+    if isinstance(node, n.OneOf) and not days.catalogue[node.columns[0]].levels:
+        yield from _unseen_answers(node, days)
+    if isinstance(node, n.Compare):
+        if why := why_never(node, days.catalogue):
+            yield f"{node} can never hold: {why}"
+        elif isinstance(node.left, n.Name) and isinstance(node.right, n.Number):
+            yield from _beyond_the_data(node, matcher)
+        elif isinstance(node.left, n.DayCount) and isinstance(node.right, n.Number) and node.operator in (">", ">="):
+            needed = node.right.value + (node.operator == ">")
+            yield from _too_short(node, node.left.columns, (node.left.days - 1) / max(needed - 1, 1e-9), days)
+    if isinstance(node, n.Window) and node.function in ("change", "previous"):
+        yield from _too_short(node, node.columns, days_reached(node), days)
+
+
+def _unseen_answers(test: n.OneOf, days: Days) -> Iterator[str]:
+    measure = days.catalogue[test.columns[0]]
+    seen = list(days.readings(measure.name).value.categories)
+    known = set(map(answer_key, seen))
+    for choice in test.choices:
+        if answer_key(choice) not in known and measure.kind == "text":
+            yield f'No {measure.name} is exactly "{choice}". To look for words, write {test.of} has "{choice}".'
+        elif answer_key(choice) not in known:
+            listed = f" Its answers are: {', '.join(seen)}." if 0 < len(seen) <= _MOST_ANSWERS_LISTED else ""
+            yield f'{measure.name} is never "{choice}" in the study\'s data.{did_you_mean(choice, seen) or listed}'
+
+
+def _beyond_the_data(test: n.Compare, matcher: Matcher) -> Iterator[str]:
+    low, high = matcher.bounds(test.left)
+    measure = matcher.days.catalogue[test.columns[0]]
+    if not measure.levels and not np.isnan(low).all() and not matcher.holds(test).any():
+        ends = f"from {number_text(float(np.nanmin(low)))} to {number_text(float(np.nanmax(high)))}"
+        yield f"{test} never holds in the study's data, where {test.left} runs {ends}."
+
+
+def _too_short(part: n.Node, names: tuple[str, ...], longest_gap: float, days: Days) -> Iterator[str]:
+    """The part needs reports that lie no more than `longest_gap` days apart."""
+    for name in names:
+        measure = days.catalogue[name]
+        if measure.source == "patients" or not days.dated:
+            continue
+        # A symptom may be entered only when it is there, so what counts is how often it is asked for.
+        gaps = usual_gaps(days, None if measure.source == "diary" and measure.role != "other" else name)
+        gaps = gaps[~np.isnan(gaps)]
+        slow = gaps[gaps > longest_gap]
+        if len(slow) and len(slow) >= len(gaps) / 5:
+            who = "patients" if len(slow) == len(gaps) else f"{len(slow):,} of {len(gaps):,} patients"
+            every = counted(round(float(np.median(slow))), "day")
+            yield f"{who.capitalize()} report about every {every}, so for them {part} never looks back far enough."
+            return

@@ -1,0 +1,138 @@
+"""The values on which rules fired, in the short form that an alert carries: `spo2 = 82; pain = Severe`.
+
+Of a day's readings, it shows the one that met the test. Of a group or a score, it shows the members or items that
+held. A note is never quoted: only the words that were looked for.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from diaries.days import Integers, Mask, Numbers
+from rules.language import nodes as n
+from rules.language.groups import members
+from rules.language.matcher import Matcher
+from rules.language.printer import counted
+from rules.language.scales import scale_of, source_of
+
+
+class Reasons:
+    """Gathers them for some rows of the days. Masks here have one place for each of those rows."""
+
+    def __init__(self, matcher: Matcher, rows: Integers) -> None:
+        self._matcher, self._rows, self._catalogue = matcher, rows, matcher.days.catalogue
+        self._said: list[dict[str, None]] = [{} for _ in rows]
+        self._met: dict[n.Value, Mask] = {}
+
+    def add(self, rule: n.Condition, here: Mask) -> None:
+        self._met = {}
+        for node in rule.walk():
+            if isinstance(node, n.Compare | n.OneOf) and n.Each() not in node.walk():
+                value = node.left if isinstance(node, n.Compare) else node.of
+                self._met[value] = self._met.get(value, False) | self._holds(node)
+        self._condition(rule, here)
+
+    def texts(self) -> list[str]:
+        return ["; ".join(said) for said in self._said]
+
+    def _condition(self, node: n.Condition, here: Mask, suffix: str = "") -> None:
+        match node:
+            case n.And() | n.Or() | n.AtLeast() | n.Not():
+                for part in node.children:
+                    assert isinstance(part, n.Condition)
+                    self._condition(part, here, suffix)
+            case n.AnyOf():
+                for condition in members(node, self._catalogue).conditions.values():
+                    self._condition(condition, here & self._holds(condition), suffix)
+            case n.Score(total):
+                self._score(total, here)
+            case n.Compare(left, operator, right):
+                # A test that failed shows its value too, unless another test has shown the reading that mattered.
+                here = here & (self._holds(node) | ~self._met.get(left, np.zeros(len(here), bool)))
+                if operator == "=" and isinstance(right, n.Number):
+                    equal = np.where(self._holds(node), right.value, self._matcher.compared(left, "=")[self._rows])
+                    self._number(left, equal, here, suffix)
+                else:
+                    self._compared(left, operator, here, suffix)
+                self._compared(right, n.MIRRORED[operator], here, suffix)
+            case n.Trend(direction, of, days):
+                operator = "<" if direction == "falling" else ">"
+                self._plain(of, here, "")
+                self._compared(n.Window("change", of, days), operator, here, suffix)
+            case n.OneOf(n.Name(name) as of) if self._catalogue[name].kind == "category":
+                held = self._holds(node)
+                self._say(self._matcher.answers(node)[self._rows], here & held, lambda word: f"{of} = {word}{suffix}")
+                self._plain(of, here & ~held & ~self._met.get(of, held), suffix)
+            case n.Has(of):
+                for test in (n.Has(of, term) for term in node.terms):
+                    self._state(f"{test}{suffix}", here & self._holds(test))
+            case n.OneOf():
+                self._state(f"{node}{suffix}", here & self._holds(node))
+            case n.Reported(of):
+                self._plain(of, here, suffix)
+            case _:
+                raise TypeError(type(node))
+
+    def _score(self, total: n.Total, here: Mask) -> None:
+        self._say(self._matcher.values(total)[self._rows], here, lambda points: f"score = {points:g}")
+        for part in total.parts:
+            points, told = self._matcher.values(part)[self._rows], ~here
+            for item in n.Total((part,)).items:
+                counts = self._holds(item.of) & (points == item.points) & ~told
+                self._condition(item.of, counts, f" ({counted(item.points, 'point')})")
+                told |= counts
+
+    def _compared(self, value: n.Value, operator: n.Comparison, here: Mask, suffix: str) -> None:
+        if isinstance(value, n.Total):
+            self._score(value, here)
+        elif not isinstance(value, n.Number | n.Level):
+            self._number(value, self._matcher.compared(value, operator)[self._rows], here, suffix)
+        if isinstance(value, n.Arithmetic) and value.operator == "-" and scale_of(value.left, self._catalogue):
+            self._plain(value.left, here, "")
+            self._plain(value.right, here, "")
+
+    def _plain(self, value: n.Value, here: Mask, suffix: str) -> None:
+        source = source_of(value)
+        measure = self._catalogue[source.name] if isinstance(source, n.Name) else None
+        if measure is None or measure.ordered:
+            worse = self._matcher.values(value)
+            numbers = self._matcher.compared(value, ">") if isinstance(worse, pd.Categorical) else worse
+            self._number(value, numbers[self._rows], here, suffix)
+        elif measure.kind == "category" and source == value:
+            self._say(self._matcher.values(value)[self._rows], here, lambda word: f"{value} = {word}{suffix}", value)
+        else:
+            self._state(f"{value} reported{suffix}", here & self._holds(n.Reported(value)))
+
+    def _number(self, value: n.Value, numbers: Numbers, here: Mask, suffix: str) -> None:
+        scale = scale_of(value, self._catalogue)
+        in_grades = scale or _is_difference_of_grades(value, self._matcher)
+
+        def text(number: float) -> str:
+            if scale and number % 1 == 0:
+                return f"{value} = {scale.levels[int(number)]}{suffix}"
+            return f"{value} = {counted(round(number, 2), 'grade') if in_grades else f'{number:.10g}'}{suffix}"
+
+        self._say(numbers, here, text, value)
+
+    def _say(self, values: Any, here: Mask, text: Callable[[Any], str], unreported: n.Value | None = None) -> None:
+        places = np.flatnonzero(here)
+        codes, distinct = pd.factorize(values[places])
+        texts = [*map(text, distinct), f"{unreported} not reported"]
+        for place, code in zip(places.tolist(), codes.tolist(), strict=True):
+            self._said[place][texts[code]] = None
+
+    def _state(self, text: str, here: Mask) -> None:
+        for place in np.flatnonzero(here).tolist():
+            self._said[place][text] = None
+
+    def _holds(self, condition: n.Condition) -> Mask:
+        return self._matcher.holds(condition)[self._rows]
+
+
+def _is_difference_of_grades(value: n.Value, matcher: Matcher) -> bool:
+    match value:
+        case n.Window("change", of) | n.Arithmetic(of, "-"):
+            return scale_of(of, matcher.days.catalogue) is not None
+    return False

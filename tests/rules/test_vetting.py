@@ -1,0 +1,97 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from diaries import Refusal
+from rules import Matcher, parse
+from rules.alerting.vetting import vet
+from rules.language.expansion import expanded
+from rules.language.ranges import why_never
+from sessions import Settings
+from tests.rules import strategies
+from tests.rules.readings import readings_of
+
+OFTEN = ("Never", "Rarely", "Frequently")
+WEEKLY = readings_of(
+    [1, 8, 15],
+    {"diarrhoea": {"levels": OFTEN, "role": "symptom"}, "temp": {"plausible": (30, 45)}},
+    diarrhoea=OFTEN,
+    temp=[36, 37, 39],
+    symptom_pain=[0, 4, 9],
+    empty=[None, None, None],
+    bleeding=["none", "heavy", "none"],
+    note=["a", "b", "c"],
+)
+
+
+def vetted(text, action="visit"):
+    return " ".join(vet(parse(text, WEEKLY.catalogue), action, Settings().actions, Matcher(WEEKLY)))
+
+
+@pytest.mark.parametrize(
+    ("rule", "why"),
+    [
+        ('diarrhoea = "Frequentyl"', "Did you mean Frequently?"),
+        ('temp > 38 or latest(diarrhoea, 7) != "Nevr"', "Did you mean Never?"),
+        ('diarrhoea > "Frequently"', "runs from Never"),
+        ("days(temp > 38, 3) >= 5", "from 0 to 3"),
+        ("days(temp > 38, 3) = 1.5", "whole number"),
+        ("days(temp > 50, 3) >= 1", "from 0 to 0"),
+        ("days_since(temp > 38, 7) > 7", "from 0 to 7"),
+        ("days_since_entry > 60", "from 1 to 60"),
+        ("temp >= 100.4", "from 30 to 45"),
+        ("change(diarrhoea, 14) >= 3", "from -2 to 2"),
+        ("score(2: temp > 38, highest(1: temp < 36, 2: temp < 35)) >= 5", "score is always from 0 to 4"),
+        ("at_least(2, temp > 50, temp < 20, temp > 38)", "from 30 to 45"),
+        ("temp > 39 and not (temp > 38)", "rule each other out"),
+        ("not reported(temp) and temp > 38", "rule each other out"),
+        ("days(temp > 38, 9) > 2 and days(temp > 38, 9) < 2", "rule each other out"),
+        ('score(2: temp > 38, 1: temp > 39) >= 3 ("emergency" from 2)', "must be milder"),
+        ('score(2: temp > 38, 1: temp > 39) >= 3 ("cal" from 2)', "Did you mean call?"),
+        ('score(2: temp > 38, 1: temp > 39) >= 3 ("call" from 0)', "daily"),
+        ('not (score(2: temp > 38, 1: temp > 39) >= 3 ("call" from 2))', "itself raises"),
+    ],
+)
+def test_a_rule_that_can_never_fire_is_refused(rule, why):
+    with pytest.raises(Refusal) as refusal:
+        vetted(rule)
+    assert why in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("rule", "notice"),
+    [
+        ('bleeding = "hevy"', "Did you mean heavy?"),
+        ('note = "pain"', 'note has "pain"'),
+        ("temp > 38 or temp > 50", "temp > 50 can never hold"),
+        ("temp < 36.5 and temp > 38", "Did you mean or?"),
+        ('bleeding = "none" and bleeding = "heavy"', "Did you mean or?"),
+        ("symptom_pain >= 70", "runs from 0 to 9"),
+        ("empty > 1", "empty throughout"),
+        ("change(temp, 3) >= 1", "every 7 days"),
+        ("rising(diarrhoea, 3)", "every 7 days"),
+        ("days(temp > 36, 7) >= 2", "every 7 days"),
+        ('any(symptoms, each >= "Rarely")', "leaves out symptom_pain"),
+    ],
+)
+def test_a_part_that_never_holds_is_named(rule, notice):
+    assert notice in vetted(rule)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        'diarrhoea >= "Frequently" and bleeding = "Heavy"',
+        "change(temp, 10) >= 1 and days(temp > 36, 8) >= 2 and days(temp > 36, 3) >= 1",
+        'score(2: temp > 38, 1: temp >= 37 and temp < 38) >= 2 ("call" from 1)',
+    ],
+)
+def test_a_sound_rule_passes_without_a_word(rule):
+    assert vetted(rule) == ""
+
+
+@settings(max_examples=200)
+@given(strategies.rules, st.integers(0, 20))
+def test_no_rule_that_holds_somewhere_is_called_impossible(rule, seed):
+    if Matcher(strategies.some_days(seed)).holds(rule).any():
+        assert why_never(expanded(rule, strategies.CATALOGUE), strategies.CATALOGUE) == ""
