@@ -2,10 +2,10 @@
 
 import multiprocessing
 import os
-import resource
 import signal
 import sqlite3
 import stat
+import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
@@ -35,6 +35,8 @@ def study(tmp_path):
 
 @pytest.fixture(scope="module")
 def processes():
+    if sys.platform == "win32":
+        pytest.skip("these tests fork and send SIGKILL")
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([__name__])
     return context
@@ -112,6 +114,8 @@ def test_a_full_disk_is_named_and_loses_nothing(study, monkeypatch):
 
 
 def test_a_write_that_the_system_refuses_is_not_acknowledged(study):
+    resource = pytest.importorskip("resource")
+
     def cramp():
         resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
 
@@ -126,7 +130,8 @@ def test_a_backup_is_whole_and_private_while_others_write(study, tmp_path):
     study.backup(copy := tmp_path / "copy.db")
     writer.join()
     assert Study(copy).verify() and Study(copy).rule(1)["status"] == "accepted"
-    assert {stat.S_IMODE(file.stat().st_mode) for file in tmp_path.iterdir()} == {0o600}
+    if sys.platform != "win32":  # there, a file has its folder's rights
+        assert {stat.S_IMODE(file.stat().st_mode) for file in tmp_path.iterdir()} == {0o600}
     with pytest.raises(Refusal, match="already exists"):
         study.backup(copy)
 

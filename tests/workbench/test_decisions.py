@@ -182,3 +182,77 @@ def test_rounds_say_what_changed_and_when_nothing_improves(tmp_path):
     assert first["improved"] and not second["improved"]
     assert (second["gone"], second["shaped_by"]) == (first["new"], [accepted["position"]])
     assert "only 0 still uncovered positive days" in second["advice"]
+
+
+def test_a_request_that_is_sent_twice_decides_once(demo, best):
+    demo.configure({"approvals": 2})
+    entries = len(demo.log())
+    requests = [
+        lambda: demo.accept(best["id"], seen=best["seen"]),
+        lambda: demo.accept(best["id"], reviewer="second"),
+        lambda: demo.edit(best["id"], "wellbeing < 30", version=1),
+        lambda: demo.retype(best["id"], "call"),
+        lambda: demo.reject(best["id"], reason="Too broad"),
+        lambda: demo.add("wellbeing < 10"),
+    ]
+    for request in requests:
+        assert request() == request()
+    assert len(demo.log()) == entries + len(requests)
+    demo.reject(best["id"], reason="And too late")
+    assert demo.log()[-1]["reason"] == "And too late"
+
+
+def test_saving_a_rejected_rule_unchanged_does_not_approve_it(demo, best):
+    demo.reject(best["id"], reviewer="second")
+    for save in (lambda: demo.edit(best["id"], best["rule"]), lambda: demo.retype(best["id"], best["action"])):
+        with pytest.raises(Refusal, match="stays rejected"):
+            save()
+    assert demo.edit(best["id"], "wellbeing < 30")["warnings"] == [f"second had rejected rule {best['id']}."]
+
+
+def test_no_decision_makes_a_twin(tmp_path):
+    study = small_study(tmp_path)
+    study.add("symptom_fever >= 50 and wellbeing < 90")
+    study.add("wellbeing < 20")
+    with pytest.raises(Refusal, match="same as rule 1, which is accepted"):
+        study.edit(2, "WELLBEING < 90 and symptom_fever >= 50")
+    edit = study.edit(2, "wellbeing < 30")
+    study.add("wellbeing < 20")
+    for back in (lambda: study.undo(edit["position"]), lambda: study.revert(2, 1)):
+        with pytest.raises(Refusal, match="same as rule 3"):
+            back()
+
+
+def test_a_dispute_shows_the_reasons_of_both_sides(demo, best):
+    demo.configure({"approvals": 2})
+    demo.reject(best["id"], reviewer="A", reason="Too late")
+    demo.accept(best["id"], reviewer="B", reason="Guideline")
+    demo.undo(demo.accept(best["id"], reviewer="A", reason="Misclick")["position"])
+    votes = [(vote["who"], vote["accept"], vote["reason"]) for vote in demo.rule(best["id"])["votes"]]
+    assert votes == [("B", True, "Guideline"), ("A", False, "Too late")]
+
+
+@pytest.mark.parametrize(
+    ("act", "role"),
+    [
+        (lambda study: study.accept(4), "review"),
+        (lambda study: study.add("wellbeing < 10"), "review"),
+        (lambda study: study.learn(), "review"),
+        (lambda study: study.check("wellbeing < 10"), "review"),
+        (lambda study: study.bar(term="hospital"), "review"),
+        (lambda study: study.configure({"knowledge": {"features": ["wellbeing"]}}), "review"),
+        (lambda study: study.configure({"approvals": 2}), "release"),
+        (lambda study: study.learn(fn_cost=20), "release"),
+        (lambda study: study.settle(4, True), "release"),
+        (lambda study: study.release(), "release"),
+        (lambda study: study.erase("S012"), "release"),
+        (lambda study: study.keeping.erase_reason(3), "release"),
+        (lambda study: study.import_diary(*small_files()), "release"),
+    ],
+)
+def test_roles_are_checked_below_the_pages(demo, act, role):
+    before = demo.log()
+    lesser = demo.acting_as("guest", ["view"] if role == "review" else ["view", "review"])
+    with pytest.raises(Refusal, match=f"needs the role {role}"):
+        act(lesser)
+    assert lesser.log() == before

@@ -6,6 +6,7 @@ from typing import Self
 
 from sessions.state import State
 from sessions.store import Store
+from workbench.notebook import shown
 from workbench.study.cases import Cases
 from workbench.study.causes import Diagnosing
 from workbench.study.composing import Composing
@@ -51,6 +52,7 @@ class Study:
     - `keeping`: checks, backups and erasure.
 
     What a command does is also on the study itself: `study.accept` is `study.deciding.accept`.
+    Results are lists and dicts, which a notebook shows as tables and charts.
 
     Every call sees the newest state, and several threads and processes may use one study at once.
     Whatever is refused raises `diaries.Refusal`, a `ValueError`, and leaves the study as it was.
@@ -83,10 +85,10 @@ class Study:
         self.core, self.path, self.reviewer = core, core.path, core.reviewer
 
         self.importing = Importing(core)
-        self.import_diary = self.importing.import_diary
-        self.import_table = self.importing.import_table
-        self.overview = self.importing.overview
-        self.quality = self.importing.quality
+        self.import_diary = shown(self.importing.import_diary)
+        self.import_table = shown(self.importing.import_table)
+        self.overview = shown(self.importing.overview)
+        self.quality = shown(self.importing.quality)
 
         self.configuring = Configuring(core)
         self.settings = self.configuring.settings
@@ -94,19 +96,19 @@ class Study:
         self.bar = self.configuring.bar
 
         self.learning = Learning(core)
-        self.learn = self.learning.learn
-        self.rounds = self.learning.rounds
+        self.learn = shown(self.learning.learn)
+        self.rounds = shown(self.learning.rounds)
         self.repeat = self.learning.repeat
 
         self.ranking = Ranking(core)
-        self.rules = self.ranking.rules
-        self.rule = self.ranking.rule
-        self.approved_set = self.ranking.approved_set
-        self.preview = self.ranking.preview
-        self.check = self.ranking.check
+        self.rules = shown(self.ranking.rules)
+        self.rule = shown(self.ranking.rule)
+        self.approved_set = shown(self.ranking.approved_set)
+        self.preview = shown(self.ranking.preview)
+        self.check = shown(self.ranking.check)
         self.categories = self.ranking.categories
         self.threshold_curve = self.ranking.threshold_curve
-        self.suggestions = self.ranking.suggestions
+        self.suggestions = shown(self.ranking.suggestions)
         self.best_change = self.ranking.best_change
 
         self.reviewing = Reviewing(core)
@@ -126,45 +128,45 @@ class Study:
 
         self.cases = Cases(core)
         self.correct = self.cases.correct
-        self.caught = self.cases.caught
-        self.misses = self.cases.misses
-        self.false_alarms = self.cases.false_alarms
+        self.caught = shown(self.cases.caught)
+        self.misses = shown(self.cases.misses)
+        self.false_alarms = shown(self.cases.false_alarms)
         self.false_alarm_patterns = self.cases.false_alarm_patterns
         self.timeline = self.cases.timeline
         self.similar = self.cases.similar
 
         self.diagnosing = Diagnosing(core)
-        self.causes = self.diagnosing.causes
-        self.evaluate_causes = self.diagnosing.evaluate_causes
+        self.causes = shown(self.diagnosing.causes)
+        self.evaluate_causes = shown(self.diagnosing.evaluate_causes)
         self.load_causes = self.diagnosing.load_causes
         self.causes_xml = self.diagnosing.causes_xml
         self.approve_causes = self.diagnosing.approve_causes
         self.confirm_cause = self.diagnosing.confirm_cause
         self.confirmed_cause = self.diagnosing.confirmed_cause
-        self.by_cause = self.diagnosing.by_cause
+        self.by_cause = shown(self.diagnosing.by_cause)
 
         self.evaluating = Evaluating(core)
-        self.evaluate = self.evaluating.evaluate
-        self.compare = self.evaluating.compare
+        self.evaluate = shown(self.evaluating.evaluate)
+        self.compare = shown(self.evaluating.compare)
         self.evidence = self.evaluating.evidence
         self.report = self.evaluating.report
 
         self.releasing = Releasing(core)
         self.release = self.releasing.release
-        self.releases = self.releasing.releases
-        self.compare_releases = self.releasing.compare_releases
+        self.releases = shown(self.releasing.releases)
+        self.compare_releases = shown(self.releasing.compare_releases)
         self.restore = self.releasing.restore
         self.ruleset = self.releasing.ruleset
         self.export = self.releasing.export
         self.alerts = self.releasing.alerts
-        self.workload = self.releasing.workload
+        self.workload = shown(self.releasing.workload)
 
         self.auditing = Auditing(core)
-        self.log = self.auditing.log
+        self.log = shown(self.auditing.log)
         self.log_csv = self.auditing.log_csv
-        self.history = self.auditing.history
+        self.history = shown(self.auditing.history)
 
         self.keeping = Keeping(core)
-        self.verify = self.keeping.verify
+        self.verify = shown(self.keeping.verify)
         self.backup = self.keeping.backup
         self.erase = self.keeping.erase

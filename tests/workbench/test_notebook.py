@@ -1,0 +1,20 @@
+"""Results show as tables and charts in a notebook, and stay plain data for programs."""
+
+import json
+
+import pandas as pd
+
+
+def test_results_are_tables_with_charts_and_text_stays_text(demo):
+    demo.add('note has "script"', reason="<script>alert(1)</script>")
+    miss = next(miss for miss in demo.misses() if miss["signs"])
+    for charted in (demo.rules(), demo.rounds(), demo.quality(), demo.causes(miss["patient"], miss["date"])):
+        assert "<svg" in charted._repr_html_() and "<table" in charted._repr_html_()
+    page = demo.log()._repr_html_()
+    assert "&lt;script&gt;" in page and "<script" not in page
+
+
+def test_results_are_still_lists_and_dicts(demo):
+    ranked = demo.rules()
+    assert json.loads(json.dumps(ranked)) == ranked == demo.ranking.rules()
+    assert list(pd.DataFrame(ranked)["id"]) == [rule["id"] for rule in ranked]

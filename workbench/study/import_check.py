@@ -1,0 +1,132 @@
+"""What new data would change, and whether that looks like a mistake."""
+
+from collections.abc import Iterator
+from typing import TypedDict, cast
+
+from diaries import quality
+from diaries.errors import Refusal
+from diaries.reading.sheet import some
+from sessions.entries.data import Worse
+from sessions.review import ACCEPTED, DISPUTED, PROPOSED
+from workbench.study.view import Data, View
+
+SUSPECT_LOSS = 0.2  # of the patients, days or visits
+WORSE = 0.02  # of the cost of never alerting
+
+
+class Counts(TypedDict):
+    """Over all patients. In a plain table, days are rows and visits are positive rows."""
+
+    patients: int
+    days: int
+    visits: int
+    positive_days: int
+    unknown_days: int  # too near the end of follow-up to be judged
+    visits_without_entry: int
+    first_day: str | None
+    last_day: str | None
+
+
+class RuleEffect(TypedDict):
+    """The development visits that an approved rule catches."""
+
+    id: int
+    words: str
+    visits_before: int
+    visits_after: int
+    fault: str  # why it can no longer run
+
+
+class Comparison(TypedDict):
+    before: Counts | None  # None for a study's first data
+    after: Counts
+    rules: list[RuleEffect]
+    columns_lost: list[str]
+    columns_new: list[str]
+    concerns: list[str]  # why this looks like a mistake
+    findings: list[str]  # what the readers could not use
+
+
+class Unconfirmed(Refusal):
+    """An import that looks like a mistake. It goes through with `confirm=True`."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        concerns = " ".join(comparison["concerns"])
+        super().__init__(f"Nothing was imported, because this looks like a mistake. {concerns}")
+        self.comparison = comparison
+
+
+def counts_of(data: Data) -> Counts:
+    return cast(Counts, quality.summary(data.everyone))
+
+
+def compared(old: View | None, new: Data, stayed: int, findings: list[str]) -> Comparison:
+    """`stayed` is how many of the old data's patients were recognised in the new."""
+    before, after = (old.data.files if old else []), new.files
+    comparison = Comparison(
+        before=counts_of(old.data) if old else None,
+        after=counts_of(new),
+        rules=[_effect(rule_id, old, new) for rule_id in old.approved] if old else [],
+        columns_lost=[measure.name for measure in before if measure.name not in after],
+        columns_new=[measure.name for measure in after if old and measure.name not in old.data.files],
+        concerns=[],
+        findings=findings,
+    )
+    days, visits = comparison["after"]["days"], comparison["after"]["visits"]
+    if new.dated and visits > days:
+        comparison["concerns"].append(
+            f"There are more visits ({visits:,}) than diary days ({days:,}). Are the diary and the visits swapped?"
+        )
+    if old:
+        comparison["concerns"] += [*_losses(old.data, new, comparison, stayed), *_silenced(comparison["rules"])]
+    return comparison
+
+
+def made_worse(old: View, new: Data) -> dict[int, Worse]:
+    """The rules that are in use or waiting, and cost clearly more on the new data."""
+
+    def share(data: Data, text: str) -> float:
+        figures = data.figures(text)
+        return figures.cost(old.costs) / (figures.baseline(old.costs) or 1)
+
+    live = (rule for rule in old.state.rules.values() if old.state.status(rule) in (ACCEPTED, PROPOSED, DISPUTED))
+    shares = {rule.id: Worse(before=share(old.data, rule.text), after=share(new, rule.text)) for rule in live}
+    return {rule_id: pair for rule_id, pair in shares.items() if pair.after > pair.before + WORSE}
+
+
+def _effect(rule_id: int, old: View, new: Data) -> RuleEffect:
+    text = old.state.rules[rule_id].text
+    return RuleEffect(
+        id=rule_id,
+        words=old.data.words(text),
+        visits_before=old.data.figures(text).visits,
+        visits_after=new.figures(text).visits,
+        fault=new.read(text)[1],
+    )
+
+
+def _losses(old: Data, new: Data, comparison: Comparison, stayed: int) -> Iterator[str]:
+    if old.dated != new.dated:
+        yield "A diary would be replaced by a plain table." if old.dated else "A plain table would become a diary."
+        return
+    before, after = counts_of(old), comparison["after"]
+    days, visits = ("diary days", "visits") if old.dated else ("rows", "positive rows")
+    for name, was, now in ((days, before["days"], after["days"]), (visits, before["visits"], after["visits"])):
+        if now < (1 - SUSPECT_LOSS) * was:
+            yield f"{was:,} {name} would become {now:,}."
+    if (gone := before["patients"] - stayed) > SUSPECT_LOSS * before["patients"]:
+        respelt = " If their ids have changed, they may cross the test split." if after["patients"] > stayed else ""
+        yield f"{gone:,} of the study's {before['patients']:,} patients are not in the new data.{respelt}"
+    lost = comparison["columns_lost"]
+    whole_files = {measure.source for measure in old.files} - {measure.source for measure in new.files}
+    if len(lost) > len(old.files) / 2 or whole_files:
+        yield f"{len(lost):,} of {len(old.files):,} columns would be lost: {some(lost)}."
+
+
+def _silenced(rules: list[RuleEffect]) -> Iterator[str]:
+    for rule in rules:
+        before, after = rule["visits_before"], rule["visits_after"]
+        if rule["fault"]:
+            yield f"Approved rule {rule['id']} could no longer run. {rule['fault']}"
+        elif after < before / 2 and before - after > 2:
+            yield f"Approved rule {rule['id']} would catch {after:,} visits, from {before:,}."
