@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
-from typing import cast
+from typing import Any, cast
 
 from rules.language import nodes as n
 
@@ -39,16 +39,32 @@ def grouped(need: int, parts: tuple[n.Condition, ...]) -> n.Condition:
 
 
 def needed(group: Group) -> int:
-    return group.count if isinstance(group, n.AtLeast) else 1 if isinstance(group, n.Or) else len(group.parts)
+    if isinstance(group, n.AtLeast):
+        return group.count
+    return 1 if isinstance(group, n.Or) else len(group.parts)
+
+
+def tidied(rule: n.SomeNode) -> n.SomeNode:
+    """With each at-least that is an and, or an or, written as one."""
+    tidy: Any = n.with_children(rule, lambda child: tidied(child))
+    return cast(n.SomeNode, grouped(tidy.count, tidy.parts) if isinstance(tidy, n.AtLeast) else tidy)
 
 
 def without(rule: n.Condition, path: Path) -> n.Condition | None:
-    """None if nothing would be left."""
+    """Less a condition, or an item of a score. None if nothing would be left."""
     if not path:
         return None
-    group = cast(Group, part_at(rule, path[:-1]))
-    rest = group.parts[: path[-1]] + group.parts[path[-1] + 1 :]
-    return swapped(rule, path[:-1], grouped(needed(group), rest))
+    parent = part_at(rule, path[:-1])
+    rest: Any = parent.children[: path[-1]] + parent.children[path[-1] + 1 :]
+    if not rest:
+        return without(rule, path[:-1])
+    if isinstance(parent, Group):
+        return swapped(rule, path[:-1], grouped(needed(parent), rest))
+    if isinstance(parent, n.Highest):
+        return swapped(rule, path[:-1], n.Highest(rest) if len(rest) > 1 else rest[0])
+    if isinstance(parent, n.Total):
+        return swapped(rule, path[:-1], n.Total(rest))
+    raise TypeError(type(parent))
 
 
 def with_alternative(rule: n.Condition, path: Path, other: n.Condition) -> n.Condition:
@@ -56,7 +72,32 @@ def with_alternative(rule: n.Condition, path: Path, other: n.Condition) -> n.Con
     group = part_at(rule, path[:-1])
     if path and isinstance(group, n.AtLeast):
         return swapped(rule, path[:-1], n.AtLeast(group.count, (*group.parts, other)))
-    return swapped(rule, path, n.Or((cast(n.Condition, part_at(rule, path)), other)))
+    test = cast(n.Condition, part_at(rule, path))
+    match test, other:
+        case n.AnyOf(name, first, 1), n.AnyOf(other_name, second, 1) if name == other_name:
+            return swapped(rule, path, n.AnyOf(name, n.Or((first, second))))
+    return swapped(rule, path, n.Or((test, other)))
+
+
+def with_item(rule: n.Condition, path: Path, item: n.Item) -> n.Condition:
+    """The score at `path` gains an item."""
+    score = cast(n.Score, part_at(rule, path))
+    return swapped(rule, path, replace(score, total=n.Total((*score.total.parts, item))))
+
+
+def as_score(rule: n.Condition) -> n.Score:
+    """The same rule, with a point for each of its parts."""
+    parts, cutoff = (rule.parts, needed(rule)) if isinstance(rule, Group) else ((rule,), 1)
+    return n.Score(n.Total(tuple(n.Item(1, part) for part in parts)), cutoff)
+
+
+def items(node: n.Node, path: Path = ()) -> Iterator[tuple[Path, n.Item]]:
+    """Those of a score, in their order."""
+    if isinstance(node, n.Item):
+        yield path, node
+    else:
+        for place, child in enumerate(node.children):
+            yield from items(child, (*path, place))
 
 
 def threshold(test: n.Condition) -> float | None:
@@ -65,17 +106,3 @@ def threshold(test: n.Condition) -> float | None:
 
 def with_threshold(rule: n.Condition, path: Path, limit: float) -> n.Condition:
     return swapped(rule, path, replace(cast(n.Compare, part_at(rule, path)), right=n.Number(limit)))
-
-
-def measures(rule: n.Node) -> list[n.Value]:
-    """The values that a rule looks at, as a person would want them shown."""
-    match rule:
-        case n.Compare(left, _, right):
-            found = [side for side in (left, right) if not isinstance(side, n.Number)]
-        case n.Trend(_, of, days):
-            found = [of, n.Window("change", of, days)]
-        case n.OneOf(of) | n.Has(of) | n.Reported(of):
-            found = [of]
-        case _:
-            found = [measure for child in rule.children for measure in measures(child)]
-    return list(dict.fromkeys(found))

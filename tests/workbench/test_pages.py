@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from tests.paging import click, every_part, labelled, opened, text
+from tests.paging import click, every_part, labelled, opened, switch, text
 from tests.studies import small_study, with_status
 from workbench import Study
 from workbench.app.navigation import offered
@@ -30,7 +30,7 @@ def any_study(request, tmp_path):
 def test_every_part_of_every_page_draws(opened, any_study):
     app = opened(any_study)
     assert ("Simulated patients" in text(app)) == any_study.overview()["simulated"]
-    for page in (each.name for each in offered(True, any_study.view().data.dated)):
+    for page in (each.name for each in offered(True, any_study.reviewing.outline().dated)):
         shown = every_part(app.switch_page(f"views/{page}.py").run())
         assert "<h1>" in shown
         assert "notice problem" not in shown or (page == "causes" and "no knowledge base" in shown)
@@ -60,16 +60,18 @@ def test_a_stale_decision_is_refused_and_what_was_typed_stays(opened, demo):
         "my reason",
         "accepted",
     )
-    click(app, "Reject")
+    assert "now reads “Wellbeing is below 30.”" in text(app)
+    assert "Without it: Warns ahead" in click(app, "Reject")
+    click(app, "Reject it")
     assert demo.log()[-1]["reason"] == "my reason"
 
 
 def test_disagreement_is_shown_and_settled(opened, demo):
     demo.configure({"approvals": 2})
-    demo.accept(4)
-    demo.reject(4, reviewer="third")
+    demo.accept(4, reason="fits")
+    demo.reject(4, reviewer="third", reason="too vague")
     app = opened(demo)
-    assert "Accepted by first. Rejected by third." in text(app)
+    assert "Accepted by first: “fits”" in text(app) and "Rejected by third: “too vague”" in text(app)
     click(app, "Settle as accepted")
     assert demo.rule(4)["status"] == "accepted"
 
@@ -80,11 +82,11 @@ def test_a_new_rule_is_built_checked_and_saved_as_mandatory(opened, demo):
         ["symptom_vomiting", "symptom_diarrhoea", "symptom_nausea"]
     ).run()
     labelled(app.selectbox, "Test").set_value("is at least").run()
+    labelled(app.text_input, "Value").set_value("40").run()
     labelled(app.selectbox, "For").set_value(2).run()
     click(app, "Add condition")
-    labelled(app.number_input, "Threshold").set_value(35).run()
+    labelled(app.text_input, "Threshold").set_value("35").run()
     labelled(app.checkbox, "Mandatory").check().run()
-    assert "Save rule" not in [button.label for button in app.button]
     assert "On the test patients it costs" in click(app, "Check on the test patients")
     click(app, "Save rule")
     saved = demo.log()[-1]["after"]
@@ -94,11 +96,11 @@ def test_a_new_rule_is_built_checked_and_saved_as_mandatory(opened, demo):
 
 def test_a_case_is_corrected_and_its_cause_answered_and_confirmed(opened, demo):
     app = opened(demo, "errors")
-    app.segmented_control(key="case_part").set_value("Likely cause").run()
+    switch(app, "Likely cause")
     question = text(app).partition("Best to ask next")[2]
     assert click(app, "No").partition("Best to ask next")[2] != question
     click(app, "Confirm cause")
-    app.segmented_control(key="case_part").set_value("Correct this case").run()
+    switch(app, "Correct this case")
     click(app, "The visit was unrelated")
     assert [entry["kind"] for entry in demo.log()[-2:]] == ["confirm-cause", "correct"]
 
@@ -113,5 +115,5 @@ def test_rounds_say_when_nothing_improved(opened, tmp_path):
 
 def test_the_comparison_runs_from_the_evidence_page(opened, tmp_path):
     app = opened(small_study(tmp_path), "evidence")
-    app.segmented_control(key="evidence_part").set_value("Comparison").run()
+    switch(app, "Comparison")
     assert "What do readable rules cost?" in click(app, "Run the comparison")

@@ -14,7 +14,7 @@ from typing import Any
 
 import streamlit as st
 
-from workbench.app.access import Role
+from workbench.study.study import Study
 
 Action = Callable[[], object]
 
@@ -40,6 +40,10 @@ class Draft:
 
     start: Any = None
     entered: dict[str, Any] = field(default_factory=dict)
+    readers: dict[str, Callable[[Any], Any]] = field(default_factory=dict)  # from a field's entry to its value
+
+    def copy(self) -> "Draft":
+        return Draft(self.start, dict(self.entered), dict(self.readers))
 
 
 @dataclass
@@ -52,13 +56,12 @@ class Field:
     mounted: Any  # what it held when it was first drawn
     holds: Any
     collect: Callable[[Any, Any], Any]  # from `mounted` and Streamlit's state, to what it holds
-    read: Callable[[Any], Any]  # from what it holds to its value; may refuse
 
 
 @dataclass
 class Desk:
+    study: Study | None = None  # in the reviewer's name, and with their roles
     who: str = ""
-    roles: frozenset[Role] = frozenset()
     page: str = ""
     going_to: str | None = None
     notice: Notice | None = None
@@ -79,3 +82,8 @@ def desk() -> Desk:
         _running.desk = st.session_state.setdefault("desk", Desk())
     found: Desk = _running.desk
     return found
+
+
+def sit_at(here: Desk) -> None:
+    """For a thread that works on behalf of a tab."""
+    _running.desk = here

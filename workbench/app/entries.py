@@ -8,10 +8,9 @@ from typing import Any, Literal
 from streamlit.column_config import CheckboxColumn, SelectboxColumn, TextColumn
 
 from diaries.errors import Refusal
+from workbench import typed
 
 Rows = list[dict[str, Any]]
-_NUMBER = re.compile(r"[-+]?([0-9]{1,15}([.,][0-9]*)?|[.,][0-9]+)(e[-+]?[0-9]{1,2})?")
-_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 
 
 def written(value: float | None) -> str:
@@ -27,13 +26,13 @@ class Number:
     optional: bool = False
 
     def read(self, entry: str | float | None) -> float | None:
-        """Takes a decimal comma as well as a point."""
-        text = (entry if isinstance(entry, str) else written(entry)).strip().replace("\N{MINUS SIGN}", "-")
+        text = (entry if isinstance(entry, str) else written(entry)).strip()
         if not text and self.optional:
             return None
-        if _THOUSANDS.fullmatch(text):
-            raise Refusal(f"{self.label}: write “{text}” as {text.replace(',', '')} or as {text.replace(',', '.')}.")
-        value = float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+        try:
+            value = typed.number(text) if text else None
+        except Refusal as refusal:
+            raise Refusal(f"{self.label}: {refusal}") from None
         if value is None or value != self.nearest(value) or (self.whole and value % 1):
             raise Refusal(f"{self.label} needs {self._wanted}" + (f", not “{text}”." if text else "."))
         return int(value) if self.whole else value

@@ -10,8 +10,7 @@ not like: numbers are typed as text, and `form[name]` refuses a bad one by its l
 """
 
 import os
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable
 from itertools import count
 from typing import Any
 
@@ -20,10 +19,11 @@ import streamlit as st
 
 from diaries.errors import Refusal
 from workbench.app import ui
-from workbench.app.access import STUDY_VARIABLE
+from workbench.app.access import STUDY_VARIABLE, Role
 from workbench.app.buttons import button
 from workbench.app.desk import Draft, Field, desk
 from workbench.app.entries import Column, Number, Rows, edited_rows, read_rows, written
+from workbench.app.session import shared_study
 
 _serial = count()
 _kept: dict[tuple[str, str], dict[str, Draft]] = {}  # by study and reviewer, for the tab that follows a reload
@@ -42,12 +42,15 @@ class Form:
 
     def __init__(self, name: str, start: Any = None) -> None:
         self.name = name
-        self._draft = desk().drafts.setdefault(name, Draft())
         if start is not None and not self.changed:
             self._draft.start = start
 
     def __repr__(self) -> str:
         return f"Form({self.name!r})"
+
+    @property
+    def _draft(self) -> Draft:
+        return desk().drafts.setdefault(self.name, Draft())
 
     @property
     def start(self) -> Any:
@@ -64,14 +67,13 @@ class Form:
 
     def __getitem__(self, name: str) -> Any:
         """The value of a field that has been drawn. Refuses an entry that cannot be read."""
-        field = desk().fields[self.name, name]
-        return field.read(self._draft.entered.get(name, field.initial))
+        entered = self._draft.entered
+        entry = entered[name] if name in entered else desk().fields[self.name, name].initial
+        return self._draft.readers.get(name, _as_it_is)(entry)
 
     def get(self, name: str, otherwise: Any = None) -> Any:
         """What was entered, in a field or by `set`."""
-        if name not in self._draft.entered:
-            return otherwise
-        return self[name] if (self.name, name) in desk().fields else self._draft.entered[name]
+        return self[name] if name in self._draft.entered else otherwise
 
     def set(self, name: str, value: Any) -> None:
         """As if it had been entered. The name need not be that of a field."""
@@ -118,8 +120,8 @@ class Form:
             st.text_input(label, field.mounted, key=field.key, **looks)
         else:
             with st.container(horizontal=True, vertical_alignment="bottom", gap="xxsmall", wrap=False, width="content"):
-                st.text_input(label, field.mounted, key=field.key, **{"width": 80} | looks)
-                for sign, by in (("\N{MINUS SIGN}", -step), ("\N{FULLWIDTH PLUS SIGN}", step)):
+                st.text_input(label, field.mounted, key=field.key, width=looks.pop("width", 70), **looks)
+                for sign, by in (("\N{MINUS SIGN}", -step), (ui.plain("+"), step)):
                     button(sign, self._step, name, kind, by, about=(self, name), repeats=True)
         try:
             return kind.read(field.holds)
@@ -213,10 +215,12 @@ class Form:
         prefix: str = "field",
     ) -> Field:
         """A new widget whenever the browser's would show something else than the draft holds."""
+        looks += desk().page  # to Streamlit, the same key on another page is another widget
         holds, field = self._draft.entered.get(name, initial), desk().fields.get((self.name, name))
         if field is None or field.key not in st.session_state or (field.holds, field.looks) != (holds, looks):
-            field = Field(f"{prefix}_{next(_serial)}", looks, initial, holds, holds, collect, read)
-        field = desk().fields[self.name, name] = replace(field, initial=initial, read=read)
+            field = Field(f"{prefix}_{next(_serial)}", looks, initial, holds, holds, collect)
+        field.initial, self._draft.readers[name] = initial, read
+        desk().fields[self.name, name] = field
         return field
 
     def _step(self, name: str, kind: Number, by: float) -> None:
@@ -224,7 +228,7 @@ class Form:
 
     def _keep(self) -> None:
         if self.changed:
-            _kept_drafts()[self.name] = Draft(self.start, dict(self._draft.entered))
+            _kept_drafts()[self.name] = self._draft.copy()
         else:
             _kept_drafts().pop(self.name, None)
 
@@ -233,13 +237,13 @@ def _kept_drafts() -> dict[str, Draft]:
     return _kept.setdefault((os.environ[STUDY_VARIABLE], desk().who.casefold()), {})
 
 
-def take_seat(who: str) -> None:
+def take_seat(who: str, roles: Collection[Role]) -> None:
     """The reviewer finds their drafts again. Each tab works on copies, so none saves what another shows."""
     here = desk()
-    here.who = who
+    here.who, here.study = who, shared_study().acting_as(who, roles)
     for name, kept in list(_kept_drafts().items()):
         if not Form(name).changed:
-            here.drafts[name].start, here.drafts[name].entered = kept.start, dict(kept.entered)
+            here.drafts[name] = kept.copy()
     for name in list(here.drafts):
         Form(name)._keep()
 

@@ -39,6 +39,11 @@ if (!window.guarded) {
   }
   listen("focusin", ({ target }) => target.closest?.('[class*="st-key-number_"]') && (target.inputMode = "decimal"));
 
+  listen("animationstart", ({ target }) => {
+    const today = target.matches(".timeline") && target.querySelector(".today");
+    if (today) target.scrollLeft = today.offsetLeft + today.offsetWidth - 0.85 * target.clientWidth;
+  });
+
   // A field sends its text when it loses the focus. The redrawn page could move the button from under the finger.
   listen("mousedown", (event) => typing && event.target.closest(PRESSABLE) && event.preventDefault());
 

@@ -9,7 +9,7 @@ import streamlit as st
 
 from diaries.errors import Refusal
 from rules.progress import Progress
-from workbench.app.desk import desk
+from workbench.app.desk import Desk, desk, sit_at
 from workbench.app.session import study, tell
 
 Work = Callable[[Progress], str]  # gives the words for its notice
@@ -23,7 +23,8 @@ class Job:
     outcome: tuple[str, str] = ("problem", "It failed. The app's terminal says why.")
     finished: threading.Event = field(default_factory=threading.Event)
 
-    def run(self, work: Work) -> None:
+    def run(self, work: Work, here: Desk) -> None:
+        sit_at(here)
         try:
             self.outcome = "done", work(self._report)
         except Refusal as refusal:
@@ -45,11 +46,11 @@ def running(name: str) -> bool:
 
 
 def start(name: str, work: Work) -> None:
-    """`name` is such as "The round". `work` runs in a thread: it must not draw, nor ask who the reviewer is."""
+    """`name` is such as "The round". `work` runs in a thread: it must not draw."""
     if running(name):
         raise Refusal(f"{name} is already running.")
     job = _jobs[study().path, name] = Job(name)
-    threading.Thread(target=job.run, args=(work,)).start()
+    threading.Thread(target=job.run, args=(work, desk())).start()
     desk().awaited.append(job)
     job.finished.wait(1)  # most are done by then, and need no progress bar
 

@@ -20,9 +20,8 @@ def seat_reviewer() -> None:
     state = st.session_state
     state["name"] = state.get("typed_name", state.get("name", st.query_params.get("name", "")))
     who = str(visitor().identity or state["name"]).strip()
-    if who != desk().who or not desk().page:
-        take_seat(who)
-    desk().roles = visitor().roles
+    if who != desk().who or not desk().study:
+        take_seat(who, visitor().roles)
 
 
 def show_reviewer() -> None:
@@ -31,14 +30,14 @@ def show_reviewer() -> None:
         st.button("Sign out", on_click=st.logout)
         return
     name = st.session_state["name"]
-    st.text_input("Your name", name, 200, key="typed_name", placeholder="Needed to decide")
+    st.text_input("Your name", name, 200, key="typed_name", placeholder="Needed to decide", width=400)
     if st.query_params.get("name", "") != name:
         st.query_params["name"] = name
 
 
 def show_page() -> None:
-    here, versions = desk(), study().store.state().data
-    pages = navigation.offered(bool(versions), bool(versions) and study().view().data.dated)
+    here, outline = desk(), study().reviewing.outline()
+    pages = navigation.offered(outline.has_data, outline.dated)
     # An icon on the page itself would become the tab's, which Streamlit fetches from Google.
     links = {page: st.Page(page.file, title=page.title) for page in pages}
     shown = st.navigation(list(links.values()), position="hidden")
@@ -53,11 +52,16 @@ def show_page() -> None:
     here.going_to = None
     with st.sidebar:
         ui.text("Rule Workbench", "brand")
-        if versions and versions[-1]["simulated"]:
+        if outline.simulated:
             ui.html('<span class="badge simulated">Simulated patients</span>')
-        show_reviewer()
+        with st.container():
+            if here.who:
+                show_reviewer()
         navigation.show_menu(links)
         ui.text("A research tool, not a certified medical device.", "quiet foot")
+    with st.container():
+        if not here.who:  # on a phone, the menu is folded away
+            show_reviewer()
     jobs.collect_outcomes()
     with st.container(key="progress"):
         jobs.show_progress()

@@ -1,125 +1,122 @@
-"""A rule's conditions as rows that can be changed with the mouse. The draft itself is rule text."""
+"""Adding a condition by mouse: what it is about, the test, when it held, and its place in the rule."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import streamlit as st
 
-from diaries.errors import Refusal
-from diaries.measures import Catalogue, Measure
+from diaries.measures import Measure
 from rules.language import editing
 from rules.language import nodes as n
-from rules.language.editing import Group, Path
-from rules.language.english import phrase_of
-from rules.language.forms import FORMS, Blanks, forms_for
-from workbench.app import ui
-from workbench.app.session import study, tell
-
-_ALSO = "must also hold"
-
-
-def set_draft(rule: n.Condition | str | None) -> None:
-    st.session_state["draft"] = str(rule or "")
-    st.session_state["turn"] = st.session_state.get("turn", 0) + 1  # new widgets for a new shape
-
-
-def show_conditions(rule: n.Condition, catalogue: Catalogue, path: Path = ()) -> None:
-    part, key = editing.part_at(rule, path), f"editor_{st.session_state.get('turn')}_{path}"
-    assert isinstance(part, n.Condition)
-    if isinstance(part, Group):
-        size = len(part.parts)
-        words = {
-            need: "Any of these" if need == 1 else "All of these" if need == size else f"At least {need} of these"
-            for need in range(1, size + 1)
-        }
-        with st.container(border=bool(path)):
-            st.selectbox(
-                "How many must hold",
-                words,
-                editing.needed(part) - 1,
-                words.__getitem__,
-                key=f"{key}_need",
-                width=190,
-                label_visibility="collapsed",
-                on_change=lambda: set_draft(
-                    editing.swapped(rule, path, editing.grouped(st.session_state[f"{key}_need"], part.parts))
-                ),
-            )
-            for place in range(size):
-                show_conditions(rule, catalogue, (*path, place))
-        return
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        ui.text(phrase_of(part, catalogue))
-        if (limit := editing.threshold(part)) is not None:
-
-            def move() -> None:
-                st.session_state["draft"] = str(editing.with_threshold(rule, path, round(st.session_state[key], 10)))
-
-            step = 5.0 if limit % 5 == 0 and limit else 1.0 if limit % 1 == 0 else 0.1
-            st.number_input(
-                "Threshold",
-                value=float(limit),
-                step=step,
-                format="%g",
-                key=key,
-                width=140,
-                label_visibility="collapsed",
-                on_change=move,
-            )
-        st.button("Drop", key=f"{key}_drop", on_click=lambda: set_draft(editing.without(rule, path)))
+from rules.language.editing import Path
+from rules.language.forms import FORMS, WHENS, Blanks, forms_for, made, whens_for
+from rules.language.slots import step_for
+from workbench import typed
+from workbench.app.buttons import button
+from workbench.app.conditions import WORDS_HELP
+from workbench.app.form import Form
+from workbench.app.rule_draft import RuleDraft
+from workbench.app.session import study
+from workbench.app.terms import terms
+from workbench.study.composing import Subject
 
 
-def show_adder(rule: n.Condition | None, catalogue: Catalogue, dated: bool) -> None:
-    key = f"editor_add_{st.session_state.get('turn')}"
-    titles = {
-        c.name: c.title + (" (drug)" if c.role == "drug" else "")
-        for c in sorted(catalogue, key=lambda c: (c.role != "wellbeing", c.role != "symptom", c.title))
-    }
-    names = st.multiselect(
+@dataclass(frozen=True)
+class Place:
+    how: str  # and, or, instead, or item
+    path: Path = ()
+
+
+def show_adder(draft: RuleDraft) -> None:
+    form, subjects, dated = draft.adding, study().composing.subjects(), terms().dated
+    titles = {key: subject.title for key, subject in subjects.items()}
+    keys = form.choices(
+        "on",
         "Add a condition on",
         titles,
-        format_func=titles.__getitem__,
-        key=f"{key}_on",
+        words=lambda key: titles.get(key, key),
         placeholder="Choose one or more measures",
-        select_all=False,
     )
-    if not names:
+    if not (chosen := [subjects[key] for key in keys if key in subjects]):
         return
-    columns = [catalogue[name] for name in names]
-    with st.container(horizontal=True):
-        form = FORMS[st.selectbox("Test", forms_for(columns, dated), key=f"{key}_form", width=220)]
-        blanks = Blanks(**{blank: _blank(blank, columns[0], f"{key}_{blank}") for blank in form.blanks})
-        counts = {need: "any of them" if need == 1 else f"at least {need}" for need in range(1, len(names) + 1)}
-        need = (
-            st.selectbox("For", counts, format_func=counts.__getitem__, key=f"{key}_need", width=140)
-            if len(names) > 1
-            else 1
-        )
-    places: dict[str, tuple[str, Path]] = {_ALSO: ("and", ())}
-    for path, test in editing.tests(rule) if rule else ():
-        words = phrase_of(test, catalogue)
-        places |= {f"may stand in for: {words}": ("or", path), f"replaces: {words}": ("instead", path)}
-
-    def add(how: str, path: Path) -> None:
-        try:
-            new = editing.grouped(need, tuple(form.make(n.Name(name), blanks) for name in names))
-        except Refusal as refusal:
-            return tell("problem", str(refusal))
-        if rule is None or how == "and":
-            return set_draft(n.And((rule, new)) if rule else new)
-        return set_draft(editing.with_alternative(rule, path, new) if how == "or" else editing.swapped(rule, path, new))
-
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        place = st.selectbox("This", places, key=f"{key}_place") if rule else _ALSO
-        st.button("Add condition", icon=":material/add:", type="primary", on_click=add, args=places[place])
+    measures = [subject.measure for subject in chosen]
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
+        test = form.choice("test", "Test", forms_for(measures, dated), width=215)
+        whens = whens_for(test, measures, dated)
+        when = form.choice("when", "When", whens, width=200) if len(whens) > 1 else whens[0]
+        start = study().composing.blanks(measures[0], test)
+        for blank in (*FORMS[test].blanks, *WHENS[when].blanks):
+            _blank(form, blank, start, measures[0])
+        if len(chosen) > 1:
+            counts = {need: f"at least {need}" for need in range(1, len(chosen) + 1)} | {1: "any of them"}
+            form.choice("need", "For", counts, words=counts.__getitem__, width=140)
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
+        places = _places(draft.shape)
+        if form.choice("place", "This", places, words=places.__getitem__, disabled=len(places) == 1).how == "item":
+            form.number("points", "Points", 1, -n.MOST_POINTS, n.MOST_POINTS, whole=True, step=1)
+        button("Add condition", _add, draft, about=draft, icon=":material/add:", type="primary")
 
 
-def _blank(blank: str, column: Measure, key: str) -> Any:
+def _add(draft: RuleDraft) -> None:
+    form, subjects = draft.adding, study().composing.subjects()
+    chosen = [subjects[key] for key in form["on"]]
+    if not chosen:
+        return
+    test, whens = form["test"], whens_for(form["test"], [subject.measure for subject in chosen], terms().dated)
+    when = form["when"] if len(whens) > 1 else whens[0]
+    blanks = Blanks(**{blank: _read(form, blank) for blank in (*FORMS[test].blanks, *WHENS[when].blanks)})
+    conditions = tuple(_condition(subject, test, when, blanks) for subject in chosen)
+    new = editing.grouped(form["need"] if len(chosen) > 1 else 1, conditions)
+    study().composing.checked(str(new))
+    draft.reshape(lambda rule: _placed(rule, new, form))
+    form.clear()
+
+
+def _condition(subject: Subject, test: str, when: str, blanks: Blanks) -> n.Condition:
+    if subject.group:
+        return n.AnyOf(subject.group, made(test, when, n.Each(), blanks))
+    return made(test, when, n.Name(subject.measure.name), blanks)
+
+
+def _places(rule: n.Condition | None) -> dict[Place, str]:
+    tests = list(editing.tests(rule)) if rule else []
+    places = {Place("item", path): "adds points to the score" for path, test in tests if isinstance(test, n.Score)}
+    places[Place("and")] = "must also hold" if rule else "starts the rule"
+    for path, test in tests:
+        words = "the score" if isinstance(test, n.Score) else study().composing.words(test)
+        places |= {Place("or", path): f"may stand in for: {words}", Place("instead", path): f"replaces: {words}"}
+    return places
+
+
+def _placed(rule: n.Condition | None, new: n.Condition, form: Form) -> n.Condition:
+    place = form["place"]
+    if rule is None:
+        return new
+    if place.how == "item":
+        return editing.with_item(rule, place.path, n.Item(form["points"], new))
+    if place.how == "or":
+        return editing.with_alternative(rule, place.path, new)
+    return n.And((rule, new)) if place.how == "and" else editing.swapped(rule, place.path, new)
+
+
+def _blank(form: Form, blank: str, start: Blanks, measure: Measure) -> None:
     if blank == "words":
-        return st.text_input("Words", key=key)
-    if blank == "choices":
-        return tuple(st.multiselect("Values", study().categories(column.name), key=key))
-    if blank == "amount":
-        start, step = (40.0, 5.0) if column.role in ("symptom", "wellbeing") and not column.yes_no else (1.0, 1.0)
-        return st.number_input("Value", value=start, step=step, format="%g", key=key, width=130)
-    label, start = ("Within days", 3) if blank == "days" else ("On days", 2)
-    return st.number_input(label, 1, n.LONGEST_WINDOW, start, key=key, width=130)
+        form.text(blank, "Words", help=WORDS_HELP)
+    elif blank == "choices":
+        form.choices(blank, "Values", study().composing.answers(measure))
+    elif blank == "level":
+        form.choice(blank, "Answer", measure.levels, start.level, width=170)
+    elif blank == "amount":
+        form.number(blank, "Value", start.amount, step=step_for(start.amount, measure))
+    elif blank == "by":
+        label = "By grades" if measure.levels else "By"
+        form.number(blank, label, start.by, least=0, step=step_for(start.by, measure))
+    else:
+        label = {"days": "Within days", "times": "On days", "since": "At least days ago"}[blank]
+        form.number(blank, label, getattr(start, blank), 1, n.LONGEST_WINDOW, whole=True, step=1)
+
+
+def _read(form: Form, blank: str) -> Any:
+    if blank == "words":
+        return tuple(typed.items(form[blank]))
+    return tuple(form[blank]) if blank == "choices" else form[blank]

@@ -2,35 +2,35 @@
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from typing import Any
 
 import streamlit as st
 
 from diaries.errors import Refusal
-from sessions.feedback import bars
 from workbench.app.access import STUDY_VARIABLE, Role
 from workbench.app.desk import Action, Notice, desk
 from workbench.study.study import Study
 
-_shared = cache(Study)  # one for all sessions, so that they share what has been loaded and scored
+_opened = cache(Study)
+
+
+def shared_study() -> Study:
+    """One for all tabs, so that they share what has been loaded and scored."""
+    return _opened(os.environ[STUDY_VARIABLE])
 
 
 def study() -> Study:
-    return _shared(os.environ[STUDY_VARIABLE])
+    """It signs in the reviewer's name, and refuses what their roles do not allow."""
+    return desk().study or shared_study().acting_as("", ["view"])
 
 
 def warm_up() -> None:
     """Does at the start what the first clicks would wait for."""
     from workbench.charts import review
 
-    with suppress(Refusal):
-        study().rules()
-        review.warm_up()
-        view = study().view()
-        view.data.adviser(bars(view.state))
-        view.data.references  # noqa: B018
+    shared_study().reviewing.warm_up()
+    review.warm_up()
 
 
 def reviewer() -> str:
@@ -38,7 +38,7 @@ def reviewer() -> str:
 
 
 def may(role: Role) -> bool:
-    return role in desk().roles
+    return study().may(role)
 
 
 def signature(role: Role = "review") -> str:
@@ -46,7 +46,7 @@ def signature(role: Role = "review") -> str:
     if not may(role):
         raise Refusal(f"Your account may not {role}.")
     if not reviewer():
-        raise Refusal("Type your name in the menu at the left first. Every decision is recorded with it.")
+        raise Refusal("Type your name at the top of the page first. Every decision is recorded with it.")
     return reviewer()
 
 
@@ -81,12 +81,3 @@ def unpin() -> None:
 def go(page: str) -> None:
     """To the page with this file name, such as "review"."""
     desk().going_to = page
-
-
-def open_editor(rule: dict[str, Any] | None, text: str | None = None) -> None:
-    """On a saved rule, or a new one; `text` is a change to start from."""
-    for key in [key for key in st.session_state if str(key).startswith("editor_")]:
-        del st.session_state[key]
-    st.session_state["original"] = rule
-    st.session_state["draft"] = text or (rule["rule"] if rule else "")
-    go("editor")

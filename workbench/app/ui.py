@@ -1,6 +1,7 @@
 """Small pieces that all pages share. Streamlit reads Markdown in most places, so people's text goes through these."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Literal
 
@@ -66,10 +67,13 @@ def table(header: list[str], rows: Iterable[Iterable[Any]]) -> None:
     html('<div class="scrolls"><table class="small"><tr>{}</tr>{}</table></div>', head, body)
 
 
-def badges(rule: dict[str, Any]) -> Markup:
+def badges(rule: Mapping[str, Any]) -> Markup:
     shown = [(rule["status"], STATUS[rule["status"]]), ("", action_words(rule["action"]))]
     shown += [("", "Learned" if rule["origin"] == "learner" else "Added by a reviewer")]
-    shown += [("", "Mandatory")] * rule["mandatory"] + [("", f"Watches: {rule['problem']}")] * bool(rule["problem"])
+    if rule["mandatory"]:
+        shown.append(("", "Mandatory"))
+    if rule["problem"]:
+        shown.append(("", f"Watches: {rule['problem']}"))
     return joined('<span class="badge {}">{}</span>', shown)
 
 
@@ -77,6 +81,11 @@ def in_words(entry: dict[str, Any], data: Data) -> str:
     """A log entry's summary, without rule syntax."""
     rule = entry["after"]["text"] if entry["rule"] else ""
     return entry["summary"].replace(rule, data.words(rule)) if rule else entry["summary"]
+
+
+def plain(words: str) -> str:
+    """For a label, which Streamlit reads as Markdown."""
+    return re.sub(r"([!-/:-@[-`{-~])", r"\\\1", words)
 
 
 def chart(spec: Spec) -> None:

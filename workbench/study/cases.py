@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import date
-from typing import Any, Unpack
+from typing import TypedDict, Unpack
 
 import numpy as np
 
-from diaries.days import day_keys, day_number, iso_date
+from diaries.days import Integers, Mask, day_keys, day_number, iso_date
 from diaries.errors import Refusal
 from rules.language.english import phrase_of
 from rules.scoring.figures import lead_days
@@ -14,36 +14,92 @@ from rules.scoring.misses import misses
 from sessions.entries.cases import Case, Correction
 from sessions.feedback import bars
 from workbench.study.core import By, Core
-from workbench.study.timeline import timeline
+from workbench.study.timeline import Timeline, timeline
 from workbench.study.view import CRITICAL, UNRELATED, View
 
 Day = date | str
 
 
+class PatientDay(TypedDict):
+    patient: str
+    date: str
+
+
+class Catch(PatientDay):
+    """`date` is that of the first alert."""
+
+    visit: str
+    lead_days: int
+
+
+class Missed(PatientDay):
+    """`date` is that of the visit."""
+
+    why: str
+    signs: list[str]  # the measures that stood out before it
+    nearest_rule: int | None
+    failing: str | None  # the one condition that this rule lacked, in words
+    value: float | None
+    remedy: str | None  # the rule, with its threshold moved just far enough
+    remedy_false_alarms: int | None
+    remedy_saves: float | None
+
+
+class Trait(TypedDict):
+    words: str
+    of_false_alarms: float
+    of_catches: float
+
+
+class Patterns(TypedDict):
+    false_alarms: int
+    patients: int
+    of_top_three_patients: int
+    near_a_visit: int
+    traits: list[Trait]
+
+
+class SimilarDay(PatientDay):
+    similarity: float
+    visit_followed: bool
+
+
+class Similar(TypedDict):
+    days: list[SimilarDay]
+    ended_in_visit: int
+
+
+class Corrected(PatientDay):
+    label: str
+
+
 @dataclass(frozen=True)
 class Cases:
-    """Wherever `rule` is left out, the approved rules that bring a clinician in stand for it."""
+    """Wherever `rule` is left out, the approved set stands for it: its alerts that bring a clinician in."""
 
     core: Core
 
-    def caught(self, rule: str | None = None) -> list[dict[str, Any]]:
+    def caught(self, rule: str | None = None) -> list[Catch]:
         """The visits that it catches, each with the day of its first alert."""
         view = self.core.view()
-        scorer = view.data.development
-        visits, lead = scorer.cohort.visits, lead_days(_fired(view, rule), scorer.cohort)
+        cohort = view.data.development.cohort
+        visits, lead = cohort.visits, lead_days(_fired(view, rule), cohort)
         return [
-            _case(view, visits.patient[v], visits.day[v] - lead[v])
-            | {"visit": iso_date(visits.day[v]), "lead_days": int(lead[v])}
+            {
+                **_case(view, visits.patient[v], visits.day[v] - lead[v]),
+                "visit": iso_date(visits.day[v]),
+                "lead_days": int(lead[v]),
+            }
             for v in np.flatnonzero(lead >= 0)
         ]
 
-    def false_alarms(self, rule: str | None = None, most: int = 500) -> list[dict[str, Any]]:
+    def false_alarms(self, rule: str | None = None, most: int | None = None) -> list[PatientDay]:
+        """The days on which it alerts and no visit follows, by patient: all, or the first `most`."""
         view = self.core.view()
         cohort = view.data.development.cohort
-        rows = np.flatnonzero(_fired(view, rule) & cohort.negative)[:most]
-        return [_case(view, cohort.days.patient[row], cohort.days.day[row]) for row in rows]
+        return _cases(view, np.flatnonzero(_fired(view, rule) & cohort.negative)[:most])
 
-    def false_alarm_patterns(self, rule: str | None = None) -> dict[str, Any]:
+    def false_alarm_patterns(self, rule: str | None = None) -> Patterns:
         """What the false alarms have in common."""
         view = self.core.view()
         cohort, fired = view.data.development.cohort, _fired(view, rule)
@@ -67,46 +123,65 @@ class Cases:
             ],
         }
 
-    def misses(self, rule: str | None = None) -> list[dict[str, Any]]:
+    def misses(self, rule: str | None = None) -> list[Missed]:
         """The visits that it misses and why; where one was just short, the change that would catch it."""
         view = self.core.view()
-        scorer, found = view.data.development, []
+        scorer, found = view.data.development, list[Missed]()
         rules = view.covering if rule is None else {0: view.data.rule(rule)}
         covered, visits = scorer.union(rules.values()), scorer.cohort.visits
-        for miss in misses(rules, scorer):
+        for miss in misses(rules, scorer, lead_days(_fired(view, rule), scorer.cohort) < 0):
             more = scorer.days(scorer.bits(miss.remedy) & ~covered) if miss.remedy else None
             found.append(
-                _case(view, visits.patient[miss.visit], visits.day[miss.visit])
-                | {
+                {
+                    **_case(view, visits.patient[miss.visit], visits.day[miss.visit]),
                     "why": miss.why,
                     "signs": list(miss.signs),
                     "nearest_rule": miss.rule or None,
-                    "failing": miss.failing and phrase_of(miss.failing, view.data.catalogue),
+                    "failing": phrase_of(miss.failing, view.data.catalogue) if miss.failing else None,
                     "value": miss.value,
-                    "remedy": miss.remedy and str(miss.remedy),
-                    "remedy_false_alarms": more and more[1],
-                    "remedy_saves": more and float(-view.costs.of(-more[0], more[1])),
+                    "remedy": str(miss.remedy) if miss.remedy else None,
+                    "remedy_false_alarms": more[1] if more else None,
+                    "remedy_saves": float(-view.costs.of(-more[0], more[1])) if more else None,
                 }
             )
         return found
 
-    def timeline(self, patient: str, day: Day, rule: str | None = None) -> dict[str, Any]:
-        """One patient's entries around a day. `marked` values are those that a firing rule looked at."""
+    def patients(self) -> list[str]:
+        """The ids of those who may be shown."""
+        cohort = self.core.view().data.development.cohort
+        return list(cohort.days.patient_ids[cohort.patients])
+
+    def days_of(self, patient: str) -> list[PatientDay]:
+        """Each day on which something was recorded."""
+        view = self.core.view()
+        rows = view.data.development.cohort.days.rows_of(development_patient(view, patient))
+        return _cases(view, rows)
+
+    def timeline(self, patient: str, day: Day, rule: str | None = None) -> Timeline:
+        """One patient's entries around a day. `marked` values are those that made the rule fire."""
         view = self.core.view()
         rules = list(view.covering.values()) if rule is None else [view.data.rule(rule)]
-        return timeline(view.data, development_patient(view, patient), day_number(day), rules)
+        return timeline(view.data, development_patient(view, patient), day_number(day), rules, _fired(view, rule))
 
-    def similar(self, patient: str, day: Day, most: int = 10) -> dict[str, Any]:
+    def similar(self, patient: str, day: Day, most: int = 10) -> Similar:
         """Patients of reference: the most similar day of each of the nearest others, and how it ended."""
         view = self.core.view()
-        cohort = view.data.development.cohort
+        positive = view.data.development.cohort.positive
         rows, similarity = view.data.references.nearest(case_row(view, patient, day), most)
-        found = [
-            _case(view, cohort.days.patient[row], cohort.days.day[row])
-            | {"similarity": float(alike), "visit_followed": bool(cohort.positive[row])}
-            for row, alike in zip(rows, similarity, strict=True)
+        found: list[SimilarDay] = [
+            {**case, "similarity": float(alike), "visit_followed": bool(followed)}
+            for case, alike, followed in zip(_cases(view, rows), similarity, positive[rows], strict=True)
         ]
-        return {"days": found, "ended_in_visit": int(cohort.positive[rows].sum())}
+        return {"days": found, "ended_in_visit": int(positive[rows].sum())}
+
+    def corrections(self) -> list[Corrected]:
+        """Those in force, the newest first."""
+        labels = reversed(self.core.store.state().corrections.items())
+        return [{"patient": patient, "date": day, "label": label} for (patient, day), label in labels]
+
+    def bars(self) -> list[tuple[str, str]]:
+        """What is kept out of rounds: "term" or "column", and which."""
+        return sorted(self.core.store.state().barred)
 
     def correct(self, patient: str, day: Day, label: str | None, **by: Unpack[By]) -> None:
         """Call a visit "unrelated" or a day "critical" from now on; None takes that back. The original is kept."""
@@ -121,6 +196,8 @@ class Cases:
                 raise Refusal(f"A case can be corrected as {UNRELATED} or {CRITICAL}.")
             elif (patient, when) not in writer.state.corrections:
                 raise Refusal(f"Patient {patient} has no correction on {when}.")
+            if label and writer.state.corrections.get((patient, when)) == label:
+                return
             case = Case(patient=view.data.development.cohort.days.patient_ids[number], date=when, label=label)
             writer.append(self.core.author(by), Correction(case=case))
 
@@ -147,10 +224,16 @@ def case_row(view: View, patient: str, day: Day) -> int:
     return cohort.days.row(patient, day)
 
 
-def _fired(view: View, rule: str | None) -> Any:
+def _fired(view: View, rule: str | None) -> Mask:
     scorer = view.data.development
-    return scorer.mask(view.covered_without(None) if rule is None else scorer.bits(view.data.rule(rule)))
+    return view.assessment.sent.warning if rule is None else scorer.mask(scorer.bits(view.data.rule(rule)))
 
 
-def _case(view: View, patient: int, day: int) -> dict[str, Any]:
+def _case(view: View, patient: int, day: int) -> PatientDay:
     return {"patient": view.data.version.cohort.days.patient_ids[patient], "date": iso_date(day)}
+
+
+def _cases(view: View, rows: Integers | slice) -> list[PatientDay]:
+    days = view.data.development.cohort.days
+    patients, dates = days.patient_ids[days.patient[rows]], days.day[rows].astype("datetime64[D]").astype(str)
+    return [{"patient": patient, "date": day} for patient, day in zip(patients, dates.tolist(), strict=True)]

@@ -7,12 +7,14 @@ from typing import Any, Literal
 
 from diaries.errors import Refusal
 from rules.alerting.actions import NO_RISK
+from rules.language.printer import identity
 from rules.scoring.assessment import assess
 from sessions.feedback import bars
 from sessions.review import ACCEPTED, DISPUTED, PROPOSED, REJECTED, RUNNER_UP
 from workbench.study.core import Core
+from workbench.study.deciding import same_rule
 from workbench.study.ranking import Ranking
-from workbench.wording import action_words
+from workbench.wording import action_words, headline
 
 Rule = Mapping[str, Any]  # a row of `Study.rules`
 Step = Literal["import", "learn", "review", "release", "watch"]
@@ -53,15 +55,20 @@ class Reviewing:
 
     def queue(self) -> Queue:
         """For the study's reviewer. One who has voted on a rule waits for the others."""
-        ranked, approvals = Ranking(self.core).rules(), self.core.view().settings.approvals
+        ranked: list[Rule] = [*Ranking(self.core).rules()]
+        approvals = self.core.view().settings.approvals
         waiting = [rule for rule in ranked if _waits(rule, self.core.reviewer or "", approvals)]
 
         def with_status(*statuses: str) -> list[Rule]:
             return [rule for rule in ranked if rule["status"] in statuses]
 
         decided = sum(rule not in waiting for rule in with_status(PROPOSED, ACCEPTED, REJECTED))
-        lists = map(with_status, (RUNNER_UP, ACCEPTED, REJECTED))
-        return Queue(list(waiting), next(lists), next(lists), next(lists), list(ranked), decided)
+        return Queue(waiting, with_status(RUNNER_UP), with_status(ACCEPTED), with_status(REJECTED), ranked, decided)
+
+    def in_play(self) -> list[Rule]:
+        """The rules that are approved or may yet be, and that can run."""
+        parsed, playing = self.core.view().data.parsed, (ACCEPTED, PROPOSED, RUNNER_UP, DISPUTED)
+        return [rule for rule in Ranking(self.core).rules() if rule["status"] in playing and parsed(rule["rule"])]
 
     def next_step(self) -> Step:
         """Where the study stands in the loop of learning, reviewing and releasing."""
@@ -97,11 +104,42 @@ class Reviewing:
         }
         return [words for words, holds in applies.items() if holds]
 
-    def set_without(self, rule_id: int) -> dict[str, Any]:
-        """As `Study.approved_set`, had this rule no part in it."""
+    def before_rejecting(self, rule_id: int) -> list[str]:
+        """What would be lost, in sentences. Nothing is, unless the rule is approved."""
         view = self.core.view()
-        others = tuple(rule for rule in view.alerter.rules if rule.id != rule_id)
-        return assess(replace(view.alerter, rules=others), view.data.development, view.costs).as_dict()
+        rule = view.state.rule(rule_id)
+        if view.state.status(rule) != ACCEPTED:
+            return []
+        others = replace(view.alerter, rules=tuple(each for each in view.alerter.rules if each.id != rule.id))
+        without = assess(others, view.data.development, view.costs)
+        return [
+            f"The next release leaves out this {'mandatory ' if rule.mandatory else ''}rule: {self.words(rule.text)}",
+            f"The approved set now: {headline(view.assessment.as_dict(), view.data.dated)}",
+            f"Without it: {headline(without.as_dict(), view.data.dated)}",
+        ]
+
+    def before_saving(self, rule_id: int | None, text: str, action: str, mandatory: bool, problem: str) -> list[str]:
+        """What saving would do beyond the obvious, in sentences. Without `rule_id`, the rule is new."""
+        view, effects = self.core.view(), []
+        state, figures = view.state, view.data.figures(text)
+        rule = state.rule(rule_id) if rule_id else same_rule(state, identity(view.data.rule(text)))
+        if rule and rule_id is None:
+            effects.append(f"The study has this already, as rule {rule.id}, which is {state.status(rule)}.")
+        if rule and rule.content == {"text": text, "action": action, "mandatory": mandatory, "problem": problem}:
+            return effects
+        if figures.tp + figures.fp == 0:
+            effects.append("It never fires on the development data.")
+        if rule and rule.rejects:
+            effects.append(
+                f"{' and '.join(rule.rejects)} rejected it. Saving sets that aside, and approves your version."
+            )
+        if rule and rule_id and rule.mandatory and not mandatory:
+            effects.append("It will no longer be mandatory.")
+        if rule and state.status(rule) == ACCEPTED and view.settings.approvals > 1:
+            effects.append(
+                f"It leaves the approved set until {view.settings.approvals} reviewers have approved it anew."
+            )
+        return effects
 
     def words(self, rule: str) -> str:
         """A rule's text as a sentence."""

@@ -1,80 +1,165 @@
-"""One patient's weeks around a case."""
+"""One patient's weeks around a case: every reading of the diary and the side tables, with visits, stays and alerts."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
 
-from diaries.days import Integers, Mask, day_keys, is_reported, iso_date
+from diaries.days import Days, Integers, Mask, day_keys, iso_date
+from diaries.measures import Kind, Measure, Role
 from diaries.screening import IDENTIFIER
-from rules.language.editing import measures, tests
-from rules.language.english import phrase_of
-from rules.language.expansion import expanded
-from rules.language.matcher import Matcher
-from rules.language.nodes import Condition, Name
+from rules.language.expansion import measures_read
+from rules.language.marks import Mark, marks
+from rules.language.nodes import Condition
 from workbench.study.view import Data
 
-DAYS_BEFORE, DAYS_AFTER = 21, 7
+_DAYS_BEFORE, _DAYS_AFTER = 21, 7
+_FEW_ENTRIES = 5  # with fewer in those weeks, as from a weekly patient, twice as many weeks are shown
+_MOST_NAMED = 10
 
 
-def timeline(data: Data, patient: int, today: int, rules: list[Condition]) -> dict[str, Any]:
-    matcher, visits = data.development.matcher, data.version.development.visits
-    days = matcher.days
-    first, last = (today - DAYS_BEFORE, today + DAYS_AFTER) if days.dated else (today, today)
-    rows = np.arange(*np.searchsorted(days.keys, day_keys(patient, np.array([first, last + 1]))))
-    day = days.day[rows]
-    firing = {rule: fires for rule in rules if (fires := matcher.fires(rule)[rows]).any()}
-    alerted = np.any([np.zeros(len(rows), bool), *firing.values()], axis=0)
-    seen_today = dict.fromkeys(m for rule in firing if firing[rule][day == today].any() for m in measures(rule))
-    visit_days = visits.day[(visits.patient == patient) & (visits.day >= first) & (visits.day <= last)]
-    return {
-        "patient": days.patient_ids[patient],
-        "date": iso_date(today),
-        "span": [iso_date(first), iso_date(last)],
-        "about": dict(_details(matcher, days.rows_of(patient))),
-        "entries": list(_entries(matcher, rows, firing, rules[0].columns if len(rules) == 1 else ())),
-        "has_entry": bool(((day <= today) & (day >= today - data.horizon)).any()),
-        "entry_dates": list(map(iso_date, day)),
-        "alerts": list(map(iso_date, day[alerted])),
-        "visits": list(map(iso_date, visit_days)),
-        "fired_on": [
-            f"{phrase_of(measure, days.catalogue)}: {_plain(matcher.values(measure)[rows[day == today][0]])}"
-            for measure in seen_today
-        ],
-    }
+class Reading(TypedDict):
+    measure: str  # its title
+    role: Role
+    kind: Kind
+    yes_no: bool
+    date: str
+    value: str | float
+    grade: int | None  # of a word that has an order
+    concern: float  # from 0 to 1, for shading
+    marked: bool  # it made a rule fire
+    in_rule: bool
 
 
-def _details(matcher: Matcher, rows: slice) -> Iterator[tuple[str, str | float]]:
-    for column in matcher.days.catalogue:
-        if column.source == "patients" and column.kind != "date" and column.excluded != IDENTIFIER:
-            values = matcher.values(Name(column.name))[rows]
+class Timeline(TypedDict):
+    patient: str
+    date: str
+    span: list[str]  # the first and the last date
+    dates: list[str]  # all of the weeks shown, after any earlier ones that a rule looked back to
+    about: dict[str, str | float]
+    entries: list[Reading]
+    has_entry: bool  # within the horizon before `date`
+    entry_dates: list[str]
+    quiet_dates: list[str]  # scored, and before no visit: these can be marked critical
+    critical: list[str]
+    alerts: list[str]
+    visits: list[str]
+    in_hospital: list[str]
+    fired_on: list[str]  # the values that made a rule fire on `date`, in words
+
+
+def timeline(data: Data, patient: int, today: int, rules: list[Condition], alerted: Mask) -> Timeline:
+    matcher, cohort = data.development.matcher, data.development.cohort
+    days = cohort.days
+    first, last = _span(days, patient, today)
+    rows = _rows(days, patient, first, last)
+    firing = {row: [mark for rule in rules for mark in marks(matcher, rule, row)] for row in rows.tolist()}
+    todays = next((found for row, found in firing.items() if days.day[row] == today), [])
+    earlier = sorted({mark.row for mark in todays if days.day[mark.row] < first})
+    shown = np.array([*earlier, *rows], int)
+    read = {measure.name for measure in measures_read(rules[0], days.catalogue)} if len(rules) == 1 else set()
+    dates = [*days.day[earlier], *range(first, last + 1)]
+    visits = data.version.development.visits
+    own = visits.take(visits.patient == patient)
+    ends = own.day if own.discharge is None else own.discharge
+
+    def dates_of(where: Mask) -> list[str]:
+        return list(map(iso_date, days.day[shown[where[shown]]]))
+
+    return Timeline(
+        patient=days.patient_ids[patient],
+        date=iso_date(today),
+        span=[iso_date(dates[0]), iso_date(last)],
+        dates=list(map(iso_date, dates)),
+        about=dict(_details(days, days.rows_of(patient))),
+        entries=list(_entries(days, shown, {mark for found in firing.values() for mark in found}, read)),
+        has_entry=len(_rows(days, patient, today - data.horizon, today)) > 0,
+        entry_dates=dates_of(days.entry),
+        quiet_dates=dates_of(cohort.negative),
+        critical=dates_of(cohort.event >= len(cohort.visits)),
+        alerts=dates_of(alerted),
+        visits=[iso_date(day) for day in own.day if first <= day <= last],
+        in_hospital=[iso_date(day) for day in dates if ((own.day < day) & (day <= ends)).any()],
+        fired_on=_in_words(todays, days, today),
+    )
+
+
+def _rows(days: Days, patient: int, first: int, last: int) -> Integers:
+    return np.arange(*np.searchsorted(days.keys, day_keys(patient, np.array([first, last + 1]))))
+
+
+def _span(days: Days, patient: int, today: int) -> tuple[int, int]:
+    if not days.dated:
+        return today, today
+    seldom = days.entry[_rows(days, patient, today - _DAYS_BEFORE, today)].sum() < _FEW_ENTRIES
+    began = days.day[days.rows_of(patient)].min(initial=today)
+    before = 2 * _DAYS_BEFORE if seldom and began < today - _DAYS_BEFORE else _DAYS_BEFORE
+    return today - before, today + _DAYS_AFTER
+
+
+def _may_be_shown(measure: Measure) -> bool:
+    return measure.kind != "date" and measure.excluded != IDENTIFIER and not measure.formula
+
+
+def _details(days: Days, rows: slice) -> Iterator[tuple[str, str | float]]:
+    for measure in filter(_may_be_shown, days.catalogue):
+        if measure.source == "patients":
+            values = days.values(measure.name)[rows]
             if len(values) and pd.notna(values[-1]):
-                yield column.title, _plain(values[-1])
+                yield measure.title, _plain(values[-1])
 
 
-def _entries(
-    matcher: Matcher, rows: Integers, firing: dict[Condition, Mask], named: tuple[str, ...]
-) -> Iterator[dict[str, Any]]:
-    """A value is marked where a condition on its column held while that condition's rule fired."""
-    days, marks = matcher.days, dict.fromkeys(named, np.zeros(len(rows), bool))
-    for rule, fires in firing.items():
-        for _, test in tests(rule):
-            for name in {*test.columns, *expanded(test, days.catalogue).columns}:
-                marks[name] = marks.get(name, False) | (fires & matcher.fires(test)[rows])
-    for column in days.catalogue:
-        in_rule = column.name in marks
-        hidden = column.kind == "date" or column.excluded == IDENTIFIER or (column.formula and not in_rule)
-        if column.source == "diary" and not hidden:
-            values = matcher.values(Name(column.name))[rows]
-            about = {"measure": column.title, "role": column.role, "kind": column.kind, "yes_no": column.yes_no}
-            for at in np.flatnonzero(is_reported(values)):
-                marked = in_rule and bool(marks[column.name][at])
-                date = iso_date(days.day[rows[at]])
-                yield about | {"date": date, "value": _plain(values[at]), "marked": marked, "in_rule": in_rule}
+def _entries(days: Days, rows: Integers, marked: set[Mark], read: set[str]) -> Iterator[Reading]:
+    shown = days.take(rows)
+    for measure in filter(_may_be_shown, days.catalogue):
+        if measure.source == "patients":
+            continue
+        readings = shown.readings(measure.name)
+        for at, value in zip(readings.row.tolist(), readings.value.tolist(), strict=True):
+            yield Reading(
+                measure=measure.title,
+                role=measure.role,
+                kind=measure.kind,
+                yes_no=measure.yes_no,
+                date=iso_date(shown.day[at]),
+                value=_plain(value),
+                grade=measure.grade(value) if measure.levels else None,
+                concern=_concern(measure, value),
+                marked=Mark(measure.name, int(rows[at]), value) in marked,
+                in_rule=measure.name in read,
+            )
+
+
+def _concern(measure: Measure, value: Any) -> float:
+    if measure.levels:
+        return (measure.grade(value) or 0) / max(1, len(measure.levels) - 1)
+    if measure.kind != "number" or measure.role == "drug":
+        return 0
+    if measure.normal:
+        low = value < measure.normal[0] and measure.worse != "higher"
+        high = value > measure.normal[1] and measure.worse != "lower"
+        return 0.6 if low or high else 0
+    if measure.yes_no:
+        return 0.5 * value
+    if measure.role == "other":
+        return 0
+    share = float(np.clip(value / ((measure.span and measure.span[1]) or 100), 0, 1))
+    return 1 - share if measure.worse == "lower" else share
+
+
+def _in_words(marked: list[Mark], days: Days, today: int) -> list[str]:
+    said = []
+    for mark in marked:
+        measure, ago = days.catalogue[mark.measure], today - days.day[mark.row]
+        value = f"“{mark.value}”" if measure.kind == "text" else f"{_plain(mark.value)} {measure.unit}".strip()
+        when = {0: "", 1: " (the day before)"}.get(ago, f" ({ago} days before)")
+        said.append(f"{measure.words}: {value}{when}")
+    said = list(dict.fromkeys(said))
+    return said if len(said) <= _MOST_NAMED else [*said[-_MOST_NAMED:], f"and {len(said) - _MOST_NAMED} more"]
 
 
 def _plain(value: Any) -> str | float:
-    if isinstance(value, str) or pd.isna(value):
-        return value if isinstance(value, str) else "not reported"
+    if isinstance(value, str):
+        return value
     return int(value) if value % 1 == 0 else float(f"{value:.6g}")

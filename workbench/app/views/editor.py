@@ -1,191 +1,151 @@
 """Change a rule, or write a new one, with its figures beside it."""
 
-from typing import Any
-
 import streamlit as st
 
 from diaries.errors import Refusal
-from rules.alerting.actions import LEARNED_ACTION, NO_RISK
 from rules.language import editing
-from rules.language.english import phrase_of
-from rules.language.nodes import Condition
+from rules.language import nodes as n
 from rules.language.parser import parse
 from workbench.app import ui
+from workbench.app.buttons import button
 from workbench.app.case import pick_case, show_case
-from workbench.app.pickers import set_draft, show_adder, show_conditions
-from workbench.app.session import act, go, open_editor, study, tell
+from workbench.app.conditions import Conditions
+from workbench.app.form import Form
+from workbench.app.pickers import show_adder
+from workbench.app.rule_draft import RuleDraft, open_editor
+from workbench.app.saving import show_saving
+from workbench.app.session import study
+from workbench.app.terms import terms
 from workbench.charts import review as charts
-from workbench.wording import action_words, counted, number
+from workbench.study.reviewing import Rule, differences
+from workbench.wording import number
 
-view = study().view()
-original: dict[str, Any] | None = st.session_state.get("original")
-original_id = original["id"] if original else None
-draft: str = st.session_state.setdefault("draft", "")
+page, words = Form("editor"), terms()
+now = study().rule(page["rule"]) if page.get("rule") else None
+draft = RuleDraft(page.get("rule"), now)
 
 
-def show_figures() -> None:
-    now = study().preview(draft, original_id)
-    before = study().preview(original["rule"], original_id) if original and view.data.parsed(original["rule"]) else None
+def show_figures(text: str) -> None:
+    original = draft.original
+    edited: Rule = study().preview(text, draft.id)
+    before: Rule | None = study().preview(original["rule"], draft.id) if original and runs(original["rule"]) else None
     labels = {
-        "visits": f"Visits caught, of {now['visits_total']}",
+        "visits": f"{words.visits_title} caught, of {edited['visits_total']}",
         "fp": "False alarms",
-        "adds_visits": "Visits that no other rule catches",
-        "cost": f"Cost (never alerting: {number(now['baseline'])})",
+        "adds_visits": f"{words.visits_title} that no other rule catches",
+        "cost": f"Cost (never alerting: {number(edited['baseline'])})",
     }
-    rows = [
-        [
-            label,
-            *(
-                [number(before[key]), number(now[key]), ui.signed(now[key] - before[key])]
-                if before
-                else [number(now[key])]
-            ),
+    among = f"Development {words.patients}"
+    if before:
+        rows = [
+            [label, number(before[key]), number(edited[key]), ui.signed(edited[key] - before[key])]
+            for key, label in labels.items()
         ]
-        for key, label in labels.items()
-    ]
-    ui.table(["Development patients", *(["Original", "Edited", "Change"] if before else ["This rule"])], rows)
-
-
-def check() -> None:
-    if found := act(study().check, draft, original_id):
-        st.session_state["editor_checked"] = draft, found
-
-
-def show_check(found: dict[str, Any]) -> None:
-    now, before = found["figures"], found["original"]
-    other = f"the original ({number(before['cost'])})" if before else f"never alerting ({number(now['baseline'])})"
-    verdict = "more than" if found["costs_more"] else "no more than"
-    ui.notice(
-        "caution" if found["costs_more"] else "done",
-        f"On the test patients it costs {number(now['cost'])}, {verdict} {other}. It catches {now['visits']} of "
-        f"{counted(now['visits_total'], 'visit')}, with {counted(now['fp'], 'false alarm')}. "
-        f"They have been consulted {counted(found['consultations'], 'time')}.",
-    )
-
-
-def catch_up() -> None:
-    """The draft stays, now beside the rule as a colleague left it."""
-    st.session_state["original"] = study().rule(str(original_id))
-
-
-def save() -> None:
-    chosen = {key: st.session_state[f"editor_{key}"] for key in ("action", "mandatory", "problem", "reason")}
-    chosen["problem"] = chosen["problem"] or ""
-    if original:
-        saved = act(study().edit, original["id"], draft, seen=original["seen"], **chosen)
+        ui.table([among, "Original", "Edited", "Change"], rows)
     else:
-        saved = act(study().add, draft, **chosen)
-    if saved:
-        open_editor(None)
-        tell("done", f"Rule {saved['id']} is saved as version {saved['version']}, and is {saved['status']}.")
-        st.session_state["current"] = None
-        go("review")
+        ui.table([among, "This rule"], [[label, number(edited[key])] for key, label in labels.items()])
+    if problems := edited.get("problems"):
+        ui.notice("caution", " ".join(problems))
 
 
-def show_saving() -> None:
-    start = original or {"action": LEARNED_ACTION, "mandatory": False, "problem": ""}
-    actions = [*view.settings.actions, NO_RISK]
-    problems = list(
-        dict.fromkeys(
-            filter(
-                None, [start["problem"], *view.settings.causes.names, *(r.problem for r in view.state.rules.values())]
-            )
-        )
-    )
-    for key in ("action", "mandatory", "problem"):
-        st.session_state.setdefault(f"editor_{key}", start[key] or (False if key == "mandatory" else None))
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.selectbox("Action", actions, format_func=action_words, key="editor_action")
-        st.selectbox(
-            "Problem it watches", problems, None, key="editor_problem", placeholder="None", accept_new_options=True
-        )
-        st.checkbox("Mandatory", key="editor_mandatory", help="A guideline rule, which stays whatever it costs.")
-    st.text_input("Reason", key="editor_reason", placeholder="Reason", label_visibility="collapsed")
-    checked, found = st.session_state.get("editor_checked", ("", None))
-    unchanged = original is not None and draft == original["rule"]
-    if checked == draft:
-        show_check(found)
-    if checked == draft or unchanged or view.data.test is None:
-        st.button("Save rule", type="primary", icon=":material/check:", on_click=save)
-    else:
-        st.button("Check on the test patients", type="primary", on_click=check)
-        ui.text("Then you can save. Check when the rule is finished: each look is logged.", "quiet")
+def runs(text: str) -> bool:
+    try:
+        return bool(study().composing.checked(text))
+    except Refusal:
+        return False
 
 
 def show_suggestions() -> None:
     with st.spinner("Trying other conditions"):
-        suggestions = study().suggestions(draft)
+        suggestions = study().suggestions(text)
     verbs = {"add": "Add", "drop": "Drop", "move": "Change to"}
     for place, each in enumerate(suggestions):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            st.button("Apply", key=f"apply_{place}", on_click=set_draft, args=(each["rule"],))
+            button("Apply", draft.replace, each["rule"], about=(draft, text, place))
             effect = (
                 f"Saves {number(each['saves'])}: false alarms {ui.signed(each['false_alarms'])}, "
-                f"days caught {ui.signed(each['caught'])}."
+                f"{'days' if words.dated else 'rows'} caught {ui.signed(each['caught'])}."
             )
             ui.html('<b>{}:</b> {}. <span class="quiet">{}</span>', verbs[each["change"]], each["words"], effect)
-    ui.text(
-        "Small savings are often chance. Take only what makes clinical sense."
-        if suggestions
-        else "No single change makes this rule cheaper.",
-        "quiet",
-    )
+    if suggestions:
+        ui.text("Small savings are often chance. Take only what makes clinical sense.", "quiet")
+    else:
+        ui.text("No single change makes this rule cheaper.", "quiet")
 
 
-def show_curves(rule: Condition) -> None:
-    movable = {path: test for path, test in editing.tests(rule) if editing.threshold(test) is not None}
-    for column, (path, test) in zip(st.columns(3) * len(movable), movable.items(), strict=False):
-        with column:
-            ui.text(phrase_of(test, view.data.catalogue))
-            ui.chart(charts.threshold_curve(study().threshold_curve(draft, path), editing.threshold(test) or 0))
+def show_curves() -> None:
+    tests = editing.tests(parse(text))
+    movable = [(path, test, limit) for path, test in tests if (limit := editing.threshold(test)) is not None]
+    columns = st.columns(3)
+    for place, (path, test, limit) in enumerate(movable):
+        with columns[place % 3]:
+            ui.text(study().composing.words(test))
+            ui.chart(charts.threshold_curve(study().threshold_curve(text, path), limit))
     if not movable:
-        ui.text("This rule has no threshold.", "quiet")
+        ui.text("This rule has no threshold in numbers.", "quiet")
+
+
+def use_text() -> None:
+    draft.replace(study().composing.checked(draft.form["typed"]))
 
 
 def show_text() -> None:
-    key = f"editor_text_{draft}"
-
-    def use() -> None:
-        try:
-            set_draft(view.data.rule(st.session_state[key]))
-        except Refusal as refusal:
-            st.session_state["editor_mistake"] = str(refusal)
-
-    st.text_area("The rule as text", draft, key=key)
-    st.button("Use this text", on_click=use)
-    if mistake := st.session_state.pop("editor_mistake", None):
-        st.code(mistake, language=None)
+    draft.form.text("typed", "The rule as text", text, lines=3)
+    with st.container(horizontal=True):
+        button("Use this text", use_text, about=draft)
+        button("Discard this text", draft.form.clear, "typed", type="tertiary")
 
 
 def show_examples() -> None:
     if missed := [miss for miss in study().misses() if miss["why"] != "no diary entry"]:
-        case = pick_case(missed, "A visit that the approved rules miss", "editor_example")
-        show_case(case["patient"], case["date"], case["date"], draft if runs else None)
+        case = pick_case(missed, f"A {words.visit} that the approved rules miss", "examples")
+        show_case(case["patient"], case["date"], case["date"], None if fault else text)
     else:
-        ui.text("The approved rules catch every visit that has a diary entry.")
+        ui.text(f"The approved rules catch every {words.visit} that they could.")
 
 
-with st.container(horizontal=True, vertical_alignment="center"):
-    ui.title(f"Edit rule {original['id']}" if original else "Write a rule", "Nothing changes until you save.")
-    if original or draft:
-        st.button("Start a new rule", on_click=open_editor, args=(None,), type="tertiary")
-rule, (runs, fault) = parse(draft) if draft else None, view.data.read(draft)
-ui.text(view.data.words(draft) if draft else "Choose a measure to begin.", "sentence")
-left, right = st.columns([1.25, 1], gap="medium")
+def show_heading() -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        ui.title(f"Edit rule {draft.id}" if draft.id else "Write a rule", "Nothing changes until you save.")
+        if draft.form.get("earlier"):
+            button("Step back", draft.step_back, about=draft, type="tertiary", icon=":material/undo:")
+        if draft.form.changed or draft.adding.get("on"):
+            button("Discard changes", draft.discard, about=draft, type="tertiary")
+        if draft.id:
+            button("Start a new rule", open_editor, type="tertiary")
+    news = [*draft.form.get("news", ()), *(differences(draft.original, now) if draft.original and now else ())]
+    if news:
+        ui.notice("caution", " ".join(["A colleague changed this rule while you were editing.", *news]))
+
+
+text, fault = str(draft.shape or ""), ""
+try:
+    text = draft.text()
+    study().composing.checked(text)
+except Refusal as refusal:
+    fault = str(refusal)
+
+with st.container():
+    show_heading()
+ui.text(study().reviewing.words(text) if text else "Choose a measure to begin.", "sentence")
+left, right = st.columns([1.45, 1], gap="medium")
 with left, st.container(border=True):
-    if rule:
-        show_conditions(rule, view.data.catalogue)
-    show_adder(rule, view.data.catalogue, view.data.dated)
+    with st.container():
+        if shape := draft.shape:
+            Conditions(draft, shape).show()
+    with st.container():
+        show_adder(draft)
+    if shape and not any(isinstance(node, n.Score) for node in shape.walk()):
+        button("Make it a point score", draft.reshape, editing.as_score, about=draft, type="tertiary")
 with right:
-    if runs:
-        show_figures()
-        show_saving()
-    elif draft:
-        ui.notice("problem", fault)
-    else:
-        ui.text("The rule's figures appear here as you build it. Below are visits to think from.", "quiet")
-shown = ui.switch(f"help_{bool(runs)}", ["Suggestions", "Thresholds"] * bool(runs) + ["Example visits", "As text"])
-if shown == "Thresholds" and runs:
-    show_curves(runs)
-else:
-    {"Suggestions": show_suggestions, "Example visits": show_examples, "As text": show_text}[shown]()
+    with st.container():
+        if not text:
+            ui.text("The rule's figures appear here as you build it.", "quiet")
+        elif fault:
+            ui.notice("problem", fault)
+        else:
+            show_figures(text)
+    show_saving(draft, text)
+helps = {"Suggestions": show_suggestions, "Thresholds": show_curves} if not fault else {}
+helps |= {"Example visits" if words.dated else "Example rows": show_examples, "As text": show_text}
+helps[page.switch("help", helps)]()

@@ -6,210 +6,133 @@ from typing import Any
 import streamlit as st
 
 from workbench.app import ui
-from workbench.app.buttons import button, undo
-from workbench.app.case import pick_case, show_case
+from workbench.app.buttons import ask, button, undo
+from workbench.app.deciding import announce, select
 from workbench.app.desk import desk
 from workbench.app.form import Form
-from workbench.app.session import act, go, may, open_editor, pinned, reviewer, study, tell, unpin
-from workbench.wording import action_words, counted, number
+from workbench.app.next_step import show_next_step
+from workbench.app.rule_card import show_card, show_details
+from workbench.app.rule_draft import open_editor, reason_in, reasons_for
+from workbench.app.session import act, may, study
+from workbench.app.terms import terms
+from workbench.study.reviewing import Rule, differences
+from workbench.wording import action_words, counted, headline, number
 
-Rule = dict[str, Any]
-ME = reviewer().casefold()
 PER_PAGE = 7
 REASONS = ["Clinically plausible", "Matches a guideline", "Likely a coincidence", "Too many false alarms", "Too late"]
-
-
-def waits(rule: Rule) -> bool:
-    """For this reviewer: one who has voted waits for the others."""
-    unvoted = rule["status"] == "proposed" and ME not in map(str.casefold, rule["accepted_by"])
-    return bool(rule["attention"]) or rule["status"] == "disputed" or unvoted
-
-
-FILTERS: dict[str, Callable[[Rule], bool]] = {
-    "Waiting for you": waits,
-    "Runners-up (weak evidence)": lambda rule: rule["status"] == "runner-up",
-    "Approved": lambda rule: rule["status"] == "accepted",
-    "Rejected": lambda rule: rule["status"] == "rejected",
-    "All rules": lambda rule: True,
+page, queue, dated = Form("review"), study().reviewing.queue(), terms().dated
+LISTS = {
+    "Waiting for you": queue.waiting,
+    "Runners-up (weak evidence)": queue.runners_up,
+    "Approved": queue.approved,
+    "Rejected": queue.rejected,
+    "All rules": queue.everything,
 }
 
 
-def select(rule_id: int | None) -> None:
-    st.session_state["current"] = rule_id
-    unpin()
-
-
-def take_back(position: int) -> None:
-    if undone := act(study().undo, position, done="The decision is undone."):
-        select(undone["id"])
-
-
-def decide(method: Callable[..., Any], rule: Rule, *arguments: Any) -> None:
-    form = Form(f"reason {rule['id']}")
-    reason = ". ".join(filter(None, (form["picked"], form["typed"].strip())))
-    if decided := act(
-        method, rule["id"], *arguments, reason=reason, seen=st.session_state["pins"].pop(f"rule {rule['id']}")
-    ):
+def decide(method: Callable[..., Any], seen: Rule, *arguments: Any) -> None:
+    form = reasons_for(seen["id"])
+    if decided := act(method, seen["id"], *arguments, reason=reason_in(form), seen=seen["seen"]):
         form.clear()
-        select(None)
-        outcome = {
-            "accepted": f"approved as {action_words(decided['action']).lower()}",
-            "proposed": "waiting for another approval",
-        }
-        tell(
-            "done",
-            f"Rule {rule['id']} is {outcome.get(decided['status'], decided['status'])}.",
-            lambda: take_back(decided["position"]),
+        return announce(decided)
+    now = study().rule(seen["id"])
+    if news := differences(seen, now):
+        form.set("news", news)
+    return form.catch_up(now)
+
+
+def reject(seen: Rule) -> None:
+    effects = study().reviewing.before_rejecting(seen["id"])
+    if effects and seen["status"] == "accepted":
+        ask(f"Reject approved rule {seen['id']}?", effects, "Reject it", decide, study().reject, seen)
+    else:
+        decide(study().reject, seen)
+
+
+def show_item(rule: Rule, current: bool) -> None:
+    saved = rule["baseline"] - rule["cost"]
+    with st.container(key=f"item_{rule['id']}"):
+        ui.html(
+            '<div class="card {}"><header><span>Rule {} · {}</span><span>{}</span></header><p>{}</p></div>',
+            "current" if current else "",
+            rule["id"],
+            "! Look again" if rule["attention"] else ui.STATUS[rule["status"]],
+            f"saves {number(saved)}" if saved >= 0 else f"costs {number(-saved)} more",
+            rule["words"],
         )
+        button(f"Open rule {rule['id']}", select, rule["id"], repeats=True)
 
 
-def show_queue(ranked: list[Rule]) -> int | None:
-    counts = {name: sum(map(keeps, ranked)) for name, keeps in FILTERS.items()}
-    chosen = st.selectbox("Show", FILTERS, key="filter", on_change=select, args=(None,), label_visibility="collapsed")
-    listed = list(filter(FILTERS[chosen], ranked))
-    if st.session_state.get("current") not in [rule["id"] for rule in ranked]:
-        st.session_state["current"] = listed[0]["id"] if listed else None
-    cards, pages = st.container(), -(-len(listed) // PER_PAGE)
-    page = st.number_input(f"Page, of {pages}", 1, pages, key=f"page_{chosen}_{pages}") if pages > 1 else 1
-    for rule in listed[(page - 1) * PER_PAGE : page * PER_PAGE]:
-        with cards.container(key=f"item_{rule['id']}"):
-            saved = rule["baseline"] - rule["cost"]
-            ui.html(
-                '<div class="card {}"><header><span>Rule {} · {}</span><span>{}</span></header><p>{}</p></div>',
-                ("current" if rule["id"] == st.session_state["current"] else ""),
-                rule["id"],
-                "! Look again" if rule["attention"] else ui.STATUS[rule["status"]],
-                f"saves {number(saved)}" if saved >= 0 else f"costs {number(-saved)} more",
-                rule["words"],
-            )
-            st.button(f"Open rule {rule['id']}", key=f"open_{rule['id']}", on_click=select, args=(rule["id"],))
-    others = ", ".join(
-        f"{counts[name]} {name.partition(' (')[0].lower()}"
-        for name in list(FILTERS)[1:4]
-        if name != chosen and counts[name]
-    )
-    ui.text(f"{counted(len(listed), 'rule')} here, the best first." + (f" Also: {others}." if others else ""), "quiet")
-    return st.session_state["current"]
-
-
-def show_rule(rule: Rule) -> None:
-    ui.html('<span class="quiet">Rule {}, version {}&ensp;</span>{}', rule["id"], rule["version"], ui.badges(rule))
-    ui.text(rule["words"], "sentence")
-    alerts, days = rule["tp"] + rule["fp"], rule["tp"] + rule["fp"] + rule["fn"] + rule["tn"]
-    ahead = f", {rule['visits_ahead']} a day or more ahead" if study().view().data.dated else ""
-    ui.tiles(
-        (f"{rule['visits']} of {rule['visits_total']}", f"visits caught{ahead}"),
-        (f"{rule['fp']:,}", f"false alarms in {days:,} patient-days"),
-        (
-            f"{rule['precision']:.0%}" if alerts else "none",
-            f"of its {alerts:,} alerts were right" if alerts else "It never fired.",
-        ),
-        (number(rule["cost"]), f"cost, against {number(rule['baseline'])} for never alerting"),
-    )
-    found = (
-        f" Found again in {rule['stability']:.0%} of resamples of the patients."
-        if rule["stability"] is not None
-        else ""
-    )
-    ui.text(
-        f"Beyond the other approved rules, it adds {counted(rule['adds_visits'], 'visit')} and "
-        f"{counted(rule['adds_false_alarms'], 'false alarm')}.{found}"
-    )
-    cautions = {
-        rule["attention"]: rule["attention"],
-        "Weak evidence: this may be chance. Judge whether it makes clinical sense.": rule["status"] == "runner-up",
-        "Too late to warn: it fires only on the day of the visit.": rule["too_late"],
-        "Most of its catches come from one patient.": rule["one_patient"],
-        "It fires almost always, which pays only if a miss is very dear.": 20 * rule["tn"] < rule["fp"],
-    }
-    if shown := [words for words, applies in cautions.items() if applies]:
-        ui.notice("caution", " ".join(shown))
-    votes = [
-        f"{verb} by {', '.join(rule[key])}."
-        for verb, key in (("Accepted", "accepted_by"), ("Rejected", "rejected_by"))
-        if rule[key]
-    ]
-    if votes:
-        needed = study().settings().approvals
-        ui.text(" ".join(votes) + (f" This study asks for {needed} approvals." if needed > 1 else ""), "quiet")
+def show_queue() -> int | None:
+    """Gives the rule to show. It stays until the reviewer decides on it or picks another."""
+    total = queue.decided + len(queue.waiting)
+    st.progress(queue.decided / max(total, 1), f"{queue.decided} of {total} decided")
+    chosen = page.choice("list", "Show", LISTS, label_visibility="collapsed")
+    listed = LISTS[chosen]
+    if page.get("current") is None or page.get("shown", chosen) != chosen:
+        select(listed[0]["id"] if listed else None)
+    page.set("shown", chosen)
+    cards = st.container()
+    first = 0
+    if len(listed) > PER_PAGE:
+        starts = {at: f"{at + 1} to {min(at + PER_PAGE, len(listed))}" for at in range(0, len(listed), PER_PAGE)}
+        first = page.choice(f"from {chosen}", "Places", starts, words=starts.__getitem__)
+    with cards:
+        for rule in listed[first : first + PER_PAGE]:
+            show_item(rule, rule["id"] == page["current"])
+    others = {"runners-up": queue.runners_up, "approved": queue.approved, "rejected": queue.rejected}
+    also = ", ".join(f"{len(rules)} {name}" for name, rules in others.items() if rules and rules is not listed)
+    ui.text(f"{counted(len(listed), 'rule')} here, the best first." + (f" Also: {also}." if also else ""), "quiet")
+    if desk().undo:
+        button("Undo my last decision", undo, icon=":material/undo:", type="tertiary")
+    current: int | None = page["current"]
+    return current
 
 
 def show_decision(rule: Rule) -> None:
-    form, seen = Form(f"reason {rule['id']}"), (rule["id"], pinned(f"rule {rule['id']}", rule["seen"]))
-    form.pills("picked", "Reason", REASONS, label_visibility="collapsed")
-    with st.container(horizontal=True):
+    form = reasons_for(rule["id"], rule)
+    seen = form.start
+    about = seen["id"], seen["version"], seen["accepted_by"] if seen["status"] != "proposed" else None
+    with st.container():
+        if news := form.get("news") or differences(seen, rule):
+            ui.notice("caution", " ".join(["A colleague changed this rule while you were reading it.", *news]))
+    reasons = [reason for reason in REASONS if dated or reason != "Too late"]
+    form.pills("picked", "Reason", reasons, label_visibility="collapsed")
+    with st.container(key="decision", horizontal=True):
         form.text("typed", "Reason in your own words", placeholder="Or type a reason", label_visibility="collapsed")
-        button("Accept", decide, study().accept, rule, about=seen, icon=":material/check:", type="primary")
-        button("Reject", decide, study().reject, rule, about=seen, icon=":material/close:")
-        with st.popover("Other action", key=f"actions_{seen}"):
+        button("Accept", decide, study().accept, seen, about=about, icon=":material/check:", type="primary")
+        button("Reject", reject, seen, about=about, icon=":material/close:")
+        with st.popover("Other action", key=f"actions_{rule['id']}_{rule['version']}"):
             ui.text("Approve the rule, with this action:", "quiet")
             for action in study().settings().actions:
                 if action != rule["action"]:
-                    button(action_words(action), decide, study().retype, rule, action, about=seen, width="stretch")
-        button("Edit", open_editor, rule, about=seen, icon=":material/edit:")
+                    label = ui.plain(action_words(action))
+                    button(label, decide, study().retype, seen, action, about=about, width="stretch")
+        button("Edit", open_editor, rule["id"], icon=":material/edit:")
     if rule["status"] == "disputed" and may("release"):
         with st.container(horizontal=True, vertical_alignment="center"):
             ui.text("The experts disagree. Once you have talked it over:")
-            button("Settle as accepted", decide, study().settle, rule, True, about=seen)
-            button("Settle as rejected", decide, study().settle, rule, False, about=seen)
+            button("Settle as accepted", decide, study().settle, seen, True, about=about)
+            button("Settle as rejected", decide, study().settle, seen, False, about=about)
 
 
-def show_details(rule: Rule) -> None:
-    shown = ui.switch("details", ["Conditions", "Caught visits", "False alarms", "Overlaps"])
-    if shown == "Conditions":
-        rows = [
-            [c["words"], ui.signed(c["false_alarms"]), ui.signed(c["caught"]), number(c["saves"])]
-            for c in rule["contributions"]
-        ]
-        ui.table(["What each condition changes", "False alarms", "Days caught", "Cost saved"], rows)
-        ui.text(
-            f"The rule catches {rule['tp']:,} and misses {rule['fn']:,} of the days up to a visit, "
-            f"in {counted(rule['patients'], 'patient')}. "
-            f"Precision {rule['precision']:.2f}, recall {rule['recall']:.2f}, "
-            f"F-measure {rule['f_measure']:.2f}. All on development patients.",
-            "quiet",
-        )
-    elif shown == "Overlaps":
-        rows = [[f"Rule {o['id']}", o["words"], ui.STATUS[o["status"]], f"{o['share']:.0%}"] for o in rule["overlaps"]]
-        if rows:
-            ui.table(["", "Also fires", "", "On this share of its alerts"], rows)
+ui.title("Review", f"The approved set: {headline(study().approved_set(), dated)}" if queue.approved else "")
+if not queue.everything:
+    show_next_step()
+else:
+    with st.container(key="queue_and_rule"):
+        left, right = st.columns([1, 2.5], gap="medium")
+    with left:
+        current = show_queue()
+    with right:
+        if current is None:
+            ui.notice("done", "No rule is left in this list.")
+            show_next_step()
         else:
-            ui.text("No other rule fires on a tenth or more of its days.")
-    elif cases := (study().caught if shown == "Caught visits" else study().false_alarms)(rule["rule"]):
-        case = pick_case(cases, "Case", f"case_{rule['id']}_{shown}")
-        show_case(case["patient"], case["date"], case.get("visit"), rule["rule"])
-    else:
-        ui.text(f"This rule has no {shown.lower()}.")
-
-
-ranked, approved = study().rules(), study().approved_set()
-ui.title(
-    "Review",
-    f"The approved rules catch {approved['visits']} of {approved['visits_total']} visits, "
-    f"with {counted(approved['fp'], 'false alarm')}.",
-)
-queue, detail = st.columns([1, 2.5], gap="medium")
-with queue:
-    live = [rule for rule in ranked if rule["status"] in ("proposed", "disputed", "accepted", "rejected")]
-    decided = len(live) - sum(map(waits, live))
-    st.progress(decided / max(len(live), 1), f"{decided} of {len(live)} decided")
-    current = show_queue(ranked)
-    if desk().undo:
-        button("Undo my last decision", undo, icon=":material/undo:", type="tertiary")
-with detail:
-    if current is None:
-        ui.notice(
-            "done" if ranked else "info", "No rule is left in this list." if ranked else "There are no rules yet."
-        )
-        with st.container(horizontal=True):
-            st.button("Go to the next round", type="primary", on_click=go, args=("rounds",))
-            st.button("Write a rule", on_click=open_editor, args=(None,))
-            st.button("See what is missed", on_click=go, args=("errors",))
-    else:
-        rule = study().rule(current)
-        with st.container(border=True):
-            show_rule(rule)
-            if may("review"):
-                show_decision(rule)
-        if rule["contributions"]:
+            rule = study().rule(current)
+            with st.container(border=True):
+                with st.container():
+                    show_card(rule)
+                if may("review"):
+                    show_decision(rule)
             show_details(rule)

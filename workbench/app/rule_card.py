@@ -1,0 +1,96 @@
+"""One rule as a reviewer judges it: its words, its figures, and the cases behind them."""
+
+from workbench.app import ui
+from workbench.app.case import pick_case, show_case
+from workbench.app.form import Form
+from workbench.app.session import study
+from workbench.app.terms import terms
+from workbench.study.reviewing import Rule
+from workbench.wording import counted, number
+
+
+def show_card(rule: Rule) -> None:
+    ui.html('<span class="quiet">Rule {}, version {}&ensp;</span>{}', rule["id"], rule["version"], ui.badges(rule))
+    ui.text(rule["words"], "sentence")
+    _figures(rule)
+    if cautions := study().reviewing.cautions(rule):
+        ui.notice("caution", " ".join(cautions))
+    _votes(rule)
+
+
+def _figures(rule: Rule) -> None:
+    words, alerts = terms(), rule["tp"] + rule["fp"]
+    ahead = f", {rule['visits_ahead']} a day or more ahead" if words.dated else ""
+    right = (
+        (f"{rule['precision']:.0%}", f"of its {alerts:,} alerts were right") if alerts else ("none", "It never fired.")
+    )
+    ui.tiles(
+        (f"{rule['visits']} of {rule['visits_total']}", f"{words.visits} caught{ahead}"),
+        (f"{rule['fp']:,}", f"false alarms in {alerts + rule['fn'] + rule['tn']:,} {words.days}"),
+        right,
+        (number(rule["cost"]), f"cost, against {number(rule['baseline'])} for never alerting"),
+    )
+    adds = f"{counted(rule['adds_visits'], words.visit)} and {counted(rule['adds_false_alarms'], 'false alarm')}"
+    stability = rule["stability"]
+    found = "" if stability is None else f" Found again in {stability:.0%} of resamples of the {words.patients}."
+    ui.text(f"Beyond the other approved rules, it adds {adds}.{found}")
+
+
+def _votes(rule: Rule) -> None:
+    votes = rule["votes"]
+    for vote in votes:
+        verb = "Accepted" if vote["accept"] else "Rejected"
+        ui.text(f"{verb} by {vote['who']}" + (f": “{vote['reason']}”" if vote["reason"] else "."), "quiet")
+    if votes and (needed := study().settings().approvals) > 1:
+        ui.text(f"This study asks for {needed} approvals.", "quiet")
+
+
+def show_details(rule: Rule) -> None:
+    if not rule["contributions"]:
+        return
+    parts = {
+        "Conditions": _contributions,
+        "Caught visits" if terms().dated else "Caught rows": _catches,
+        "False alarms": _false_alarms,
+        "Overlaps": _overlaps,
+    }
+    parts[Form("review").switch("details", parts)](rule)
+
+
+def _contributions(rule: Rule) -> None:
+    words = terms()
+    rows = [
+        [each["words"], ui.signed(each["false_alarms"]), ui.signed(each["caught"]), number(each["saves"])]
+        for each in rule["contributions"]
+    ]
+    ui.table(
+        ["What each condition changes", "False alarms", "Days caught" if words.dated else "Caught", "Cost saved"], rows
+    )
+    among = f"the days up to a visit, in {counted(rule['patients'], 'patient')}" if words.dated else "the positive rows"
+    ui.text(
+        f"The rule catches {rule['tp']:,} and misses {rule['fn']:,} of {among}. "
+        f"Precision {rule['precision']:.2f}, recall {rule['recall']:.2f}, "
+        f"F-measure {rule['f_measure']:.2f}. All on development {words.patients}.",
+        "quiet",
+    )
+
+
+def _catches(rule: Rule) -> None:
+    if not (cases := study().caught(rule["rule"])):
+        return ui.text(f"This rule catches no {terms().visit}.")
+    case = pick_case(cases, "Case", f"catches of {rule['id']}")
+    return show_case(case["patient"], case["date"], case["visit"], rule["rule"])
+
+
+def _false_alarms(rule: Rule) -> None:
+    if not (cases := study().false_alarms(rule["rule"])):
+        return ui.text("This rule has no false alarms.")
+    case = pick_case(cases, "Case", f"false alarms of {rule['id']}")
+    return show_case(case["patient"], case["date"], None, rule["rule"])
+
+
+def _overlaps(rule: Rule) -> None:
+    if rows := [[f"Rule {o['id']}", o["words"], ui.STATUS[o["status"]], f"{o['share']:.0%}"] for o in rule["overlaps"]]:
+        ui.table(["", "Also fires", "", "On this share of its alerts"], rows)
+    else:
+        ui.text("No other rule fires on a tenth or more of its alerts.")

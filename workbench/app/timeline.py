@@ -1,0 +1,115 @@
+"""A patient's weeks as a table: a row for each measure and a column for each day. It scrolls sideways when narrow."""
+
+from collections import defaultdict
+from datetime import date
+
+from markupsafe import Markup
+
+from workbench.app import ui
+from workbench.study.timeline import Reading, Timeline
+
+_MOST_MEASURES = 16  # besides those that the rule reads
+_FEW = 5  # a rule on more measures is on a group, whose silent members say nothing
+_KEY = "A dark box marks each value that made the rule fire. Grey days have no diary entry."
+
+
+def show_timeline(case: Timeline) -> None:
+    cells: dict[str, dict[str, list[Reading]]] = defaultdict(lambda: defaultdict(list))
+    for entry in case["entries"]:
+        cells[entry["measure"]][entry["date"]].append(entry)
+    shown, plain, left_out = _chosen(case)
+    rows = [_row(case, title, signs) for title, signs in _events(case).items() if signs]
+    rows += [_row(case, name, {day: _stack(found) for day, found in cells[name].items()}) for name in shown]
+    ui.html(
+        '<div class="timeline" tabindex="0" data-case="{} {}"><table>{}{}</table></div>',
+        case["patient"],
+        case["date"],
+        _header(case),
+        Markup().join(rows),
+    )
+    remarks = [_KEY]
+    if plain:
+        remarks.append(f"Never present in these weeks: {', '.join(plain)}.")
+    if left_out:
+        remarks.append(f"Not shown: {', '.join(left_out)}.")
+    ui.text(" ".join(remarks), "quiet")
+
+
+def _chosen(case: Timeline) -> tuple[list[str], list[str], list[str]]:
+    """The measures to show, the rule's first; those that were only ever denied; and those left out for room."""
+    interest: dict[str, float] = defaultdict(float)
+    ruled, denied = set(), {entry["measure"] for entry in case["entries"]}
+    for entry in case["entries"]:
+        name = entry["measure"]
+        interest[name] += (entry["concern"] + 0.1) / (1 + abs(_offset(case, entry["date"])))
+        if entry["marked"] or entry["in_rule"]:
+            ruled.add(name)
+        if entry["marked"] or not _denied(entry):
+            denied.discard(name)
+    if len(ruled) <= _FEW:
+        denied -= ruled
+    marked = {entry["measure"] for entry in case["entries"] if entry["marked"]}
+    ranked = sorted(interest, key=lambda name: (name not in marked, name not in ruled, -interest[name]))
+    present = [name for name in ranked if name not in denied]
+    room = len(ruled) + _MOST_MEASURES
+    return present[:room], sorted(denied), present[room:]
+
+
+def _events(case: Timeline) -> dict[str, dict[str, Markup]]:
+    def signs(days: list[str], style: str, sign: str) -> dict[str, Markup]:
+        return dict.fromkeys(days, Markup('<b class="{}">{}</b>').format(style, sign))
+
+    return {
+        "Visit": signs(case["visits"], "visit", "✚"),
+        "In hospital": signs(case["in_hospital"], "stay", "■"),
+        "Marked critical": signs(case["critical"], "visit", "!"),
+        "Alert": signs(case["alerts"], "alert", "▲"),
+    }
+
+
+def _offset(case: Timeline, day: str) -> int:
+    return (date.fromisoformat(day) - date.fromisoformat(case["date"])).days
+
+
+def _header(case: Timeline) -> Markup:
+    days, month = [], None
+    for day in map(date.fromisoformat, case["dates"]):
+        style = "today" if day.isoformat() == case["date"] else ""
+        days.append((style, day.isoformat(), f"{day:%b}" if day.month != month or style else "", day.day))
+        month = day.month
+    return Markup("<tr><th></th>{}</tr>").format(ui.joined('<th class="{}" title="{}"><i>{}</i>{}</th>', days))
+
+
+def _row(case: Timeline, title: str, cells: dict[str, Markup]) -> Markup:
+    entered = set(case["entry_dates"])
+    days = (
+        (f"{'today' if day == case['date'] else ''} {'' if day in entered else 'blank'}", cells.get(day, ""))
+        for day in case["dates"]
+    )
+    return Markup('<tr><th scope="row">{}</th>{}</tr>').format(title, ui.joined('<td class="{}">{}</td>', days))
+
+
+def _stack(readings: list[Reading]) -> Markup:
+    """All of a day's readings, one above the other."""
+    return ui.joined(
+        '<span class="{}" style="--concern: {:.2f}" title="{}">{}</span>',
+        (("marked" if r["marked"] else "", r["concern"], f"{r['date']}: {r['value']}", _text(r)) for r in readings),
+    )
+
+
+def _denied(reading: Reading) -> bool:
+    """A no, a zero, or a scale's mildest word."""
+    if reading["grade"] is not None:
+        return reading["grade"] == 0
+    return reading["value"] == 0 and (reading["yes_no"] or reading["role"] in ("symptom", "drug"))
+
+
+def _text(reading: Reading) -> str:
+    value = reading["value"]
+    if reading["kind"] == "text":
+        return "✎"
+    if _denied(reading) and (reading["yes_no"] or not reading["marked"]):
+        return "·"
+    if reading["yes_no"]:
+        return "●"
+    return value if isinstance(value, str) else f"{value:g}"
