@@ -40,10 +40,15 @@ class Settings(Model):
     causes: KnowledgeBase = Field(default_factory=KnowledgeBase.model_construct)
 
     @model_validator(mode="after")
-    def _actions_exist(self) -> Self:
+    def _names_exist(self) -> Self:
         for name in (LEARNED_ACTION, *self.policy.actions):
             if name not in self.actions:
                 raise ValueError(f"the action {name} is needed, but not defined")
+        recipients = list(dict.fromkeys(action.recipient for action in self.actions.values()))
+        for name in self.budget.recipients:
+            if name not in recipients:
+                known = ", ".join(recipients)
+                raise ValueError(f"the budget names {name}, who receives no alerts. The recipients are: {known}")
         return self
 
     @property

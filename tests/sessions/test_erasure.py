@@ -94,7 +94,7 @@ def test_one_reason_can_be_erased(tmp_path):
 
 
 def test_a_reason_inside_a_chain_of_schema_1_can_be_erased_but_not_quietly(tmp_path):
-    study = Study(shutil.copy(FORMATS / "study-1.sqlite", tmp_path))
+    study = Study(shutil.copy(FORMATS / "study-1-erased.sqlite", tmp_path))
     entry = next(entry for entry in study.log() if entry["reason"] and entry["rule"])
     study.backup(copy := tmp_path / "copy.db")
     with closing(sqlite3.connect(copy)) as connection, connection:
@@ -103,7 +103,7 @@ def test_a_reason_inside_a_chain_of_schema_1_can_be_erased_but_not_quietly(tmp_p
         Study(copy).verify()
     study.keeping.erase_reason(entry["position"])
     assert entry["reason"].encode() not in study.path.read_bytes()
-    assert Study(study.path).verify(FORMATS / "release-1.json")["reasons_erased"] == [entry["position"]]
+    assert Study(study.path).verify(FORMATS / "release-1-erased.json")["reasons_erased"] == [entry["position"]]
     with closing(sqlite3.connect(study.path)) as connection, connection:
         connection.execute("DROP TRIGGER log_no_update")
         connection.execute("UPDATE log SET who = 'another' WHERE position = ?", [entry["position"]])

@@ -196,7 +196,7 @@ def test_a_request_that_is_sent_twice_decides_once(demo, best):
         lambda: demo.add("wellbeing < 10"),
     ]
     for request in requests:
-        assert request() == request()
+        assert request()["position"] == request()["position"]
     assert len(demo.log()) == entries + len(requests)
     demo.reject(best["id"], reason="And too late")
     assert demo.log()[-1]["reason"] == "And too late"
@@ -256,3 +256,12 @@ def test_roles_are_checked_below_the_pages(demo, act, role):
     with pytest.raises(Refusal, match=f"needs the role {role}"):
         act(lesser)
     assert lesser.log() == before
+
+
+def test_a_rule_that_can_never_fire_is_named_when_it_is_written(demo):
+    never = "days(symptom_fever >= 50, 3) >= 5"
+    for write in (lambda: demo.add(never), lambda: demo.edit(1, never), lambda: demo.check(never)):
+        with pytest.raises(Refusal, match="can never fire"):
+            write()
+    assert "can never fire" in demo.preview(never)["warnings"][0]
+    assert "female" in demo.add('sex = "femal"')["warnings"][0]

@@ -4,7 +4,7 @@ import json
 import re
 import sys
 import threading
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -40,6 +40,11 @@ def opened(path: Path) -> "Study":
 
 def say(text: str = "", error: bool = False) -> None:
     print(_harmless(text), file=sys.stderr if error else sys.stdout)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        say(f"Warning: {warning}", error=True)
 
 
 def say_json(value: Any) -> None:

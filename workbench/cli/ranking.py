@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from workbench.cli.common import AsJson, Reviewer, RuleText, StudyPath, opened, say, say_json, say_table
+from workbench.cli.common import AsJson, Reviewer, RuleText, StudyPath, opened, say, say_json, say_table, warn
 
 if TYPE_CHECKING:
     from workbench.study.rows import RuleRow
@@ -84,6 +84,7 @@ def check(
     Example: workbench check study.db "symptom_fever >= 50" --against 4
     """
     found = opened(study).check(rule, against, reviewer=reviewer)
+    warn(found["warnings"])
     shown = {"this rule": found["figures"], f"rule {against}": found["original"]}
     rows = [[name, f"{f['cost']:g}", f["tp"], f["fn"], f["fp"]] for name, f in shown.items() if f]
     say_table(["", "cost", "caught", "missed", "false"], rows)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from workbench.cli.common import Reason, Reviewer, RuleId, RuleText, StudyPath, opened, say
+from workbench.cli.common import Reason, Reviewer, RuleId, RuleText, StudyPath, opened, say, warn
 
 if TYPE_CHECKING:
     from workbench.study.deciding import Decided
@@ -17,8 +17,7 @@ Problem = Annotated[str | None, typer.Option(help="The problem that the rule wat
 
 def _say_decided(decided: "Decided") -> None:
     say("Rule {id}, version {version}, is {status} ({action}): {rule}".format(**decided))
-    for warning in decided["warnings"]:
-        say(f"Warning: {warning}", error=True)
+    warn(decided["warnings"])
 
 
 @app.command()

@@ -1,6 +1,6 @@
 """Experts' decisions on rules. Each is one entry in the log, and a request that is sent twice decides once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, TypedDict, Unpack
@@ -19,6 +19,7 @@ from workbench.study.view import View
 
 RuleId = int | str
 _IN_PLAY = (ACCEPTED, PROPOSED, DISPUTED, REJECTED)
+_WRITING = ("add", "edit", "retype")
 
 
 class Decided(TypedDict):
@@ -30,7 +31,7 @@ class Decided(TypedDict):
     action: str
     status: str
     position: int  # of the decision in the log, which `undo` takes
-    warnings: list[str]  # what its author should know, such as that it overrules a colleague
+    warnings: list[str]  # what its author should know, such as a condition that never holds on this data
 
 
 class On(By, total=False):
@@ -163,16 +164,16 @@ def decide(
 def record(
     writer: Writer, view: View, author: Author, kind: DecisionKind, before: Standing | None, after: Standing
 ) -> Decided:
+    warnings = view.vetted(view.data.rule(after.text), after.action) if kind in _WRITING else []
+    if kind in _WRITING and before and before.rejects and not after.rejects:
+        warnings.append(f"{' and '.join(before.rejects)} had rejected rule {before.id}.")
     figures = view.data.figures(after.text)
     seen = FiguresSeen(cost=figures.cost(view.costs), tp=figures.tp, fp=figures.fp, fn=figures.fn)
     version = view.state.data[-1].version
     writer.append(
         author, Decision(kind=kind, rule=after.id, before=before, after=after, figures=seen, data_version=version)
     )
-    decided = _decided(writer.state, after)
-    if kind in ("add", "edit", "retype") and before and before.rejects and not after.rejects:
-        decided["warnings"].append(f"{' and '.join(before.rejects)} had rejected rule {before.id}.")
-    return decided
+    return _decided(writer.state, after, warnings)
 
 
 def same_rule(state: State, wanted: str) -> Standing | None:
@@ -184,7 +185,7 @@ def _with_identity(state: State, wanted: str) -> list[Standing]:
     return [rule for rule in state.rules.values() if _identity(rule.text) == wanted]
 
 
-def _decided(state: State, rule: Standing) -> Decided:
+def _decided(state: State, rule: Standing, warnings: Sequence[str] = ()) -> Decided:
     return Decided(
         id=rule.id,
         rule=rule.text,
@@ -192,7 +193,7 @@ def _decided(state: State, rule: Standing) -> Decided:
         action=rule.action,
         status=state.status(rule),
         position=state.history[rule.id][-1].position,
-        warnings=[],
+        warnings=list(warnings),
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
 
 from diaries.errors import Refusal
+from rules.alerting.actions import LEARNED_ACTION
 from rules.language.editing import Path
 from rules.language.english import phrase_of
 from rules.language.nodes import Condition
@@ -48,6 +49,7 @@ class RuleDetail(RuleRow):
 class Preview(RuleFigures, AddsVisits):
     rule: str
     words: str
+    warnings: list[str]  # why it, or a part of it, never fires
 
 
 class Suggestion(TypedDict):
@@ -69,6 +71,7 @@ class Checked(TypedDict):
     consultations: int  # distinct looks at them so far
     figures: RuleFigures
     original: RuleFigures | None
+    warnings: list[str]
     costs_more: bool  # than the original, or else than never alerting
 
 
@@ -106,13 +109,18 @@ class Ranking:
         overlaps = _overlaps(rule, standing, view)
         return {**row, **_added(rule, standing, view), "contributions": parts, "overlaps": overlaps}
 
-    def preview(self, rule: str, instead_of: RuleId | None = None) -> Preview:
+    def preview(self, rule: str, instead_of: RuleId | None = None, action: str | None = None) -> Preview:
         """The figures of a rule that is not saved, such as `study.preview("wellbeing < 40")`."""
         view = self.core.view()
         parsed = view.data.rule(rule)
         replaced = None if instead_of is None else view.state.rule(instead_of)
         figures = figures_of(view.data.development.figures(parsed), view.costs)
-        return {"rule": str(parsed), "words": view.data.words(str(parsed)), **figures, **_added(parsed, replaced, view)}
+        try:
+            warnings = view.vetted(parsed, action or (replaced.action if replaced else LEARNED_ACTION))
+        except Refusal as never:  # a draft is shown even so; saving it is refused
+            warnings = [str(never)]
+        words, added = view.data.words(str(parsed)), _added(parsed, replaced, view)
+        return {"rule": str(parsed), "words": words, **figures, **added, "warnings": warnings}
 
     def categories(self, column: str) -> list[str]:
         """The values that development patients have."""
@@ -154,6 +162,8 @@ class Ranking:
         if (test := view.data.test) is None:
             raise Refusal("This study has no test patients.")
         parsed = view.data.rule(rule)
+        # A slip of the pen must not use up a look. No action is asked for here, so any milder one fits.
+        warnings = view.vetted(parsed, max(view.settings.actions, key=lambda name: view.settings.actions[name].tier))
         original = None if against is None else view.data.parsed(view.state.rule(against).text)
         figures = figures_of(test.figures(parsed), view.costs)
         before = None
@@ -164,6 +174,7 @@ class Ranking:
             "consultations": self.core.consult(view, str(parsed), str(parsed), by),
             "figures": figures,
             "original": before,
+            "warnings": warnings,
             "costs_more": figures["cost"] > (before["cost"] if before else figures["baseline"]),
         }
 

@@ -14,6 +14,7 @@ from diaries.quality import adherence, column_quality
 from diaries.reading.rows import match_ids
 from rules.alerting.actions import NO_RISK
 from rules.alerting.policy import Alerter, AlertRule
+from rules.alerting.vetting import vet
 from rules.causes.reference import References
 from rules.knowledge.knowledge import Knowledge
 from rules.language.english import in_words
@@ -133,6 +134,10 @@ class View:
     def assessment(self) -> Assessment:
         """What the approved set is worth on the development patients, under the alert policy."""
         return assess(self.alerter, self.data.development, self.costs)
+
+    def vetted(self, rule: Condition, action: str) -> list[str]:
+        """Refuses a rule that can never fire. Gives a sentence for each part that does not on this data."""
+        return vet(rule, action, self.settings.actions, self.data.development.matcher)
 
     def covered_without(self, rule: Standing | None) -> Integers:
         """The days that the covering rules other than this one alert on, packed."""
