@@ -1,20 +1,27 @@
-"""The JSON document that a release is. Its JSON Schema comes from these models."""
+"""The JSON document that a release is. Its JSON Schema comes from these models.
+
+Format 1 is read into the same models. A release that was read keeps its text, which is what its hash was taken of.
+"""
 
 import hashlib
 import json
-from typing import Any, Literal
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from diaries.errors import Refusal
 from diaries.measures import Measure, from_format_1
 from diaries.model import Model
 from diaries.reading.layout import Reading
 from rules.alerting.actions import Actions, Policy
+from rules.alerting.baseline import Baseline
+from rules.alerting.budget import Burden
 from rules.causes.base import KnowledgeBase
 
 FORMAT = "rule-workbench/ruleset"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LARGEST_RELEASE = 50_000_000
 
 Record = dict[str, str | float | None]
@@ -41,6 +48,7 @@ class SetFigures(Model):
     development: Numbers
     test: Numbers | None
     test_consultations: int
+    burden: Burden | None = Field(default=None, description="On the development patients, beside the site's budget.")
 
 
 class ExpectedAlert(Model):
@@ -55,6 +63,7 @@ class TestVector(Model):
     name: str
     diary: list[Record]
     patients: list[Record]
+    events: dict[str, list[Record]] = Field(default={}, description="The rows of each side table.")
     as_of: str | None
     expected: list[ExpectedAlert]
 
@@ -69,7 +78,7 @@ class Release(Model):
     """A numbered, immutable set of approved alert rules."""
 
     format: Literal["rule-workbench/ruleset"]
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
     release: int
     released_at: str
     released_by: str
@@ -82,11 +91,27 @@ class Release(Model):
     reading: Reading
     history_days: int = Field(description="Calendar days, today included, that decide today's alert.")
     figures: SetFigures
+    baseline: Baseline | None = Field(default=None, description="What the monitor compares new data with.")
     causes: ReleasedCauses | None
     log_position: int
     log_head: str
     test_vectors: list[TestVector]
     content_hash: str = Field(description="SHA-256 of all other fields as canonical JSON.")
+    _text: str = PrivateAttr("")
+
+    def as_json(self) -> str:
+        """The document as it was signed, whatever its format."""
+        return self._text or self.model_dump_json(indent=1)
+
+    def signed(self) -> "Release":
+        """With its hash, and read back from its text as any service will read it."""
+        hashed = self.model_copy(update={"content_hash": content_hash(self.model_dump(mode="json"))})
+        return read_release(hashed.as_json(), "The release")
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        copy = super().model_copy(update=update, deep=deep)
+        copy._text = "" if update else self._text
+        return copy
 
 
 def content_hash(document: dict[str, Any]) -> str:
@@ -100,19 +125,26 @@ def read_release(content: bytes | str, name: str) -> Release:
     if len(content) > LARGEST_RELEASE:
         raise Refusal(f"{name} is larger than {LARGEST_RELEASE // 10**6} MB, which no rule set is.")
     try:
-        document = json.loads(content)
+        text = content if isinstance(content, str) else content.decode(json.detect_encoding(content))
+        document = json.loads(text)
         known = isinstance(document, dict) and document.get("format") == FORMAT
         intact = known and document.get("content_hash") == content_hash(document)
     except (ValueError, RecursionError):
         raise Refusal(f"{name} is damaged or is not a rule set: it is not valid JSON.") from None
     if not known:
         raise Refusal(f"{name} is not a rule set. Make one with workbench export.")
-    if document.get("format_version") != FORMAT_VERSION:
+    if document.get("format_version") not in (1, FORMAT_VERSION):
         raise Refusal(
             f"{name} has format version {document.get('format_version')!r:.40}, and this program reads "
-            f"version {FORMAT_VERSION}. Upgrade rule-workbench."
+            f"versions 1 and {FORMAT_VERSION}. Upgrade rule-workbench."
         )
     if not intact:
         raise Refusal(f"{name} is damaged or was changed after its release: its content hash does not match.")
-    columns = [from_format_1(column) if "group_of" in column else column for column in document["columns"]]
-    return Release.checked(document | {"columns": columns}, name)
+    if document["format_version"] == 1:
+        try:
+            document["columns"] = [asdict(from_format_1(column)) for column in document["columns"]]
+        except (KeyError, TypeError, AttributeError):
+            raise Refusal(f"{name} is damaged: its columns are not those of format version 1.") from None
+    release = Release.checked(document, name)
+    release._text = text.strip()
+    return release

@@ -16,6 +16,7 @@ from diaries.simulation.cohort import simulate
 from rules import RuleSet
 from rules.alerting.release import Release, content_hash, read_release
 from rules.alerting.ruleset import InputWarning
+from rules.alerting.selftest import run_vectors
 from tests.studies import small_files, small_study, with_status
 from workbench import Study
 from workbench.output import as_csv
@@ -120,7 +121,7 @@ def test_silence_is_found_as_of_a_day(ruleset):
 
 def test_the_vectors_pass_and_catch_a_wrong_implementation(ruleset):
     release = ruleset.release
-    assert ruleset.failed_vectors() == []
+    assert run_vectors(ruleset).failed == []
     names = " ".join(vector.name for vector in release.test_vectors)
     assert all(word in names for word in ("threshold", "unreported", "gap", "cooldown", "escalation", "silent"))
     for right, wrong in (
@@ -131,7 +132,7 @@ def test_the_vectors_pass_and_catch_a_wrong_implementation(ruleset):
         ("> 18", ">= 18"),
     ):
         rules = [rule.model_copy(update={"rule": rule.rule.replace(right, wrong)}) for rule in release.rules]
-        assert RuleSet(release.model_copy(update={"rules": rules})).failed_vectors(), wrong
+        assert run_vectors(RuleSet(release.model_copy(update={"rules": rules}))).failed, wrong
 
 
 @pytest.mark.parametrize(
@@ -139,7 +140,7 @@ def test_the_vectors_pass_and_catch_a_wrong_implementation(ruleset):
     [
         (lambda text: text[:-50], "not valid JSON"),
         (lambda text: text.replace(">= 50", ">= 90"), "content hash"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "format version 2"),
+        (lambda text: text.replace('"format_version": 2', '"format_version": 3'), "format version 3"),
         (lambda text: "[" * 100_000, "not valid JSON"),
         (lambda text: "{}", "not a rule set"),
     ],

@@ -99,11 +99,17 @@ def selftest(ruleset: RuleSetPath) -> None:
     Example: workbench selftest release.json
     """
     from rules.alerting.ruleset import RuleSet
+    from rules.alerting.selftest import run_vectors
 
     loaded = RuleSet.load(ruleset)
-    if failed := loaded.failed_vectors():
-        raise Refusal("These test vectors fail:\n" + "\n".join(failed))
+    run = run_vectors(loaded)
+    if run.failed:
+        raise Refusal("These test vectors fail:\n" + "\n".join(run.failed))
     say(f"The hash matches, and all {len(loaded.release.test_vectors)} test vectors pass.")
+    if run.alerting_more:
+        say(f"The release has format 1. We now alert more than {len(run.alerting_more)} of its vectors expect:")
+        for line in run.alerting_more:
+            say(f"  {line}")
 
 
 @app.command()

@@ -2,81 +2,60 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
 
-from diaries.measures import column_key
-from diaries.reading.layout import FileLayout
-from rules.alerting.release import FORMAT, FORMAT_VERSION, Release, content_hash
+from diaries.errors import Refusal
+from diaries.measures import Measure, column_key
+from diaries.reading.layout import FileLayout, Reading
+from rules.alerting.release import FORMAT, FORMAT_VERSION, Release, ReleasedCauses, ReleasedRule, SetFigures
 from rules.alerting.ruleset import RuleSet
+from rules.alerting.selftest import run_vectors
 from rules.alerting.vectors import make_vectors
-from rules.language.parser import parse_value
-from rules.scoring.figures import score
-from rules.scoring.scorer import Scorer
+from rules.language.expansion import measures_read
+from rules.language.nodes import Condition
+from rules.monitoring.baseline import baseline_of
+from rules.scoring.assessment import assess
+from rules.scoring.workload import burden
 from sessions.log import Author
+from sessions.review import Standing
 from workbench.study.causes import trained
 from workbench.study.view import View
 
 
 def made_release(view: View, author: Author, consultations: int) -> Release:
+    """Refused if it fails its own test vectors, as it would then on the service."""
     draft = RuleSet(_drafted(view, author, consultations))
-    release = draft.release.model_copy(update={"history_days": draft.history_days, "test_vectors": make_vectors(draft)})
-    return release.model_copy(update={"content_hash": content_hash(release.model_dump(mode="json"))})
+    vectors = make_vectors(draft.alerter, draft.catalogue, view.data.dated)
+    release = draft.release.model_copy(update={"history_days": draft.history_days, "test_vectors": vectors}).signed()
+    if failed := run_vectors(RuleSet(release)).failed:
+        raise Refusal(
+            f"Nothing was released: this installation gets {len(failed)} of the release's own test vectors wrong, "
+            f"such as “{failed[0][:200]}”."
+        )
+    return release
 
 
 def _drafted(view: View, author: Author, consultations: int) -> Release:
-    state, data, settings = view.state, view.data, view.settings
+    state, settings, alerter = view.state, view.settings, view.alerter
     approvers = list({who.casefold(): who for who in state.causes_approved_by}.values())
     engine = trained(view) if len(approvers) >= settings.approvals else None
-    names = [
-        name
-        for each in (*(r.condition for r in view.alerter.rules), *(engine.conditions if engine else ()))
-        for name in each.columns
-    ]
-    for name in names:  # grows as formulas name further columns
-        if formula := data.catalogue[name].formula:
-            names += [used for used in parse_value(formula).columns if used not in names]
-
-    def figures(scorer: Scorer) -> dict[str, Any]:
-        return score(view.alerter.catching(view.alerter.alerts(scorer.matcher)), scorer.cohort).as_dict(view.costs)
-
-    rules = [
-        {
-            "id": rule.id,
-            "version": rule.version,
-            "rule": rule.text,
-            "words": data.words(rule.text),
-            "action": rule.action,
-            "mandatory": rule.mandatory,
-            "problem": rule.problem,
-            "origin": rule.origin,
-            "approved_by": rule.accepts,
-            "figures": data.figures(rule.text).as_dict(view.costs),
-        }
-        for rule in (state.rules[each.id] for each in view.alerter.rules)
-    ]
+    conditions = [rule.condition for rule in alerter.rules]
     document = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "release": len(state.releases) + 1,
         "released_at": datetime.now(UTC).isoformat(timespec="seconds"),
         "released_by": author.who,
-        "simulated": state.data[-1]["simulated"],
-        "shape": state.data[-1]["shape"],
-        "rules": rules,
+        "simulated": state.data[-1].simulated,
+        "shape": state.data[-1].shape,
+        "rules": [_rule(view, state.rules[rule.id]) for rule in alerter.rules],
         "actions": settings.actions,
         "policy": settings.policy,
-        "columns": [replace(column, excluded="") for column in data.catalogue if column.name in names],
+        "columns": _columns(view, [*conditions, *(engine.conditions if engine else ())]),
         "reading": _reading(view),
         "history_days": 0,
-        "figures": {
-            "horizon": data.horizon,
-            "miss_cost": view.costs.miss,
-            "false_alarm_cost": view.costs.false_alarm,
-            "development": figures(data.development),
-            "test": figures(data.test) if data.test else None,
-            "test_consultations": consultations,
-        },
-        "causes": engine and {"base": engine.base, "weight": engine.weight, "approved_by": approvers},
+        "figures": _figures(view, consultations),
+        "baseline": baseline_of(alerter, view.data.development, _columns(view, conditions)),
+        "causes": engine and ReleasedCauses(base=engine.base, weight=engine.weight, approved_by=approvers),
         "log_position": len(state.log),
         "log_head": state.log[-1].hash,
         "test_vectors": [],
@@ -85,13 +64,50 @@ def _drafted(view: View, author: Author, consultations: int) -> Release:
     return Release.checked(document, "The release")
 
 
-def _reading(view: View) -> dict[str, Any]:
+def _rule(view: View, rule: Standing) -> ReleasedRule:
+    return ReleasedRule(
+        id=rule.id,
+        version=rule.version,
+        rule=rule.text,
+        words=view.data.words(rule.text),
+        action=rule.action,
+        mandatory=rule.mandatory,
+        problem=rule.problem,
+        origin=rule.origin,
+        approved_by=list(rule.accepts),
+        figures=view.data.figures(rule.text).as_dict(view.costs),
+    )
+
+
+def _columns(view: View, conditions: list[Condition]) -> list[Measure]:
+    catalogue = view.data.catalogue
+    names = {measure.name for condition in conditions for measure in measures_read(condition, catalogue)}
+    return [replace(measure, excluded="") for measure in catalogue if measure.name in names]
+
+
+def _figures(view: View, consultations: int) -> SetFigures:
+    data = view.data
+    return SetFigures(
+        horizon=data.horizon,
+        miss_cost=view.costs.miss,
+        false_alarm_cost=view.costs.false_alarm,
+        development=view.assessment.as_dict(),
+        test=assess(view.alerter, data.test, view.costs).as_dict() if data.test else None,
+        test_consultations=consultations,
+        burden=burden(view.assessment, view.settings.budget) if data.dated else None,
+    )
+
+
+def _reading(view: View) -> Reading:
     """How to read new files. A filter on patient ids is the study's own business, and names patients."""
 
     def layout(of: FileLayout) -> FileLayout:
         where = {name: wanted for name, wanted in of.where.items() if column_key(name) != column_key(of.patient)}
-        return of.model_copy(update={"where": where, "patient": view.state.data[-1]["patient_column"] or of.patient})
+        return of.model_copy(update={"where": where, "patient": view.state.data[-1].patient_column or of.patient})
 
     reading = view.settings.reading
-    kept = reading.model_dump(include={"date_order", "decimal", "encoding"})
-    return kept | {"diary": layout(reading.diary), "patients": layout(reading.patients)}
+    files = {name: layout(getattr(reading, name)) for name in ("diary", "patients", "visits")}
+    events = {name: layout(of) for name, of in reading.events.items()}
+    # The columns say what these two said. And in scoring, a row that cannot be read is never skipped.
+    dropped = {"types": {}, "combine": {}, "skip_unreadable_rows": False}
+    return reading.model_copy(update=files | dropped | {"events": events})
