@@ -1,5 +1,6 @@
 """Patient-days with what happened next."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -9,6 +10,7 @@ import pandas as pd
 
 from diaries.days import Days, Integers, Mask, Numbers, day_keys
 from diaries.measures import Catalogue
+from diaries.record import NO_TIME, Record, Visit
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,22 @@ class Cohort:
     followup_end: Numbers  # a day number for each of `days.patient_ids`; NaN where not given
     critical: tuple[int, ...] = ()  # keys of days that experts called critical though nobody came
     scored: Mask | None = None  # if given, other rows only serve as history
+
+    @classmethod
+    def of(cls, record: Record, horizon: int) -> Self:
+        """What was written on a visit's day, but after its time, is left out: it is no warning."""
+        events = distinct_events(record.visits)
+        patient, day = record.numbers_of(events).astype(np.int32), np.array([visit.day for visit in events], np.int32)
+        discharge = np.array([visit.discharge for visit in events], float)
+        details = pd.DataFrame([visit.details for visit in events], range(len(events)), dtype="str").fillna("")
+        visits = Visits(patient, day, details, None if np.isnan(discharge).all() else discharge)
+        minute = np.array([visit.minute for visit in events], int)
+        if (timed := minute != NO_TIME).any():
+            moments, visit_keys = record.moments, visits.keys[timed]
+            keys = day_keys(moments.patient, moments.day)
+            nearest = np.searchsorted(visit_keys, keys).clip(max=len(visit_keys) - 1)
+            record = record.of_moments((visit_keys[nearest] != keys) | (moments.minute <= minute[timed][nearest]))
+        return cls(record.days(), visits, horizon, record.followup_end)
 
     @cached_property
     def event(self) -> Integers:
@@ -93,6 +111,27 @@ class Cohort:
 
     def described_by(self, catalogue: Catalogue) -> Self:
         return replace(self, days=self.days.described_by(catalogue))
+
+
+def distinct_events(visits: Iterable[Visit]) -> list[Visit]:
+    """In order. A visit on the day of another or during its stay, or the admission a day after it, is part of it."""
+    events: list[Visit] = []
+    for visit in sorted(visits, key=lambda v: (v.patient_id, v.day, v.minute == NO_TIME, v.minute)):
+        if not events or not _continues(events[-1], visit):
+            events.append(visit)
+            continue
+        first = events[-1]
+        ends = [each.discharge for each in (first, visit) if each.discharge is not None]
+        details = {**visit.details, **{name: text for name, text in first.details.items() if text}}
+        events[-1] = first._replace(discharge=max(ends, default=None), details=details)
+    return events
+
+
+def _continues(event: Visit, visit: Visit) -> bool:
+    last_day = event.day if event.discharge is None else event.discharge
+    admitted = visit.discharge is not None and visit.discharge > visit.day
+    next_morning = admitted and last_day == event.day == visit.day - 1
+    return event.patient_id == visit.patient_id and (visit.day <= last_day or next_morning)
 
 
 def table_cohort(days: Days, positive: Mask) -> Cohort:

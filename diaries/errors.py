@@ -8,6 +8,14 @@ class Refusal(ValueError):
     """Input that cannot be used. The message names the cause and is shown as it is."""
 
 
+class NeedsSetting(Refusal):
+    """Files that a setting would make readable. A page shows `problem` beside its own control for `setting`."""
+
+    def __init__(self, problem: str, setting: str, remedy: str) -> None:
+        super().__init__(f"{problem} {remedy}")
+        self.problem, self.setting = problem, setting
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence that suggests the nearest known name, with a leading space; empty if none is near."""
     spellings = {other.lower(): other for other in known}

@@ -20,7 +20,7 @@ def match_ids(ids: Sequence[str] | np.ndarray, known: Sequence[str] | np.ndarray
     """
     exact = {patient_id: place for place, patient_id in enumerate(known)}
     places = np.array([exact.get(patient_id, -1) for patient_id in ids], int)
-    if (places < 0).any():
+    if len(known) and (places < 0).any():
         taken, spellings = set(places.tolist()), Counter(map(loose_id, known))
         loose = {loose_id(id_): at for id_, at in exact.items() if spellings[loose_id(id_)] == 1 and at not in taken}
         for unmatched in np.flatnonzero(places < 0).tolist():

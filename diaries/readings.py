@@ -14,6 +14,17 @@ Mask = NDArray[np.bool_]
 Numbers = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 
+_JUST_BEYOND = 2e-9  # more than the tolerance with which computed values are compared
+_USUAL_CODES = (
+    -1,
+    -7,
+    -8,
+    -9,
+    *(sign * int(d * n) for sign in (1, -1) for d in "789" for n in range(2, 7)),
+    99.9,
+    999.9,
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Readings:
@@ -106,3 +117,25 @@ def graded(answers: pd.Categorical, measure: Measure) -> pd.Categorical:
     grades = {answer_key(level): grade for grade, level in enumerate(measure.levels)}
     codes = np.array([*(grades.get(answer_key(text), -1) for text in answers.categories), -1], np.int16)
     return pd.Categorical.from_codes(codes[answers.codes], pd.Index(measure.levels, dtype="str"), ordered=True)
+
+
+def looks_like_code(values: Numbers) -> Mask:
+    """Such as -99 and 999, which forms use for no value."""
+    return np.isin(values, _USUAL_CODES)
+
+
+def beyond(limit: Any, side: Any) -> Any:
+    """A result such as <0.2 (side -1) or >40 (side 1), as a number just past its limit."""
+    return limit + side * _JUST_BEYOND
+
+
+def side_of_limit(values: Any) -> Any:
+    """-1 or 1 where a number was made by `beyond`, and otherwise 0."""
+    limit = np.round(values, 6)
+    return np.where(values == beyond(limit, np.sign(values - limit)), np.sign(values - limit), 0)
+
+
+def shown(value: float) -> str:
+    """A reading as it was entered."""
+    side = int(side_of_limit(value))
+    return f"{'<' if side < 0 else '>'}{round(value, 6):.10g}" if side else f"{value:.10g}"

@@ -31,7 +31,7 @@ class Moments(NamedTuple):
     entry: Mask  # an answered diary row, and not a side table's
 
     def take(self, kept: Mask) -> "Moments":
-        return Moments(*(column[kept] for column in self))
+        return Moments(self.patient[kept], self.day[kept], self.minute[kept], self.entry[kept])
 
 
 NO_MOMENTS = Moments(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.int16), np.empty(0, bool))
@@ -175,9 +175,8 @@ def merged(records: Sequence[Record]) -> Record:
         return records[0]
     spellings = _first_spellings(records)
     ids = np.array(sorted({patient_id for spelling in spellings for patient_id in spelling.values()}), object)
-    numbers = [
-        np.searchsorted(ids, np.array(list(spelling.values()), object)).astype(np.int32) for spelling in spellings
-    ]
+    place = {patient_id: at for at, patient_id in enumerate(ids)}
+    numbers = [np.array([place[name] for name in spelling.values()], np.int32) for spelling in spellings]
     parts = [r.moments._replace(patient=number[r.moments.patient]) for r, number in zip(records, numbers, strict=True)]
     starts = np.cumsum([0, *(len(part.day) for part in parts)])
     catalogue = _joint_catalogue(records)
@@ -222,11 +221,9 @@ def _first_spellings(records: Sequence[Record]) -> list[dict[str, str]]:
     known: list[str] = []
     spellings = []
     for record in records:
-        places = match_ids(record.patient_ids, known).tolist()
-        spellings.append(
-            {id_: known[at] if at >= 0 else id_ for id_, at in zip(record.patient_ids, places, strict=True)}
-        )
-        known += [id_ for id_, at in zip(record.patient_ids, places, strict=True) if at < 0]
+        places = dict(zip(record.patient_ids, match_ids(record.patient_ids, known).tolist(), strict=True))
+        spellings.append({id_: known[at] if at >= 0 else id_ for id_, at in places.items()})
+        known += [id_ for id_, at in places.items() if at < 0]
     return spellings
 
 

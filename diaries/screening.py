@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from diaries.cohort import Cohort
-from diaries.measures import Catalogue, Kind, Measure, column_key
+from diaries.measures import Catalogue, Kind, Measure, column_key, role_by_name
 
 DISGUISED = "looks like the outcome in disguise"
 IDENTIFIER = "looks like an identifier"
@@ -17,8 +17,18 @@ _IDENTIFYING = re.compile(
     r"|(^|_)(id|uuid|mrn|ssn|e_?mail|(tele)?phone|address|postcode|zip|iban)(_\d+)?$"
     r"|^(record|case|patient|insurance|hospital|chart|row|nhs)_?(id|no|nr|num|number)$"
 )
-_BOOKKEEPING = re.compile(r"^redcap_|_complete$|^followup_end$")
+_BOOKKEEPING = re.compile(r"^redcap_|_complete$|^complete\?|(^|_)timestamp$|^followup_end$|^event_name$|^repeat_inst")
+_AFTERWARDS = re.compile(r"^dth(fl|dy|dtc)$|^(died|dead|death|deceased|vital_status)$")
+_OF_THE_FORM = re.compile(r"^(site|cent(re|er)|clinic|arm|form|survey|questionnaire)(_name)?$")
 _FEWEST_TO_JUDGE = 20
+
+
+def is_answer(name: str) -> bool:
+    """Whether a value in this column shows that the patient wrote something. A blank form has the others too."""
+    key = column_key(name)
+    if role_by_name(name) != "other":
+        return True
+    return not (_BOOKKEEPING.search(key) or _OF_THE_FORM.search(key) or _IDENTIFYING.search(key))
 
 
 def screened(cohort: Cohort) -> Catalogue:
@@ -34,6 +44,7 @@ class _Screen:
         visit_day = np.isin(days.keys, cohort.visits.keys)
         self._visits, self._before = np.flatnonzero(visit_day), np.flatnonzero(cohort.positive & ~visit_day)
         self._positive, self._negative = np.flatnonzero(cohort.positive), np.flatnonzero(cohort.negative)
+        self._patients, self._visited = cohort.patients, cohort.visits.patient
         self._some_negatives = self._negative[:: len(self._negative) // 200 + 1]
 
     def reason(self, column: Measure) -> str:
@@ -44,15 +55,38 @@ class _Screen:
             return ""
         if _BOOKKEEPING.search(key):
             return "is bookkeeping"
+        if _AFTERWARDS.search(key):
+            return "is known only afterwards"
         values = self._days.values(column.name)
         if self._identifies(values, column.kind, named=bool(_IDENTIFYING.search(key))):
             return IDENTIFIER
-        return DISGUISED if self._is_outcome(values, column.kind) else ""
+        disguised = self._is_outcome(values, column.kind) or self._tells_who_came(values, column.kind, key == "outcome")
+        return DISGUISED if disguised else ""
+
+    def _tells_who_came(self, values: Any, kind: Kind, named: bool) -> bool:
+        """It never changes within a patient, and one of its values marks those with a visit and hardly any other."""
+        if not self._days.dated or kind == "text":
+            return False
+        codes = values if kind == "number" else np.where(values.codes < 0, np.nan, values.codes)
+        reported = np.flatnonzero(~np.isnan(codes))
+        patient, codes = self._days.patient[reported], codes[reported]
+        if ((patient[1:] == patient[:-1]) & (codes[1:] != codes[:-1])).any():
+            return False
+        of_patient = np.full(len(self._days.patient_ids), np.inf)
+        of_patient[patient] = codes
+        of_patient, came = of_patient[self._patients], np.isin(self._patients, self._visited)
+        distinct = np.unique(of_patient)
+        if named or min(came.sum(), (~came).sum()) < _FEWEST_TO_JUDGE / 4 or not 1 < len(distinct) <= _FEWEST_TO_JUDGE:
+            return named
+        marks = [test(of_patient, value) for value in distinct for test in (np.equal, np.not_equal)]
+        # A sign that shows only before visits marks the same patients, but not on all of their days.
+        throughout = len(reported) >= 0.9 * np.isin(self._days.patient, patient).sum()
+        return bool(throughout and max((mark & came).sum() / (mark | came).sum() for mark in marks) >= 0.95)
 
     def _identifies(self, values: Any, kind: Kind, named: bool) -> bool:
         """By its name, or by giving each patient or row a value of its own that is no measurement or prose."""
         if kind == "number":
-            if not np.fmax.reduce(values) > (1 if named else 198) or (np.floor(values) < values).any():
+            if not np.fmax.reduce(values, initial=0) > (1 if named else 198) or (np.floor(values) < values).any():
                 return False
             distinct, codes = np.unique(values), values
             numbered = len(distinct) >= 200 and distinct[-1] - distinct[0] == len(distinct) - 1

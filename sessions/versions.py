@@ -1,8 +1,12 @@
-"""A data version as named parts: JSON for the description, and compressed Arrow for each column."""
+"""A data version as named parts: JSON for the description, and compressed Arrow for each measure's readings.
+
+The log holds a digest of the parts, so those of schema 1 are never rewritten. They are read as a record with one
+untimed entry for each day.
+"""
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -11,18 +15,27 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from diaries.cohort import Cohort, Visits
-from diaries.days import Days, Mask
+from diaries.cohort import Cohort
+from diaries.days import Mask
+from diaries.findings import Example, Finding
 from diaries.measures import Catalogue, Measure, from_format_1
+from diaries.readings import Readings
+from diaries.record import NO_TIME, Doubt, Moments, Record, Visit
 
 Parts = dict[str, bytes]
+Part = Callable[[str], bytes]
 
 
 @dataclass(frozen=True, eq=False)
 class Version:
-    cohort: Cohort  # as the files had it: before knowledge, corrections and the study's horizon
+    record: Record  # as the files had it: before knowledge, corrections and the study's horizon
     test: Mask  # for each of the patient ids
-    findings: list[str]
+    found: Iterable[Finding] = ()
+    date_order: str | None = None  # as the diary's own dates showed it
+
+    @cached_property
+    def cohort(self) -> Cohort:
+        return Cohort.of(self.record, 0)
 
     @cached_property
     def development(self) -> Cohort:
@@ -32,60 +45,61 @@ class Version:
     def held_back(self) -> Cohort:
         return self.cohort.of_patients(np.flatnonzero(self.test))
 
-    def parts(self) -> Parts:
-        cohort, days, visits = self.cohort, self.cohort.days, self.cohort.visits
-        about = {"columns": list(map(asdict, days.catalogue)), "dated": days.dated, "findings": self.findings}
-        details = {f"detail {name}": pa.array(cells, pa.string()) for name, cells in visits.details.items()}
-        parts = {
-            "about": json.dumps(about).encode(),
-            "patients": _packed(id=pa.array(days.patient_ids, pa.string()), test=self.test, end=cohort.followup_end),
-            "days": _packed(patient=days.patient, day=days.day),
-            "visits": _packed(patient=visits.patient, day=visits.day, **details),
-        }
-        return parts | {f"column {c.name}": _packed(values=_as_arrow(days.values(c.name))) for c in days.catalogue}
-
-    @classmethod
-    def from_parts(cls, part: Callable[[str], bytes]) -> Self:
-        """Columns are fetched only when something asks for them."""
-
-        def load(name: str) -> Any:
-            values = _unpacked(part(f"column {name}"))["values"].combine_chunks()
-            if not pa.types.is_dictionary(values.type):
-                return values.to_numpy()
-            texts = pd.Index(values.dictionary.to_pandas(), dtype="str")
-            return pd.Categorical.from_codes(values.indices.fill_null(-1).to_numpy(), texts, validate=False)
-
-        about = json.loads(part("about"))
-        people, rows, visits = (_unpacked(part(name)) for name in ("patients", "days", "visits"))
-        catalogue = Catalogue(
-            from_format_1(column)
-            if "group_of" in column
-            else Measure.named(
-                column["name"], column["kind"], column["source"], yes_no=column["yes_no"], excluded=column["excluded"]
-            )
-            for column in about["columns"]
-        )
-        days = Days(
-            people["id"].to_numpy(), rows["patient"].to_numpy(), rows["day"].to_numpy(), catalogue, load, about["dated"]
-        )
-        details = {name.removeprefix("detail "): visits[name].to_pylist() for name in visits.column_names[2:]}
-        events = Visits(
-            visits["patient"].to_numpy(),
-            visits["day"].to_numpy(),
-            pd.DataFrame(details, range(len(visits)), dtype="str"),
-        )
-        return cls(Cohort(days, events, 0, people["end"].to_numpy()), people["test"].to_numpy(), about["findings"])
+    @property
+    def findings(self) -> list[str]:
+        return list(map(str, self._quotable()))
 
     def without(self, patient: int) -> "Version":
-        """Findings go too, since they quote cells."""
-        kept = np.delete(np.arange(len(self.test)), patient)
-        cohort = self.cohort.of_patients(kept)
-        days, visits = cohort.days, cohort.visits
-        days = replace(days, patient_ids=days.patient_ids[kept], patient=days.patient - (days.patient > patient))
-        visits = replace(visits, patient=visits.patient - (visits.patient > patient))
-        return Version(
-            replace(cohort, days=days, visits=visits, followup_end=cohort.followup_end[kept]), self.test[kept], []
-        )
+        """Nothing of that patient stays. Schema 1's findings cannot say whom they quote, so all of those go."""
+        kept = np.arange(len(self.test)) != patient
+        found = [finding for finding in self.found if not isinstance(finding, _Quoting)]
+        return replace(self, record=self.record.of_patients(kept), test=self.test[kept], found=found)
+
+    def parts(self) -> Parts:
+        record = self.record
+        about = {
+            "measures": list(map(asdict, record.catalogue)),
+            "dated": record.dated,
+            "findings": list(map(asdict, self._quotable())),
+            "date_order": self.date_order,
+        }
+        parts = {
+            "about": json.dumps(about).encode(),
+            "patients": _packed(id=pa.array(record.patient_ids, pa.string()), test=self.test, end=record.followup_end),
+            "moments": _packed(**record.moments._asdict()),
+            "visits": json.dumps(record.visits).encode(),
+            "doubts": json.dumps(record.doubts).encode(),
+        }
+        return parts | {f"readings {m.name}": _packed_readings(record.load(m.name)) for m in record.catalogue}
+
+    @classmethod
+    def from_parts(cls, part: Part) -> Self:
+        """Readings are fetched only when something asks for them."""
+        about, people = json.loads(part("about")), _unpacked(part("patients"))
+        ids, test, ends = (people[name].to_numpy() for name in ("id", "test", "end"))
+        if "columns" in about:
+            return cls(_record_of_schema_1(about, ids, ends, part), test, list(map(_Quoting, about["findings"])))
+
+        def load(name: str) -> Readings:
+            stored = _unpacked(part(f"readings {name}"))
+            return Readings(np.cumsum(stored["step"].to_numpy(), dtype=np.int32), _values(stored["value"]))
+
+        moments = Moments(*(column.to_numpy() for column in _unpacked(part("moments")).columns))
+        catalogue = Catalogue(Measure(**{key: _frozen(fact) for key, fact in m.items()}) for m in about["measures"])
+        visits = [Visit(*visit) for visit in json.loads(part("visits"))]
+        doubts = [Doubt(*doubt) for doubt in json.loads(part("doubts"))]
+        found = [Finding(f["text"], tuple(Example(*e) for e in f["examples"]), f["more"]) for f in about["findings"]]
+        record = Record(ids, moments, catalogue, load, ends, visits, doubts, about["dated"])
+        return cls(record, test, found, about["date_order"])
+
+    def _quotable(self) -> list[Finding]:
+        """Only development patients' cells are ever shown or stored."""
+        development = set(self.record.patient_ids[~self.test])
+        return [finding.quoting_only(development) for finding in self.found]
+
+
+class _Quoting(Finding):
+    """A finding of schema 1, with patients' cells in its text."""
 
 
 def digest_of(parts: Parts) -> str:
@@ -94,19 +108,46 @@ def digest_of(parts: Parts) -> str:
     ).hexdigest()
 
 
-def _as_arrow(values: Any) -> pa.Array:
-    if not isinstance(values, pd.Categorical):
-        return pa.array(values)
-    # Only texts in use are kept, or an erased patient's notes would stay behind.
-    used = np.zeros(len(values.categories) + 1, bool)
-    used[values.codes] = True
-    codes = (
-        (np.cumsum(used[:-1], dtype=np.int32) - 1)[values.codes.clip(0)]
-        if used[:-1].any()
-        else np.zeros(len(values), np.int32)
-    )
-    texts = pa.array(values.categories[used[:-1]], pa.large_string())
-    return pa.DictionaryArray.from_arrays(codes, texts, mask=values.codes < 0)
+def _record_of_schema_1(about: dict[str, Any], ids: np.ndarray, ends: np.ndarray, part: Part) -> Record:
+    rows, catalogue = _unpacked(part("days")), Catalogue(map(from_format_1, about["columns"]))
+    patient, day = rows["patient"].to_numpy(), rows["day"].to_numpy()
+
+    def load(name: str) -> Readings:
+        readings = Readings.of(_values(_unpacked(part(f"column {name}"))["values"]))
+        if catalogue[name].source != "patients":
+            return readings
+        # It stood on each of the patient's days.
+        return readings.moved(np.where(np.diff(patient, prepend=-1) != 0, patient, -1))
+
+    visits = [
+        Visit(ids[v.pop("patient")], v.pop("day"), details={k.removeprefix("detail "): text for k, text in v.items()})
+        for v in _unpacked(part("visits")).to_pylist()
+    ]
+    moments = Moments(patient, day, np.full(len(day), NO_TIME, np.int16), np.ones(len(day), bool))
+    return Record(ids, moments, catalogue, load, ends, visits, (), about["dated"])
+
+
+def _frozen(fact: Any) -> Any:
+    return tuple(map(_frozen, fact)) if isinstance(fact, list) else fact
+
+
+def _packed_readings(readings: Readings) -> bytes:
+    value = readings.value
+    if isinstance(value, pd.Categorical):
+        # Only texts in use are kept, or an erased patient's notes would stay behind.
+        used = np.bincount(value.codes, minlength=len(value.categories)) > 0
+        codes = (np.cumsum(used, dtype=np.int32) - 1)[value.codes]
+        value = pa.DictionaryArray.from_arrays(codes, pa.array(value.categories[used], pa.large_string()))
+    # The steps between rows compress far better than the rows.
+    return _packed(step=np.diff(readings.row, prepend=0).astype(np.int32), value=value)
+
+
+def _values(column: pa.ChunkedArray) -> Any:
+    values = column.combine_chunks()
+    if not pa.types.is_dictionary(values.type):
+        return values.to_numpy()
+    texts = pd.Index(values.dictionary.to_pandas(), dtype="str")
+    return pd.Categorical.from_codes(values.indices.fill_null(-1).to_numpy(), texts, validate=False)
 
 
 def _packed(**columns: Any) -> bytes:

@@ -1,140 +1,181 @@
-"""One column's cells get a type, and several entries on a day become one value."""
+"""An item's cells become a measure and its readings. What does not fit the measure becomes a doubt."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from diaries.days import Integers, Numbers
-from diaries.errors import Refusal
-from diaries.measures import Catalogue, Combine, Kind, Measure, Source, column_key, role_by_name
-from diaries.reading.dates import LOOKS_LIKE_DATE, read_dates
-from diaries.reading.layout import Reading
-from diaries.reading.numbers import NO, YES, read_numbers
-from diaries.reading.sheet import Cells, Sheet, cells_at
+from diaries.days import Mask, Numbers
+from diaries.errors import NeedsSetting, Refusal
+from diaries.facts import described
+from diaries.measures import Kind, Measure, Source, answer_key, column_key
+from diaries.reading.dates import LOOKS_LIKE_DATE, read_times
+from diaries.reading.items import Item
+from diaries.reading.job import Job
+from diaries.reading.numbers import EITHER_WAY, NO, YES, read_numbers
+from diaries.reading.sheet import LONGEST_CELL, Cells
+from diaries.readings import Readings, looks_like_code, missing_words
+from diaries.record import Doubt
+from diaries.scales import NON_ANSWERS, usual_scale
 from diaries.words import is_prose, named_as_text
+
+_ERROR_CELL = r"^#[A-Z][A-Z/0_]*[!?]?$|^Err:\d{3}$|^###+$"
+_CONVENTIONAL_SCALE = (0, 100)
+_MOST_ANSWERS = 30  # a column with more is not looked at as a scale
 
 
 @dataclass(frozen=True, eq=False)
-class Entries:
-    """What one file says about one item."""
-
-    name: str
-    cells: Cells
-    slot: Integers  # for each cell, the patient-day or patient that it belongs to
-    row_numbers: Integers
-    sheet: Sheet
+class Typed:
+    measure: Measure
+    readings: Callable[[], Readings]  # by the file's rows
+    doubts: list[Doubt]
+    answered: Mask  # for each of the item's cells: filled, and not with a missing-value code
 
 
-@dataclass(frozen=True)
-class Typist:
-    reading: Reading
-    expected: Catalogue | None = None  # a release's types: nothing is guessed, and a misfit is refused
-    findings: list[str] = field(default_factory=list)
-    optional: Catalogue | None = None  # read like the expected columns, but no alert depends on them
+def typed(item: Item, source: Source, job: Job) -> Typed:
+    blank = Measure.named(item.name, "category", source)
+    declared = job.known[item.name] if job.known is not None else described(item.facts.applied(blank), job.facts)
+    answered = item.cells.filled & ~item.cells.spread(_among(item.cells, missing_words(declared)), False)
+    item, doubts = _without_broken(item, job)
+    kind = declared.kind if job.scoring else _kind(item, declared, job)
+    measure = declared if job.scoring else item.facts.applied(replace(blank, kind=kind))
+    if kind == "number":
+        numbers = _numbers(item, declared, job)
+        if not job.scoring:
+            measure = _as_numbers_show(replace(measure, combine=_setting(job.reading.combine, item.name)), numbers)
+        doubts += _strays(item, numbers, declared, job)
+        return Typed(measure, lambda: _readings(item, numbers), doubts, answered)
+    if kind == "date":
+        return Typed(measure, lambda: _dates(item, job), doubts, answered)
+    if kind == "category" and not job.scoring:
+        measure = _with_scale(measure, item, declared, job)
+    return Typed(measure, lambda: _texts(item, kind), doubts, answered)
 
-    @cached_property
-    def known(self) -> Catalogue | None:
-        return None if self.expected is None else Catalogue([*self.expected, *(self.optional or ())])
 
-    def typed(self, entries: Entries, source: Source, slots: int) -> tuple[Measure, Callable[[], Any]]:
-        """The column, and a function that gives its value for each slot."""
-        name, cells, subject = entries.name, entries.cells, f"{entries.sheet.title}, column {entries.name}"
-        kind = self.known[name].kind if self.known else _setting(self.reading.types, name)
-        kind = kind or ("text" if named_as_text(name) else None)
-        numbers: Numbers = np.empty(0)
-        if kind in (None, "number"):
-            decimal = self.reading.decimal if entries.sheet.written or cells.matching(",").any() else "."
-            numbers = read_numbers(cells, decimal, lambda: entries.sheet.decimal_commas, subject)
-            kind = kind or self._guess(entries, numbers, subject)
-        if kind in ("category", "text"):
-            return Measure.named(name, kind, source), lambda: _texts_by_slot(entries, kind, slots)
-        if kind == "date":
-            return Measure.named(name, kind, source), lambda: _by_slot(_dates(cells), entries.slot, slots, "highest")
-        self._account_for_strays(entries, numbers, subject)
-        safe: Combine = "lowest" if column_key(name) == "wellbeing" else "highest"
-        combine = (self.known[name].combine or safe) if self.known else _setting(self.reading.combine, name) or safe
-        readable = numbers[~np.isnan(numbers)]
-        yes_no = bool(len(readable) and np.isin(readable, (0, 1)).all() and combine != "sum")
-        column = Measure.named(name, "number", source, yes_no=yes_no)
-        return column, lambda: _by_slot(cells.spread(numbers, np.nan), entries.slot, slots, combine)
+def _without_broken(item: Item, job: Job) -> tuple[Item, list[Doubt]]:
+    """A spreadsheet's error is no value of any kind."""
+    cells, doubts = item.cells, []
+    errors = cells.matching(_ERROR_CELL)
+    too_long = np.array(pc.utf8_length(cells.distinct)) > LONGEST_CELL
+    if too_long.any() and not job.scoring:
+        raise Refusal(str(item.finding(f" is longer than {LONGEST_CELL:,} characters in {{}}.", too_long)))
+    if errors.any():
+        job.findings.append(item.finding(": a spreadsheet's error, so read as unreported: {}.", errors))
+    for broken, why in ((errors, "is a spreadsheet's error"), (too_long, "is too long to be read")):
+        if broken.any():
+            doubts += item.doubts(cells.spread(broken, False), why)
+    return replace(item, cells=cells.without(errors | too_long)), doubts
 
-    def _guess(self, entries: Entries, numbers: Numbers, subject: str) -> Kind:
-        cells = entries.cells
-        filled = int(cells.counts.sum())
-        yes_no = cells.matching(YES) | cells.matching(NO)
-        # A lone letter is yes or no only among its like: F is also a sex, and N a lymph node stage.
-        letters = yes_no & cells.matching("^.$")
-        if yes_no.all() and not (column_key(entries.name) in ("sex", "gender") and letters.any()):
-            return "number"
-        numeric = int(cells.counts[~np.isnan(numbers) & ~letters].sum())
-        others = filled - numeric
-        measured = role_by_name(entries.name) in ("symptom", "wellbeing")
-        if numeric >= others and (others <= max(2, filled / 5) or measured):
-            return "number"
-        if cells.counts[cells.matching(LOOKS_LIKE_DATE)].sum() >= 0.8 * filled:
-            return "date"
-        kind: Kind = "text" if is_prose(entries.name, cells.distinct[:1000].to_pylist()) else "category"
-        if numeric >= filled / 5 and not (yes_no | np.isnan(numbers)).all():
-            mixed = cells_at(cells, entries.row_numbers, cells.spread(np.isnan(numbers), False))
-            self.findings.append(
-                f"{subject} mixes numbers and words ({mixed}), so it is read as {kind}. "
-                "To read it as numbers, say so under [reading.types] in study.toml."
-            )
+
+def _kind(item: Item, declared: Measure, job: Job) -> Kind:
+    if kind := _setting(job.reading.types, item.name):
         return kind
+    if named_as_text(item.name) and not declared.levels:
+        return "text"
+    cells = item.cells.without(_among(item.cells, missing_words(declared)))
+    if declared.levels and _among(cells, set(map(answer_key, declared.levels))).any():
+        return "category"
+    yes_no = cells.matching(YES) | cells.matching(NO)
+    # A lone letter is yes or no only among its like: F is also a sex, and N a lymph node stage.
+    letters = yes_no & cells.matching("^.$")
+    if yes_no.all() and not (column_key(item.name) in ("sex", "gender") and letters.any()):
+        return "number"
+    is_number = ~np.isnan(read_numbers(cells, item.rows.sheet, "."))
+    numeric = int(cells.counts[is_number & ~letters].sum())
+    others = int(cells.counts.sum()) - numeric
+    if numeric and others:
+        others -= int(cells.counts[_among(cells, NON_ANSWERS)].sum())
+    if numeric >= others and (others <= max(2, (numeric + others) / 5) or declared.role in ("symptom", "wellbeing")):
+        return "number"
+    if cells.counts[cells.matching(LOOKS_LIKE_DATE)].sum() >= 0.8 * cells.counts.sum():
+        return "date"
+    kind = "text" if is_prose(item.name, cells.distinct[:1000].to_pylist()) and not _scale(cells) else "category"
+    if numeric >= (numeric + others) / 5 and (is_number & ~yes_no).any():
+        remedy = "To read it as numbers, set its type."
+        mixed = f" mixes numbers and words ({{}}), so it is read as {kind}. {remedy}"
+        job.findings.append(replace(item, cells=cells).finding(mixed, ~is_number))
+    return kind
 
-    def _account_for_strays(self, entries: Entries, numbers: Numbers, subject: str) -> None:
-        if not np.isnan(numbers).any():
-            return
-        strays = cells_at(entries.cells, entries.row_numbers, entries.cells.spread(np.isnan(numbers), False))
-        if self.expected and entries.name in self.expected:
-            raise Refusal(f"{subject} must hold numbers, but has {strays}.")
-        self.findings.append(f"{subject}: not a number, so read as unreported: {strays}.")
+
+def _numbers(item: Item, declared: Measure, job: Job) -> Numbers:
+    cells, usual = item.cells, declared.span or declared.plausible
+    numbers = read_numbers(cells, item.rows.sheet, job.reading.decimal, job.scoring, usual)
+    if not job.scoring and (unclear := np.isnan(numbers) & cells.matching(EITHER_WAY)).any():
+        raise NeedsSetting(
+            str(item.finding(": the mark could be for decimals or for thousands in {}.", unclear)),
+            "decimal",
+            'Set decimal = "." or "," under [reading] in study.toml.',
+        )
+    return numbers
+
+
+def _as_numbers_show(measure: Measure, numbers: Numbers) -> Measure:
+    numbers = numbers[~np.isnan(numbers)]
+    yes_no = bool(len(numbers) and np.isin(numbers, (0, 1)).all() and measure.combine != "sum")
+    off_scale = (numbers < _CONVENTIONAL_SCALE[0]) | (numbers > _CONVENTIONAL_SCALE[1])
+    conventional = measure.role in ("symptom", "wellbeing") and looks_like_code(numbers[off_scale]).all()
+    return replace(measure, yes_no=yes_no, plausible=_CONVENTIONAL_SCALE if conventional else None)
+
+
+def _strays(item: Item, numbers: Numbers, declared: Measure, job: Job) -> list[Doubt]:
+    cells = item.cells
+    if not np.isnan(numbers).any():
+        return []
+    strays, unclear = np.isnan(numbers) & ~_among(cells, missing_words(declared)), cells.matching(EITHER_WAY)
+    if strays.any():
+        job.findings.append(item.finding(": not a number, so read as unreported: {}.", strays))
+    either = item.doubts(cells.spread(strays & unclear, False), "could have a mark for decimals or for thousands")
+    return either + item.doubts(cells.spread(strays & ~unclear, False), "is not a number")
+
+
+def _with_scale(measure: Measure, item: Item, declared: Measure, job: Job) -> Measure:
+    cells = item.cells.without(_among(item.cells, missing_words(declared)))
+    if levels := measure.levels or _scale(cells):
+        measure = replace(measure, levels=levels, worse="higher")
+    if levels := described(measure, job.facts).levels:
+        off_scale = ~_among(cells, set(map(answer_key, levels)))
+        if off_scale.any():
+            text = ": not on its scale, so read as unreported: {}."
+            job.findings.append(replace(item, cells=cells).finding(text, off_scale))
+    return measure
+
+
+def _scale(cells: Cells) -> tuple[str, ...]:
+    few = len(cells.distinct) <= _MOST_ANSWERS
+    return usual_scale(dict(zip(cells.texts, cells.counts.tolist(), strict=True))) if few else ()
+
+
+def _among(cells: Cells, keys: set[str] | frozenset[str]) -> Mask:
+    if not keys:
+        return np.zeros(len(cells.distinct), bool)
+    return np.array([answer_key(text) in keys for text in cells.texts], bool)
 
 
 def _setting(by_name: dict[str, Any], name: str) -> Any:
     return next((value for key, value in by_name.items() if column_key(key) == column_key(name)), None)
 
 
-def _dates(cells: Cells) -> Numbers:
+def _readings(item: Item, by_distinct: Numbers) -> Readings:
+    cells = np.flatnonzero(item.cells.filled)
+    values = by_distinct[item.cells.codes[cells]]
+    return Readings(item.row_of(cells), values).take(~np.isnan(values))
+
+
+def _dates(item: Item, job: Job) -> Readings:
     # Rules only ask whether such a date is reported, so the order of day and month need not be settled.
-    day_first, month_first = read_dates(cells, "day-first", ""), read_dates(cells, "month-first", "")
-    return min(day_first, month_first, key=lambda days: np.isnan(days).sum())
+    reading = job.reading.model_copy(update={"date_order": None, "usual_date_order": "day-first"})
+    readings = Readings.of(read_times(item.cells, reading).day)
+    return Readings(item.row_of(readings.row), readings.value)
 
 
-def _by_slot(values: Numbers, slot: Integers, slots: int, combine: str) -> Numbers:
-    reported = np.flatnonzero(~np.isnan(values))
-    values, slot = values[reported], slot[reported]
-    combined = np.full(slots, np.nan)
-    if combine in ("highest", "lowest"):
-        combined[slot] = values
-        (np.maximum if combine == "highest" else np.minimum).at(combined, slot, values)
-    else:
-        totals = np.bincount(slot, values, slots)
-        combined[slot] = totals[slot] / (np.bincount(slot)[slot] if combine == "mean" else 1)
-    return combined
-
-
-def _texts_by_slot(entries: Entries, kind: Kind, slots: int) -> pd.Categorical:
-    """Notes of one day are joined; of several categories, the last in the alphabet stands."""
-    cells = _one_spelling(entries.cells) if kind == "category" else entries.cells
-    filled = cells.codes >= 0
-    slot, entered = entries.slot[filled], cells.codes[filled].astype(np.int32)
-    codes = np.full(slots, -1, np.int32)
-    np.maximum.at(codes, slot, entered)
+def _texts(item: Item, kind: Kind) -> Readings:
+    cells = _one_spelling(item.cells) if kind == "category" else item.cells
+    filled = np.flatnonzero(cells.filled)
     texts = pd.Index(cells.distinct.to_pandas(), dtype="str")
-    several = np.isin(slot, slot[codes[slot] != entered]) if kind == "text" else np.zeros(0, bool)
-    if not several.any():
-        return pd.Categorical.from_codes(codes, texts, validate=False)
-    notes = pd.DataFrame({"slot": slot[several], "text": texts[entered[several]]}).drop_duplicates()
-    joined = (notes["text"] + "\n").groupby(notes["slot"]).sum().str[:-1]
-    by_slot = pd.Series(pd.Categorical.from_codes(codes, texts)).astype("str")
-    by_slot[joined.index] = joined
-    return pd.Categorical(by_slot)
+    return Readings(item.row_of(filled), pd.Categorical.from_codes(cells.codes[filled], texts, validate=False))
 
 
 def _one_spelling(cells: Cells) -> Cells:

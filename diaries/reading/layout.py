@@ -8,6 +8,7 @@ from pydantic import AfterValidator
 
 from diaries.measures import Combine, Kind
 from diaries.model import Model
+from diaries.reading.fhir.layout import FhirLayout
 
 
 class FileLayout(Model):
@@ -46,7 +47,9 @@ class Reading(Model):
     patients: FileLayout = FileLayout.model_construct()
     visits: FileLayout = FileLayout.model_construct()
     events: dict[str, FileLayout] = {}  # by the side table's name, which is its file's without the ending
+    fhir: FhirLayout = FhirLayout.model_construct()
     date_order: Literal["day-first", "month-first"] | None = None
+    usual_date_order: Literal["day-first", "month-first"] | None = None  # where a file's own dates do not tell
     time_zone: Annotated[str, AfterValidator(_known_zone)] | None = None  # the site's; times with a zone move to it
     day_zero: datetime.date | None = None  # for dates that are bare numbers of days
     decimal: Literal[".", ","] | None = None

@@ -1,56 +1,75 @@
-"""Numbers as people write them: with a decimal comma, with thousands marks, or as yes and no."""
-
-from collections.abc import Callable
+"""Numbers as people write them: with a decimal comma or thousands marks, as 85% or <0.1, or as yes and no."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from diaries.days import Numbers
-from diaries.errors import Refusal
-from diaries.reading.sheet import Cells
+from diaries.reading.sheet import Cells, Sheet, normalised
+from diaries.readings import beyond
 
 YES_WORDS = ("yes", "y", "true", "t", "ja", "wahr")
 NO_WORDS = ("no", "n", "false", "f", "nein", "falsch")
 YES, NO = (f"(?i)^({'|'.join(words)})$" for words in (YES_WORDS, NO_WORDS))
+EITHER_WAY = r"^[-+<>=≤≥ ]*[1-9]\d?\d?[.,]\d\d\d *%?$"
 
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _GROUPED = r"^[-+]?[1-9]\d?\d?([{mark} '\x{{2019}}]\d\d\d)+([{decimal}]\d+)?$"
-_EITHER_WAY = r"^[-+]?[1-9]\d?\d?[.,]\d\d\d$"
+_WIDER = 2  # how far beyond the study's values a reading still counts as like them
 
 
-def read_numbers(cells: Cells, decimal: str | None, file_has_commas: Callable[[], bool], subject: str) -> Numbers:
-    """A number for each distinct text; NaN for one that is no number."""
-    texts = pc.replace_substring(pc.utf8_normalize(cells.distinct, "NFKC"), "\u2212", "-")
-    with_point = _read(texts, ".")
-    unclear = cells.matching(_EITHER_WAY)
-    if not unclear.any() and not np.isnan(with_point).any():
-        return with_point
-    with_comma = _read(texts, ",")
+def read_numbers(
+    cells: Cells,
+    sheet: Sheet,
+    decimal: str | None = None,
+    scoring: bool = False,
+    usual: tuple[float, float] | None = None,
+) -> Numbers:
+    """A number for each distinct text; NaN for one that is no number, or that could be two.
+
+    1.200 and 1,200 are settled by `decimal`, by the `usual` range of values, or by the file's other numbers.
+    """
+    numbers = _read(cells.distinct, ".")
+    unclear = cells.matching(EITHER_WAY) & (sheet.written or cells.matching(",").any())
+    if not unclear.any() and not np.isnan(numbers).any():
+        return numbers
+    texts = pc.replace_substring(normalised(cells.distinct, "NFKC"), "\u2212", "-")
+    texts = pc.replace_substring_regex(texts, r"^([<>]=?|[≤≥]) *| *%$", "")
+    with_point, with_comma = _read(texts, "."), _read(texts, ",")
     numbers = np.where(np.isnan(with_point), with_comma, with_point)
     if unclear.any():
-        decimal = decimal or _decimal_mark(cells, with_point, with_comma, file_has_commas)
-        if decimal is None:
-            raise Refusal(
-                f"{subject}: the mark in {cells.distinct[int(unclear.argmax())]} could be for decimals or for "
-                'thousands. Set decimal = "." or "," under [reading] in study.toml.'
-            )
-        numbers[unclear] = (with_point if decimal == "." else with_comma)[unclear]
+        mark = decimal or _decimal_mark(cells, with_point, with_comma, sheet)
+        chosen = {".": with_point, ",": with_comma}.get(mark or "", np.full(len(numbers), np.nan))
+        if scoring and not decimal:
+            chosen = _without_others(chosen, with_point, with_comma, usual)
+        numbers[unclear] = chosen[unclear]
+    numbers = beyond(numbers, 1 * cells.matching("^>[^=]") - cells.matching("^<[^=]"))
     numbers[cells.matching(YES)] = 1
     numbers[cells.matching(NO)] = 0
     return numbers
 
 
-def _decimal_mark(
-    cells: Cells, with_point: Numbers, with_comma: Numbers, file_has_commas: Callable[[], bool]
-) -> str | None:
+def _without_others(chosen: Numbers, one: Numbers, other: Numbers, usual: tuple[float, float] | None) -> Numbers:
+    """The reading that is like the study's values. Another patient's comma never multiplies a value by 1,000."""
+    small, large = np.where(abs(one) < abs(other), (one, other), (other, one))
+    chosen = np.where(chosen == small, small, np.nan)
+    if usual is None:
+        return chosen
+    low, high = usual[0] - abs(usual[0]) * (1 - 1 / _WIDER), usual[1] + abs(usual[1]) * (_WIDER - 1)
+    small_fits, large_fits = ((low <= each) & (each <= high) for each in (small, large))
+    return np.select([small_fits & ~large_fits, large_fits & ~small_fits], [small, large], chosen)
+
+
+def _decimal_mark(cells: Cells, with_point: Numbers, with_comma: Numbers, sheet: Sheet) -> str | None:
     """What the column's other numbers, or else the file's, say about 1,234 and 1.234."""
     only_point = (np.isnan(with_comma) & ~np.isnan(with_point)).any()
     only_comma = (np.isnan(with_point) & ~np.isnan(with_comma)).any()
     if only_point != only_comma:
         return "." if only_point else ","
     has_comma = cells.matching(r"^[-+]?\d+,\d\d\d$").any()
-    return ("," if has_comma else ".") if has_comma == file_has_commas() else None
+    if has_comma != sheet.decimal_commas:
+        return None
+    return "," if has_comma else "."
 
 
 def _read(texts: pa.Array, decimal: str) -> Numbers:

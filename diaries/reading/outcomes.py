@@ -1,90 +1,93 @@
-"""Files with outcomes become a labelled cohort."""
+"""Files with outcomes become a labelled cohort, as import needs it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from diaries.cohort import Cohort, Visits, table_cohort
-from diaries.days import Days, day_keys
+from diaries.cohort import Cohort
 from diaries.errors import Refusal
-from diaries.reading.columns import Typist
-from diaries.reading.diary import read_days, read_table
+from diaries.facts import Facts
+from diaries.findings import Finding
+from diaries.measures import Catalogue
+from diaries.reading.dates import Order
 from diaries.reading.files import Source
+from diaries.reading.job import Job
 from diaries.reading.layout import Reading
 from diaries.reading.numbers import read_numbers
-from diaries.reading.rows import Rows, read_rows
-from diaries.reading.sheet import cells_at, some
+from diaries.reading.sheet import some
+from diaries.reading.sources import SideTables, Sources, read_record, read_table
+from diaries.record import Record, Visit
 from diaries.screening import screened
-
-
-@dataclass(frozen=True, eq=False)
-class Imported:
-    cohort: Cohort
-    findings: list[str]  # what could not be used, or was read in a way that the user should know of
-    long: bool = False  # the diary had one row per item
-
-
-def read_cohort(diary: Source, visits: Source, patients: Source | None, reading: Reading, horizon: int) -> Imported:
-    typist = Typist(reading)
-    read = read_days(diary, patients, typist)
-    if not len(read.days):
-        raise Refusal("The diary has no entries.")
-    visit_rows = read_rows(visits, "visits", reading, typist.findings)
-    cohort = Cohort(read.days, _visits(visit_rows, read.days, typist.findings), horizon, read.followup_end)
-    first, stop = cohort.visit_rows
-    if silent := int((first == stop).sum()):
-        typist.findings.append(
-            f"{silent:,} of {len(first):,} visits have no diary entry on their day or the {horizon} before. "
-            "No rule can catch them; they count as missed."
-        )
-    return replace(_screened(cohort, typist), long=read.long)
-
-
-def read_outcome_table(table: Source, outcome: str, patient: str | None, reading: Reading) -> Imported:
-    typist = Typist(reading)
-    days, sheet = read_table(table, patient, [outcome], typist)
-    cells = sheet[outcome]
-    labels = read_numbers(cells, ".", lambda: False, outcome)
-    labels[cells.matching(_BAD)], labels[cells.matching(_GOOD)] = 1, 0
-    label = cells.spread(labels, np.nan)
-    if (unclear := ~np.isin(label, (0, 1)) & (cells.codes >= 0)).any():
-        where = cells_at(cells, sheet.row_numbers, unclear)
-        raise Refusal(f"{sheet.title}: {outcome} must be 1 or 0 (or yes or no), but has {where}.")
-    if (empty := np.isnan(label)).any():
-        typist.findings.append(f"Rows without an outcome are left out: {some(sheet.row_numbers[empty])}.")
-    if empty.all():
-        raise Refusal(f"{sheet.title} has no rows with an outcome.")
-    return _screened(table_cohort(days.take(~empty), label[~empty] == 1), typist)
-
+from diaries.trust import with_span
 
 _BAD, _GOOD = r"(?i)^(tested_)?pos(itive)?$", r"(?i)^(tested_)?neg(ative)?$"
 
 
-def _screened(cohort: Cohort, typist: Typist) -> Imported:
-    return Imported(cohort.described_by(screened(cohort)), typist.findings)
+@dataclass(frozen=True, eq=False)
+class Imported:
+    record: Record
+    cohort: Cohort  # of that record
+    findings: list[Finding]
+    long: bool = False  # the diary had one row per item
+    date_order: Order | None = None  # as the diary's own dates show it
 
 
-def _visits(rows: Rows, days: Days, findings: list[str]) -> Visits:
-    sheet = rows.sheet
-    if not len(sheet):
-        hint = " Does the where filter match any row?" if rows.layout.where else ""
-        raise Refusal(f"{sheet.title} has no visits, so there is nothing to learn from.{hint}")
-    patient = rows.patient_numbers(days.patient_ids)
-    if (strangers := patient < 0).any():
-        where = cells_at(sheet[rows.layout.patient], sheet.row_numbers, strangers)
-        if not np.isin(patient, days.patient).any():
-            raise Refusal(
-                f"{sheet.title}: no visit matches a patient of the diary ({where}). "
-                f"The diary's patients are {some(days.patient_ids)}."
-            )
-        findings.append(f"{sheet.title}: visits that match no patient are left out ({where}).")
-    matched = np.flatnonzero(~strangers)
-    kept = matched[np.unique(day_keys(patient, rows.day)[matched], return_index=True)[1]]
-    if len(kept) < len(matched):
-        findings.append(f"{sheet.title}: {len(matched) - len(kept)} visits repeat a patient and day, and count once.")
-    details = {
-        entries.name: entries.cells.spread(np.array(entries.cells.distinct), "")[kept]
-        for entries in replace(rows, layout=rows.layout.model_copy(update={"item": ""})).entries(patient, [])
-    }
-    return Visits(patient[kept].astype(np.int32), rows.day[kept], pd.DataFrame(details, range(len(kept)), dtype="str"))
+def read_cohort(
+    diary: Source | None,
+    visits: Source | None,
+    patients: Source | None,
+    reading: Reading,
+    horizon: int,
+    events: SideTables = (),
+    fhir: Sequence[Any] = (),
+    facts: Mapping[str, Facts] = {},
+) -> Imported:
+    """`facts` are the settings' `knowledge.columns`. They help to find each column's type, and are not applied."""
+    job = Job(reading, facts)
+    read = read_record(Sources(diary, patients, visits, events, fhir), job)
+    if not len(read.record.moments.day):
+        raise Refusal("The diary has no entries.")
+    if not read.record.visits:
+        raise Refusal("There are no unplanned visits, so there is nothing to learn from. Give a visits file.")
+    cohort = Cohort.of(read.record, horizon)
+    if repeated := len(read.record.visits) - len(cohort.visits):
+        job.note(f"{repeated:,} visits fall on the day of another, or belong to its stay, and count with it.")
+    first, stop = cohort.visit_rows
+    if silent := int((first == stop).sum()):
+        job.note(
+            f"{silent:,} of {len(first):,} visits have no diary entry on their day or the {horizon} before. "
+            "No rule can catch them; they count as missed."
+        )
+    return replace(_screened(read.record, cohort, job), long=read.long, date_order=read.date_order)
+
+
+def read_outcome_table(
+    table: Source, outcome: str, patient: str | None, reading: Reading, facts: Mapping[str, Facts] = {}
+) -> Imported:
+    """Each row with an outcome of 1 is a visit of its own."""
+    job = Job(reading, facts)
+    read = read_table(table, patient, job, [outcome])
+    rows, record = read.rows, read.record
+    cells, title = rows.sheet[outcome], rows.sheet.title
+    labels = read_numbers(cells, rows.sheet, ".")
+    labels[cells.matching(_BAD)], labels[cells.matching(_GOOD)] = 1, 0
+    label = cells.spread(labels, np.nan)
+    if (unclear := ~np.isin(label, (0, 1)) & cells.filled).any():
+        raise Refusal(
+            str(rows.quoting(f"{title}: {outcome} must be 1 or 0 (or yes or no), but has {{}}.", unclear, outcome))
+        )
+    if (empty := np.isnan(label)).any():
+        job.note(f"Rows without an outcome are left out: {some(rows.sheet.row_numbers[empty])}.")
+    if empty.all():
+        raise Refusal(f"{title} has no rows with an outcome.")
+    positive = record.moments.take(label == 1)
+    visits = list(map(Visit, record.patient_ids[positive.patient], positive.day.tolist()))
+    record = replace(record.of_moments(~empty), visits=visits)
+    return _screened(record, Cohort.of(record, 0), job)
+
+
+def _screened(record: Record, cohort: Cohort, job: Job) -> Imported:
+    catalogue = Catalogue(with_span(measure, record) for measure in screened(cohort))
+    return Imported(record.described_by(catalogue), cohort.described_by(catalogue), job.findings)

@@ -1,151 +1,222 @@
-"""Which patient and day each row of a file is about, and which items it holds."""
+"""Which patient and time each row of a file is about. A row that cannot be placed is refused or doubted."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from fnmatch import fnmatchcase
 
 import numpy as np
 
-from diaries.days import Integers, Numbers
-from diaries.errors import Refusal
+from diaries.days import Integers, Mask, day_number, iso_date
+from diaries.errors import NeedsSetting, Refusal
+from diaries.findings import MOST_EXAMPLES, Example, Finding
 from diaries.ids import loose_id as loose_id
 from diaries.ids import match_ids as match_ids
 from diaries.measures import column_key
-from diaries.reading.columns import Entries
-from diaries.reading.dates import read_dates
-from diaries.reading.files import Request, Source, open_sheet
-from diaries.reading.layout import FileLayout, Reading
-from diaries.reading.sheet import MOST_COLUMNS, Sheet, cells_at, some
+from diaries.reading.dates import BARE_NUMBER, Times, either_order, read_clock, read_times
+from diaries.reading.files import Source, open_sheet
+from diaries.reading.job import Job
+from diaries.reading.layout import FileLayout
+from diaries.reading.sheet import Cells, Request, Sheet, some
+from diaries.record import NO_TIME, Doubt
 
-_CONVENTIONAL = re.compile(
-    r"(symptom|drug)_\w+|wellbeing|note|birth_year|sex|primary_tumor|therapy_form|diagnosis|followup_end|cause"
-)
-_PLAIN = FileLayout.model_construct()
+PLAIN = FileLayout.model_construct()
+_KEYS = ("patient", "date", "time", "item", "value")
+_MOST_HEADER_ROWS = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
     sheet: Sheet
     layout: FileLayout
-    day: Integers  # zeros in a file without dates
+    times: Times
 
     @property
-    def ids(self) -> list[str]:
-        return list(self.sheet[self.layout.patient].distinct.to_pylist())
+    def patients(self) -> Cells:
+        return self.sheet[self.layout.patient]
 
     @property
     def long(self) -> bool:
         return self.layout.item in self.sheet and self.layout.value in self.sheet
 
-    def patient_numbers(self, known: Sequence[str] | np.ndarray) -> Integers:
-        """Each row's position in `known`, or -1."""
-        return self.sheet[self.layout.patient].spread(match_ids(self.ids, known), -1)
+    def take(self, kept: Mask) -> "Rows":
+        return self if kept.all() else Rows(self.sheet.take(kept), self.layout, self.times.take(kept))
 
-    def name_of(self, header: str) -> str:
-        renamed = (new for old, new in self.layout.rename.items() if column_key(old) == column_key(header))
-        name = next(renamed, header)
-        return column_key(name) if _CONVENTIONAL.fullmatch(column_key(name)) else name
+    def finding(self, text: str, rows: Integers, cells: Iterable[str]) -> Finding:
+        """About these rows, with the first few of their cells where the text has {}."""
+        examples = tuple(
+            Example(int(self.sheet.row_numbers[row]), self.patients.text(row), cell[:40])
+            for row, cell in zip(rows[:MOST_EXAMPLES], cells, strict=False)
+        )
+        return Finding(text, examples, len(rows) - len(examples))
 
-    def may_leave_empty(self, name: str) -> bool:
-        """Whether an item without entries is merely unreported, and not a column that the file lacks."""
-        headers = (column_key(self.name_of(header)) for header in self.sheet.columns if self._keeps(header))
-        return self.long or self.sheet.sparse or column_key(name) in headers
+    def quoting(self, text: str, rows: Mask, column: str) -> Finding:
+        places = np.flatnonzero(rows)
+        return self.finding(text, places, map(self.sheet[column].text, places))
 
-    def entries(self, slot: Integers, findings: list[str]) -> list[Entries]:
-        """Each item's cells under its final name. Items renamed alike become one."""
-        layout, sheet = self.layout, self.sheet
-        keys = {column_key(name) for name in (layout.patient, layout.date, layout.event or "")}
-        wide = {
-            name: cells
-            for name, cells in sheet.columns.items()
-            # A filtered export keeps other forms' columns, which are empty in the rows that are left.
-            if column_key(name) not in keys and self._keeps(name) and (len(cells.distinct) or not layout.where)
-        }
-        found: list[Entries] = []
-        if self.long:
-            found = list(self._long_entries(slot))
-            rest = [name for name in wide if column_key(name) not in map(column_key, (layout.item, layout.value))]
-            wide = {n: wide[n] for n in rest if layout.keep or _CONVENTIONAL.fullmatch(self.name_of(n))}
-            if unused := [name for name in rest if name not in wide]:
-                findings.append(f"{sheet.title} is long, so these columns are not used: {some(unused)}.")
-        found += [Entries(self.name_of(n), cells, slot, sheet.row_numbers, sheet) for n, cells in wide.items()]
-        for key, count in Counter(column_key(entries.name) for entries in found).items():
-            if count > 1:
-                raise Refusal(f"{sheet.title} has {count} columns that would be named {key}.")
-        return found
-
-    def _keeps(self, header: str) -> bool:
-        names = (column_key(header), column_key(self.name_of(header)))
-        keep = self.layout.keep
-        return keep is None or any(fnmatchcase(name, column_key(kept)) for kept in keep for name in names)
-
-    def _long_entries(self, slot: Integers) -> Iterator[Entries]:
-        sheet = self.sheet
-        items, values = sheet[self.layout.item], sheet[self.layout.value]
-        if len(items.distinct) > MOST_COLUMNS:
-            raise Refusal(f"{sheet.title} has {len(items.distinct):,} items; the limit is {MOST_COLUMNS:,}.")
-        if (nameless := (items.codes < 0) & (values.codes >= 0)).any():
-            raise Refusal(f"{sheet.title} has values without an item: {cells_at(values, sheet.row_numbers, nameless)}.")
-        order = np.argsort(items.codes, kind="stable")
-        bounds = np.searchsorted(items.codes[order], np.arange(len(items.distinct) + 1))
-        by_key: dict[str, tuple[str, list[Integers]]] = {}
-        for code, item in enumerate(items.distinct.to_pylist()):
-            if self._keeps(item):
-                name = self.name_of(item)
-                by_key.setdefault(column_key(name), (name, []))[1].append(order[bounds[code] : bounds[code + 1]])
-        for name, parts in by_key.values():
-            rows = np.sort(np.concatenate(parts))
-            yield Entries(name, values.take(rows), slot[rows], sheet.row_numbers[rows], sheet)
+    def doubt(self, row: int, measure: str, text: str, why: str) -> Doubt:
+        day = self.times.day[row]
+        return Doubt(self.patients.text(row), None if np.isnan(day) else int(day), measure, text[:60], why)
 
 
-def read_rows(
-    source: Source, role: str, reading: Reading, findings: list[str], needed: Iterable[str] | None = None
-) -> Rows:
-    """With `needed`, other columns are left unread, and a file in the plain layout is taken as well."""
-    layout: FileLayout = getattr(reading, role)
-    request = Request(role, [layout.patient, _PLAIN.patient], layout.sheet, reading.encoding)
-    if needed is not None:
-        keys = [getattr(each, key) for each in (layout, _PLAIN) for key in ("patient", "date", "item", "value")]
-        wanted = set(map(column_key, [*needed, *keys, *layout.where, *layout.rename, layout.event or "date"]))
+def open_rows(source: Source, role: str, layouts: Sequence[FileLayout], job: Job) -> tuple[Rows, Rows]:
+    """The rows that the layout's filter keeps, and those that it hides. Of several layouts, the best fit is used."""
+    marks = [layout.patient for layout in (*layouts, PLAIN)]
+    request = Request(role, marks, layouts[0].sheet, job.reading.encoding)
+    if job.known is not None and role != "visits":
+        names = [name for layout in (*layouts, PLAIN) for name in _names_in(layout)]
+        wanted = set(map(column_key, ["followup_end", *names, *(measure.name for measure in job.known)]))
         request = replace(request, wanted=lambda name: column_key(name) in wanted)
     sheet = open_sheet(source, request)
-    mapped = [layout.patient, *layout.where, *([layout.date] if role != "patients" else [])]
-    if _PLAIN.patient in sheet and not all(name in sheet for name in mapped) and needed is not None:
-        layout = _PLAIN
-    sheet = _filtered(sheet, layout)
-    patients = sheet[layout.patient]
-    day = np.zeros(len(sheet)) if role == "patients" else _days(sheet, layout, reading)
-    for name, unreadable in ((layout.patient, patients.codes < 0), (layout.date, np.isnan(day))):
+    layout = max(layouts, key=lambda layout: sum(name in sheet for name in {*_names_in(layout)}))
+    if job.scoring or sheet.sparse:
+        layout = _fitted(layout, sheet)
+    for key, name in sheet.repeats.items():
+        if column_key(name) in map(column_key, (layout.patient, layout.date)):
+            raise Refusal(f"{sheet.title} has two columns named {name}. Rename or remove one, such as {key}.")
+    sheet = sheet.take(~_header_rows(sheet, layout, dated=role != "patients"))
+    kept = _matching(sheet, layout)
+    shown, hidden = sheet.take(kept), sheet.take(~kept & job.scoring)
+    if role == "patients":
+        return undated(shown, layout), undated(hidden, layout)
+    return Rows(shown, layout, _times(shown, layout, job)), Rows(hidden, layout, _hidden_times(hidden, layout, job))
+
+
+def undated(sheet: Sheet, layout: FileLayout) -> Rows:
+    nowhere = np.full(len(sheet), np.nan)
+    return Rows(sheet, layout, Times(nowhere, np.full(len(sheet), NO_TIME, np.int16), nowhere))
+
+
+def placed(rows: Rows, job: Job, dated: bool = True) -> tuple[Mask, list[Doubt]]:
+    """Which rows have a patient and a day. Import refuses the others unless told to skip them; scoring doubts them."""
+    sheet, layout, doubts = rows.sheet, rows.layout, []
+    overlong = np.isin(sheet.row_numbers, sheet.overlong)
+    if overlong.any() and not job.scoring:
+        problem = f"{sheet.title} has more cells than its header in row {some(sheet.row_numbers[overlong])}."
+        raise Refusal(f"{problem} Look for a stray separator or quotation mark.")
+    for row in np.flatnonzero(overlong):
+        doubts.append(rows.doubt(row, "", f"row {sheet.row_numbers[row]}", "has more cells than the header"))
+    nobody, never = ~rows.patients.filled, np.isnan(rows.times.day) & dated
+    for row in np.flatnonzero(nobody):
+        doubts.append(rows.doubt(row, "", f"row {sheet.row_numbers[row]} of {sheet.title}", "names no patient"))
+    for row in np.flatnonzero(never & ~nobody):
+        text = sheet[layout.date].text(row)
+        why = "could have the day or the month first" if either_order(text) else "is no date that can be read"
+        doubts.append(rows.doubt(row, "", f'the date "{text[:40]}"', why))
+    for column, unreadable in ((layout.patient, nobody), (layout.date, never)):
         if unreadable.any():
-            problem = f"{sheet.title}: cannot read {name} in {cells_at(sheet[name], sheet.row_numbers, unreadable)}."
-            if not reading.skip_unreadable_rows or needed is not None:
-                remedy = " Correct these rows, or leave them out with --skip-unreadable-rows." if needed is None else ""
-                raise Refusal(problem + remedy)
-            findings.append(f"{problem} These rows are left out.")
-    readable = (patients.codes >= 0) & ~np.isnan(day)
-    return Rows(sheet.take(readable), layout, day[readable].astype(np.int32))
+            _account_for(rows, column, unreadable, job)
+    return ~nobody & ~never, doubts + _after_as_of(rows, job)
 
 
-def _filtered(sheet: Sheet, layout: FileLayout) -> Sheet:
+def _account_for(rows: Rows, column: str, unreadable: Mask, job: Job) -> None:
+    title, cells = rows.sheet.title, rows.sheet[column].take(unreadable)
+    finding = rows.quoting(f"{title}: cannot read {column} in {{}}.", unreadable, column)
+    if (
+        column == rows.layout.date
+        and not job.reading.day_zero
+        and unreadable.all()
+        and cells.matching(BARE_NUMBER).any()
+    ):
+        problem = f"{title}: the dates in {column} are bare numbers, such as {cells.texts[0]}."
+        remedy = "Say which date is day 0 with day_zero under [reading] in study.toml: 1960-01-01 for SAS and Stata."
+        raise NeedsSetting(problem, "day_zero", remedy)
+    unclear = next(filter(either_order, cells.texts), None) if column == rows.layout.date else None
+    if unclear:
+        problem = f"{title}, column {column}: day and month cannot be told apart (as in {unclear})."
+        remedy = "Set date_order to day-first or month-first, with --date-order or under [reading] in study.toml."
+        if not job.scoring:
+            raise NeedsSetting(problem, "date_order", remedy)
+        job.note(f"{problem} {remedy}")
+    elif job.scoring:
+        job.findings.append(finding)
+    elif unreadable.mean() > 0.5:
+        problem = f"{finding} That is most of the rows, so this may be the wrong column."
+        raise NeedsSetting(problem, "columns", "Name the right one in study.toml.")
+    elif job.reading.skip_unreadable_rows:
+        job.findings.append(replace(finding, text=f"{finding.text} These rows are left out."))
+    else:
+        remedy = "Correct these rows, or leave them out with --skip-unreadable-rows."
+        raise NeedsSetting(str(finding), "skip_unreadable_rows", remedy)
+
+
+def _after_as_of(rows: Rows, job: Job) -> list[Doubt]:
+    """Later entries are not scored. These are only later by another zone's clock, or by a slip of the pen."""
+    if job.as_of is None:
+        return []
+    times, doubts = rows.times, []
+    other_zone = (times.day > job.as_of) & (times.earliest_day <= job.as_of)
+    future = times.day > max(job.as_of, day_number(date.today())) + 1
+    for row in np.flatnonzero(other_zone | future):
+        text = f'the date "{rows.sheet[rows.layout.date].text(row)}"'
+        why = "is in the future" if future[row] else f"is after {iso_date(job.as_of)}, perhaps only by its time zone"
+        doubts.append(Doubt(rows.patients.text(row), None, "", text, why))
+    return doubts
+
+
+def _names_in(layout: FileLayout) -> list[str]:
+    return [*(getattr(layout, key) for key in _KEYS), *layout.where, *layout.rename, layout.event or layout.date]
+
+
+def _fitted(layout: FileLayout, sheet: Sheet) -> FileLayout:
+    """A live feed may use the plain names for some of the study's columns, and come filtered already."""
+    plain = {key: getattr(PLAIN, key) for key in _KEYS if getattr(layout, key) not in sheet}
+    changes = {key: name for key, name in plain.items() if name in sheet}
+    where = {name: wanted for name, wanted in layout.where.items() if name in sheet}
+    event = layout.event if layout.event and layout.event in sheet else None
+    return layout.model_copy(update=changes | {"where": where, "event": event})
+
+
+def _header_rows(sheet: Sheet, layout: FileLayout, dated: bool) -> Mask:
+    """The header again, as in joined exports, and the rows of questions that survey tools put under it."""
+    patients = sheet[layout.patient]
+    found = patients.spread(patients.matching(f"(?i)^{re.escape(layout.patient)}$"), False)
+    for row in range(min(len(sheet), _MOST_HEADER_ROWS) if dated else 0):
+        texts = [
+            cells.distinct[int(cells.codes[row])].as_py() for cells in sheet.columns.values() if cells.codes[row] >= 0
+        ]
+        patient = patients.text(row)
+        if any(text.startswith('{"ImportId"') for text in texts):
+            found[: row + 1] = True
+        elif found[:row].all() and (not patient or " " in patient) and not any(re.match(r"\W?\d", t) for t in texts):
+            found[row] = True
+    return found
+
+
+def _matching(sheet: Sheet, layout: FileLayout) -> Mask:
     kept = np.ones(len(sheet), bool)
     for name, wanted in layout.where.items():
         patterns = [wanted] if isinstance(wanted, str) else wanted
-        texts = [*sheet[name].distinct.to_pylist(), ""]
+        texts = [*sheet[name].texts, ""]
         matches = [any(fnmatchcase(text.lower(), pattern.lower()) for pattern in patterns) for text in texts]
         kept &= np.array(matches)[sheet[name].codes]
-    return sheet.take(kept)
+    return kept
 
 
-def _days(sheet: Sheet, layout: FileLayout, reading: Reading) -> Numbers:
-    days = read_dates(sheet[layout.date], reading.date_order, f"{sheet.title}, column {layout.date}")
+def _times(sheet: Sheet, layout: FileLayout, job: Job) -> Times:
+    times = read_times(sheet[layout.date], job.reading)
+    if has_clock(sheet, layout):
+        times = times._replace(minute=np.where(times.minute == NO_TIME, read_clock(sheet[layout.time]), times.minute))
     if layout.event is None:
-        return days
+        return times
     patient, events = sheet[layout.patient], sheet[layout.event]
-    if unplaced := set(events.distinct.to_pylist()) - set(layout.event_days):
+    if not job.scoring and (unplaced := set(events.texts) - set(layout.event_days)):
         raise Refusal(f"{sheet.title}: event_days gives no day for {some(sorted(unplaced))}.")
     first = np.full(len(patient.distinct) + 1, np.nan)
-    np.fmin.at(first, patient.codes, days)
-    offsets = [layout.event_days[event] for event in events.distinct.to_pylist()]
-    return first[patient.codes] + events.spread(np.array(offsets, float), np.nan)
+    np.fmin.at(first, patient.codes, times.day)
+    offsets = np.array([layout.event_days.get(event, np.nan) for event in events.texts], float)
+    day = first[patient.codes] + events.spread(offsets, np.nan)
+    return Times(day, np.full(len(day), NO_TIME, np.int16), day)
+
+
+def _hidden_times(sheet: Sheet, layout: FileLayout, job: Job) -> Times:
+    return _times(sheet, layout, job) if len(sheet) else undated(sheet, layout).times
+
+
+def has_clock(sheet: Sheet, layout: FileLayout) -> bool:
+    """Whether the layout's time column is there, and holds times of day and not, say, durations."""
+    if layout.time not in sheet:
+        return False
+    cells = sheet[layout.time]
+    return bool(cells.counts[cells.matching(r"^\d\d?:\d\d")].sum() >= 0.5 * cells.counts.sum())

@@ -1,30 +1,36 @@
 """An exported release, ready to score new diaries. It needs neither the study nor the learner."""
 
 import warnings
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from os import PathLike
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from diaries.days import Days, day_number
+from diaries.days import Days, Integers, day_number
 from diaries.errors import Refusal
+from diaries.ids import match_ids
 from diaries.measures import Catalogue
-from diaries.reading.columns import Typist
-from diaries.reading.diary import Read, read_days, read_table
 from diaries.reading.files import Source, loaded
+from diaries.reading.job import Job
 from diaries.reading.layout import Reading
 from diaries.reading.sheet import some
+from diaries.reading.sources import SideTables, Sources, read_record, read_table
+from diaries.record import Doubt, Record
 from rules.alerting.explaining import alert_table, silence_table
 from rules.alerting.policy import Alerter, AlertRule
-from rules.alerting.release import Release, TestVector, read_release
+from rules.alerting.release import LARGEST_RELEASE, Release, TestVector, read_release
+from rules.alerting.unreadable import needed_doubts, with_doubts
 from rules.causes.inference import Engine
 from rules.language.expansion import expanded, look_back
 from rules.language.matcher import Matcher
 from rules.language.parser import parse
+
+SentBefore = Mapping[int, tuple[Integers, Integers]]  # as `Alerter.alerts` takes it
 
 
 class InputWarning(UserWarning):
@@ -35,6 +41,19 @@ class InputWarning(UserWarning):
 class Scored:
     alerts: pd.DataFrame
     findings: list[str]
+    incomplete: str = ""  # why some alerts could not be looked for; the others are right
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    """A site's files as a release reads them, before any rule is tried."""
+
+    record: Record
+    days: Days
+    doubts: list[Doubt]  # about what the rules need
+    findings: list[str]
+    as_of: int | None
+    roster: bool  # something said who is enrolled
 
 
 class RuleSet:
@@ -53,7 +72,6 @@ class RuleSet:
         self._look_back = max(map(look_back, self.spelt_out))
         needed = {name for rule in self.spelt_out for name in rule.columns}
         self._needed = Catalogue(column for column in catalogue if column.name in needed)
-        self._for_causes = Catalogue(c for c in catalogue if not c.formula and c.name not in needed)
 
     @property
     def needs_patients(self) -> bool:
@@ -61,7 +79,7 @@ class RuleSet:
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
-        file = loaded(Path(path))
+        file = loaded(Path(path), LARGEST_RELEASE)
         return cls(read_release(file.content, file.name))
 
     @property
@@ -73,38 +91,80 @@ class RuleSet:
         return max(1 + max([rules, *map(look_back, causes)]), policy.silent_days)
 
     def alerts(
-        self, diary: Source, patients: Source | None = None, cooldown: bool = True, as_of: date | str | None = None
+        self,
+        diary: Source | None = None,
+        patients: Source | None = None,
+        cooldown: bool = True,
+        as_of: date | str | None = None,
+        events: SideTables = (),
+        fhir: Sequence[Any] = (),
+        visits: Source | None = None,
     ) -> pd.DataFrame:
         """One row per alerted patient-day. What `score` finds is given as an `InputWarning`."""
-        scored = self.score(diary, patients, cooldown, as_of)
-        for finding in scored.findings:
+        scored = self.score(diary, patients, cooldown, as_of, None, events, fhir, visits)
+        for finding in filter(None, [*scored.findings, scored.incomplete]):
             warnings.warn(finding, InputWarning, stacklevel=2)
         return scored.alerts
 
     def score(
         self,
-        diary: Source,
+        diary: Source | None = None,
         patients: Source | None = None,
         cooldown: bool = True,
         as_of: date | str | None = None,
         date_order: str | None = None,
+        events: SideTables = (),
+        fhir: Sequence[Any] = (),
+        visits: Source | None = None,
     ) -> Scored:
-        """With `as_of`, later entries are ignored, and patients who are silent on that day raise an alert."""
-        today = None if as_of is None else day_number(as_of)
+        """With `as_of`, later entries are ignored, and patients who are silent on that day raise an alert.
+
+        `events` are side tables. With `visits`, days inside a stay raise no alert.
+        """
+        return self.judge(self.read(Sources(diary, patients, visits, events, fhir), as_of, date_order), cooldown)
+
+    def read(self, sources: Sources, as_of: date | str | None = None, date_order: str | None = None) -> Input:
+        """Refuses only a file that cannot be read at all, or that lacks a needed column."""
         reading = self.release.reading
         if date_order:
             reading = Reading.checked(reading.model_dump() | {"date_order": date_order}, "Reading")
-        typist = Typist(reading, self._needed, optional=self._for_causes)
-        read = self._read(diary, patients, typist)
-        table = self.scored_days(read.days if today is None else read.days.take(read.days.day <= today), cooldown)
-        if today is not None and len(silent := self.alerter.silent(read.days, today, read.followup_end)):
-            silences = silence_table(self.alerter, read.days.patient_ids[silent], today)
-            table = pd.concat([table, silences]).fillna("").sort_values(["patient_id", "date"])
-        return Scored(table.reset_index(drop=True), typist.findings + self._findings(read, today))
+        today = None if as_of is None else day_number(as_of)
+        job = Job(reading, known=self.catalogue, as_of=today)
+        needed = list(self._needed)
+        if self.release.shape == "table" and sources.diary is not None:
+            record, roster = read_table(sources.diary, reading.diary.patient, job, needed=needed).record, True
+        else:
+            read = read_record(sources, job, needed)
+            record, roster = read.record, read.roster
+        doubts = needed_doubts(record, needed, self.spelt_out)
+        if today is not None and record.dated:
+            record = record.of_moments(record.moments.day <= today)
+            doubts = [doubt for doubt in doubts if doubt.day is None or doubt.day <= today]
+        days = record.days()
+        findings = [*map(str, job.findings), *self._findings(record, days, job)]
+        return Input(record, days, doubts, findings, today, roster)
 
-    def scored_days(self, days: Days, cooldown: bool = True) -> pd.DataFrame:
-        matcher = Matcher(days.described_by(self.catalogue))
-        table = alert_table(self.alerter, self.alerter.alerts(matcher, cooldown), matcher)
+    def judge(self, given: Input, cooldown: bool = True, sent: SentBefore | None = None) -> Scored:
+        """The rules' alerts, those that ask a person to look at a value, and those for silence."""
+        days, today, incomplete = given.days, given.as_of, ""
+        table = self.scored_days(days, cooldown, sent)
+        table = with_doubts(table, _at_home(given), self.alerter, _newest_day(given) if days.dated else None)
+        if today is not None and days.dated and self.release.policy.silent_days:
+            silent = self.alerter.silent(days, today, given.record.followup_end, given.record.in_hospital)
+            if len(silent):
+                table = pd.concat([table, silence_table(self.alerter, days.patient_ids[silent], today)]).fillna("")
+            if not given.roster:
+                incomplete = (
+                    "Silent patients with no row in the diary could not be looked for, since nothing says who is "
+                    "enrolled. Give a patients file. All other alerts were raised."
+                )
+        if given.doubts or today is not None:
+            table = table.sort_values(["patient_id", "date"], kind="stable")
+        return Scored(table.reset_index(drop=True), given.findings, incomplete)
+
+    def scored_days(self, days: Days, cooldown: bool = True, sent: SentBefore | None = None) -> pd.DataFrame:
+        matcher = Matcher(days if self._describes(days) else days.described_by(self.catalogue))
+        table = alert_table(self.alerter, self.alerter.alerts(matcher, cooldown, sent), matcher)
         if self._causes:
             table["cause"] = self._causes.likeliest(matcher, table.index.to_numpy())
         return table
@@ -120,19 +180,36 @@ class RuleSet:
 
         return [vector.name for vector in self.release.test_vectors if not passes(vector)]
 
-    def _read(self, diary: Source, patients: Source | None, typist: Typist) -> Read:
-        if self.release.shape != "table":
-            return read_days(diary, patients, typist)
-        days = read_table(diary, typist.reading.diary.patient, [], typist)[0]
-        return Read(days, np.full(len(days.patient_ids), np.nan), False, [])
+    def _describes(self, days: Days) -> bool:
+        """Whether these are the release's measures, some of which may have arrived in a side table."""
+        theirs, ours = ([replace(m, source="diary") for m in each] for each in (days.catalogue, self.catalogue))
+        return theirs == ours
 
-    def _findings(self, read: Read, today: int | None) -> list[str]:
+    def _findings(self, record: Record, days: Days, job: Job) -> list[str]:
         findings = []
-        if unknown := [name for name in read.unknown if name not in self.catalogue]:
-            findings.append(f"No rule of this release reads: {some(unknown, 200)}.")
-        if self.release.policy.silent_days and today is None:
+        if job.unknown:
+            findings.append(f"No rule of this release reads: {some(dict.fromkeys(job.unknown), 200)}.")
+        if len(days) and (empty := [measure.name for measure in self._needed if not len(record.load(measure.name))]):
+            findings.append(f"The rules need these, which have no value at all here: {some(empty, 200)}.")
+        if self.release.policy.silent_days and job.as_of is None:
             findings.append("Silent patients were not looked for. Give today's date as as-of.")
-        day, needed = read.days.day, 1 + self._look_back
-        if len(day) and (covered := int(day.max() - day.min()) + 1) < needed:
+        needed = 1 + self._look_back
+        if len(days) and (covered := int(days.day.max() - days.day.min()) + 1) < needed:
             findings.append(f"The diary covers {covered} of the {needed} days that the rules look at.")
         return findings
+
+
+def _at_home(given: Input) -> list[Doubt]:
+    """Nobody need be called about a value from a day in hospital."""
+    record = given.record
+    if not record.visits or not given.doubts:
+        return given.doubts
+    patient = match_ids([doubt.patient_id for doubt in given.doubts], record.patient_ids)
+    day = np.array([_newest_day(given) if doubt.day is None else doubt.day for doubt in given.doubts])
+    return [doubt for doubt, away in zip(given.doubts, record.in_hospital(patient, day), strict=True) if not away]
+
+
+def _newest_day(given: Input) -> int:
+    if given.as_of is not None:
+        return given.as_of
+    return int(given.days.day.max()) if len(given.days) else day_number(date.today())

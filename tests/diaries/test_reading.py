@@ -98,7 +98,7 @@ def test_a_day_keeps_the_worst_of_its_entries_and_all_notes():
 def test_a_stray_word_is_reported_with_its_row_and_the_column_stays_a_number():
     imported = read(CLEAN.replace(",55,", ",bad,"))
     assert imported.cohort.days.catalogue["wellbeing"].kind == "number"
-    assert any("row 3: 'bad'" in finding for finding in imported.findings)
+    assert any("row 3: 'bad'" in str(finding) for finding in imported.findings)
 
 
 def test_ambiguous_dates_name_the_setting_that_settles_them():
@@ -119,7 +119,7 @@ def test_a_typed_number_keeps_its_point_where_text_files_use_commas():
         (CLEAN.replace("2026-01-31", "2026-02-31"), VISITS, "row 3: '2026-02-31'"),
         (CLEAN, VISITS.replace("007", "X1"), "no visit matches a patient"),
         (CLEAN.replace("temp", "Wellbeing"), VISITS, "2 columns named wellbeing"),
-        (CLEAN + "012,2026-01-14,90\n", VISITS, "row 5 has 3 cells"),
+        (CLEAN + "012,2026-01-14,90,37,5,0,0,ok\n", VISITS, "more cells than its header in row 5"),
         (CLEAN.replace("Übel am Morgen", "x" * 20_001), VISITS, "longer than 20,000"),
         ("patient_id,date," + ",".join(f"c{n}" for n in range(5000)), VISITS, "limit is 5,000"),
         ("", VISITS, "is empty"),
