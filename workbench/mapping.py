@@ -1,6 +1,6 @@
-"""A first look at a clinic's files: their columns, a guess at the layout, and a commented study.toml."""
+"""A commented study.toml with guesses about a clinic's files, for a person to check."""
 
-import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,20 +8,19 @@ import pandas as pd
 import tomli_w
 from jinja2 import Environment
 
+from diaries.cohort import Cohort
 from diaries.errors import Refusal
-from diaries.measures import column_key
-from diaries.reading.dates import LOOKS_LIKE_DATE
-from diaries.reading.files import Request, Source, open_sheet
-from diaries.reading.outcomes import read_cohort
+from diaries.measures import Measure
+from diaries.proposals import Proposal, proposals
+from diaries.reading.files import Source
+from diaries.reading.guessing import first_look as first_look
+from diaries.reading.guessing import guessed_layout as guessed_layout
+from diaries.reading.guessing import guessed_order, side_tables_near
+from diaries.reading.job import Job
 from diaries.reading.sheet import Sheet
+from diaries.reading.sources import SideTables, Sources, read_record
+from diaries.screening import screened
 from sessions.settings import Settings
-
-_PATIENT = ("patient_id", "usubjid", "record_id", "study_id", "subject_id", "participant_id", "patient", "pid", "id")
-_ITEM, _VALUE = r"item|\w\wtestcd|code|variable|question|parameter", r"value|\w\wstresn|answer|wert"
-
-
-def first_look(source: Source, role: str) -> Sheet:
-    return open_sheet(source, Request(role, _PATIENT))
 
 
 def preview(sheet: Sheet, rows: int = 5) -> pd.DataFrame:
@@ -29,49 +28,71 @@ def preview(sheet: Sheet, rows: int = 5) -> pd.DataFrame:
     return pd.DataFrame({name: [cells.text(row) for row in shown] for name, cells in sheet.columns.items()})
 
 
-def guessed_layout(sheet: Sheet, role: str) -> dict[str, Any]:
-    """Only a proposal: it is shown to the user, and import itself never guesses a column."""
-    if not sheet.columns:
-        raise Refusal(f"{sheet.title} has no columns.")
-    names = {column_key(name): name for name in sheet.columns}
-    layout: dict[str, Any] = {
-        "patient": next((names[key] for key in _PATIENT if key in names), next(iter(sheet.columns)))
-    }
-    if role != "patients":
-        dates = {name: cells.counts[cells.matching(LOOKS_LIKE_DATE)].sum() for name, cells in sheet.columns.items()}
-        layout["date"] = names.get("date") or max(dates, key=dates.__getitem__)
-    item, value = (
-        next((names[key] for key in names if re.fullmatch(pattern, key)), None) for pattern in (_ITEM, _VALUE)
-    )
-    if role == "diary" and item and value:
-        layout |= {"item": item, "value": value}
-    if instrument := names.get("redcap_repeat_instrument"):
-        forms = sheet[instrument].distinct.to_pylist()
-        layout["where"] = {instrument: forms[0] if forms and role != "patients" else ""}
-    if role == "visits" and "visit" in names and sheet["visit"].matching("(?i)^unscheduled").any():
-        layout["where"] = {names["visit"]: "unscheduled*"}
-    return layout
-
-
-def starter_settings(diary: Source, visits: Source, patients: Source | None = None) -> str:
-    sources = {"diary": diary, "visits": visits, "patients": patients}
-    layouts = {role: guessed_layout(first_look(s, role), role) for role, s in sources.items() if s is not None}
-    settings = Settings.checked({"reading": layouts}, "The guessed layout")
-    try:
-        columns, problem = (list(read_cohort(diary, visits, patients, settings.reading, 3).cohort.days.catalogue), "")
-    except Refusal as refusal:
-        columns, problem = [], " ".join(str(refusal).split())
+def starter_settings(
+    diary: Source | None,
+    visits: Source | None,
+    patients: Source | None = None,
+    events: SideTables = (),
+    fhir: Sequence[Any] = (),
+) -> str:
+    sources = Sources(diary, patients, visits, events, fhir)
+    given = {"diary": diary, "visits": visits, "patients": patients}
+    sheets = {role: first_look(source, role) for role, source in given.items() if source is not None}
+    layouts = {role: guessed_layout(sheet, role) for role, sheet in sheets.items()}
+    tables = {name: guessed_layout(first_look(source, "events"), "events") for name, source in sources.side_tables}
+    order, nearby = None, []
+    if diary is not None:
+        order = guessed_order(sheets["diary"], layouts["diary"])
+        nearby = side_tables_near(diary, sheets["diary"], [visits, patients, *(s for _, s in sources.side_tables)])
+    reading = layouts | {"events": tables, "usual_date_order": order}
+    settings = Settings.checked({"reading": reading}, "The guessed layout")
+    measures, proposed, problem = _as_read(sources, settings)
     environment = Environment(trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True)
-    environment.filters |= {"pair": lambda value, key: _pair(key, value), "line": lambda text: " ".join(text.split())}
+    environment.filters |= {"pair": lambda value, key: _pair(key, value), "key": _key}
+    environment.filters |= {"line": lambda text: " ".join(text.split())}
     template = environment.from_string(Path(__file__).with_name("study.toml.jinja").read_text(encoding="utf-8"))
-    return template.render(layouts=layouts, columns=columns, problem=problem, settings=settings)
-
-
-def _pair(key: str, value: Any) -> str:
-    if isinstance(value, dict):
-        return f"{key} = {{ {', '.join(_pair(*item) for item in value.items())} }}"
-    return tomli_w.dumps({key: value}).strip()
+    return template.render(
+        layouts=layouts,
+        tables=tables,
+        nearby=nearby,
+        measures=measures,
+        proposals=proposed,
+        problem=problem,
+        settings=settings,
+    )
 
 
 def as_toml(settings: Settings) -> str:
     return tomli_w.dumps(settings.model_dump(mode="json", exclude_none=True))
+
+
+def _as_read(sources: Sources, settings: Settings) -> tuple[list[Measure], list[Proposal], str]:
+    """The measures and what they may mean, and what import would refuse. A few bad rows do not hide the measures."""
+    problem = ""
+    for reading in (settings.reading, settings.reading.model_copy(update={"skip_unreadable_rows": True})):
+        try:
+            cohort = Cohort.of(read_record(sources, Job(reading)).record, settings.horizon)
+        except Refusal as refusal:
+            problem = problem or str(refusal)
+        else:
+            catalogue = screened(cohort)
+            return list(catalogue), proposals(cohort.days.described_by(catalogue)), problem
+    return [], [], problem
+
+
+def _pair(key: str, value: Any) -> str:
+    return f"{_key(key)} = {_inline(value)}"
+
+
+def _key(key: str) -> str:
+    return tomli_w.dumps({key: 0}).removesuffix(" = 0\n")
+
+
+def _inline(value: Any) -> str:
+    """On one line, where the library would open a table or break a list."""
+    if isinstance(value, dict):
+        return f"{{ {', '.join(_pair(*item) for item in value.items())} }}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_inline, value))}]"
+    whole = isinstance(value, float) and value.is_integer()
+    return tomli_w.dumps({"x": int(value) if whole else value}).removeprefix("x = ").strip()

@@ -55,6 +55,18 @@ def file_name(source: Source) -> str:
     return Path(source).name if isinstance(source, str | PathLike) else ""
 
 
+def sheet_names(source: Source) -> list[str]:
+    """Empty for anything but a workbook that can be opened."""
+    if Path(file_name(source)).suffix.lower() not in WORKBOOKS:
+        return []
+    from diaries.reading.workbook import worksheets
+
+    try:
+        return worksheets((source if isinstance(source, Upload) else loaded(Path(str(source)))).content)
+    except ValueError:
+        return []
+
+
 def loaded(path: Path, largest: int = LARGEST_FILE) -> Upload:
     try:
         with path.open("rb") as file:

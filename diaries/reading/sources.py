@@ -1,6 +1,6 @@
 """A site's files become one record. Import and scoring both read through here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import PurePath
@@ -13,9 +13,9 @@ from diaries.errors import Refusal, did_you_mean
 from diaries.ids import match_ids
 from diaries.measures import Catalogue, Measure, column_key
 from diaries.reading.dates import Order, own_order
-from diaries.reading.files import Source, file_name, open_sheet
+from diaries.reading.files import Source, file_name, open_sheet, sheet_names
 from diaries.reading.job import Job
-from diaries.reading.layout import FileLayout
+from diaries.reading.layout import FileLayout, Reading
 from diaries.reading.rows import PLAIN, Rows, open_rows, undated
 from diaries.reading.sheet import Cells, Request, some
 from diaries.reading.tables import Table, read_dated, read_patients, read_plain
@@ -67,7 +67,7 @@ def read_record(sources: Sources, job: Job, needed: Sequence[Measure] = ()) -> R
         patients = read_patients(open_rows(sources.patients, "patients", [reading.patients], job)[0], job)
         records.append(_describing(patients, merged(records), job))
     enrolled = merged(records).patient_ids
-    side_tables = [_side_table(name, source, enrolled, job) for name, source in sources.side_tables]
+    side_tables = [_side_table(name, source, enrolled, job) for name, source in _by_sheet(sources, reading)]
     record = merged([*records, *(table.record for table in side_tables)])
     record = _only_enrolled(record, enrolled, job)
     if sources.visits is not None:
@@ -96,6 +96,14 @@ def read_table(
         return table
     _check_present(needed, table.record, [table], None)
     return replace(table, record=_as_known(table.record, job.known))
+
+
+def _by_sheet(sources: Sources, reading: Reading) -> Iterator[tuple[str, Source]]:
+    """One workbook stands for every side table whose layout names one of its sheets."""
+    for name, source in sources.side_tables:
+        sheets = set(map(column_key, sheet_names(source))) if reading.events and name not in reading.events else set()
+        held = [table for table, layout in reading.events.items() if column_key(layout.sheet or "") in sheets]
+        yield from ((table, source) for table in held or [name])
 
 
 def _side_table(name: str, source: Source, enrolled: np.ndarray, job: Job) -> Table:

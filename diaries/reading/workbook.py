@@ -17,7 +17,7 @@ from diaries.reading.sheet import Request, Sheet, as_text, cell_text
 _PERCENT_STYLE = re.compile(rb'numFmtId="(9|10)"|formatCode="[^"]*%')
 
 
-def sheet_names(content: bytes) -> list[str]:
+def worksheets(content: bytes) -> list[str]:
     with _opened(content) as workbook:
         return list(workbook.sheet_names)
 
