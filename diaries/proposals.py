@@ -93,9 +93,8 @@ def _usual(measure: Measure, values: Numbers) -> dict[str, Any]:
 def _unit(units: list[dict[str, Any]], stated: str, median: float) -> dict[str, Any] | None:
     if stated:
         return next((unit for unit in units if re.fullmatch(unit["spelt"], stated)), None)
-    return next(
-        (unit for unit in units if "typical" in unit and unit["typical"][0] <= median <= unit["typical"][1]), None
-    )
+    by_values = (unit for unit in units if "typical" in unit)
+    return next((unit for unit in by_values if unit["typical"][0] <= median <= unit["typical"][1]), None)
 
 
 def _unit_key(unit: str) -> str:

@@ -13,7 +13,7 @@ from diaries.record import Doubt, Record
 
 _MOST_ANSWERS = 50  # a column with more is open-ended, and a new answer is no surprise
 _FAR = 10  # times the largest value in the study
-_GARBLED = "\ufffd|[ÃÂ][\x80-\xbf€-\u203aŒ-ž]"  # UTF-8 that was taken for Windows text
+_GARBLED = "\ufffd|[\xc2\xc3][\x80-\xbf\u0152-\u02dc\u2013-\u2122]"  # UTF-8 that was taken for Windows text
 
 
 def with_span(measure: Measure, record: Record) -> Measure:

@@ -31,7 +31,6 @@ class Version:
     record: Record  # as the files had it: before knowledge, corrections and the study's horizon
     test: Mask  # for each of the patient ids
     found: Iterable[Finding] = ()
-    date_order: str | None = None  # as the diary's own dates showed it
 
     @cached_property
     def cohort(self) -> Cohort:
@@ -61,7 +60,6 @@ class Version:
             "measures": list(map(asdict, record.catalogue)),
             "dated": record.dated,
             "findings": list(map(asdict, self._quotable())),
-            "date_order": self.date_order,
         }
         parts = {
             "about": json.dumps(about).encode(),
@@ -90,7 +88,7 @@ class Version:
         doubts = [Doubt(*doubt) for doubt in json.loads(part("doubts"))]
         found = [Finding(f["text"], tuple(Example(*e) for e in f["examples"]), f["more"]) for f in about["findings"]]
         record = Record(ids, moments, catalogue, load, ends, visits, doubts, about["dated"])
-        return cls(record, test, found, about["date_order"])
+        return cls(record, test, found)
 
     def _quotable(self) -> list[Finding]:
         """Only development patients' cells are ever shown or stored."""

@@ -49,7 +49,7 @@ class Reading(Model):
     events: dict[str, FileLayout] = {}  # by the side table's name, which is its file's without the ending
     fhir: FhirLayout = FhirLayout.model_construct()
     date_order: Literal["day-first", "month-first"] | None = None
-    usual_date_order: Literal["day-first", "month-first"] | None = None  # where a file's own dates do not tell
+    usual_date_order: Literal["day-first", "month-first"] | None = None  # for a diary whose own dates do not tell
     time_zone: Annotated[str, AfterValidator(_known_zone)] | None = None  # the site's; times with a zone move to it
     day_zero: datetime.date | None = None  # for dates that are bare numbers of days
     decimal: Literal[".", ","] | None = None

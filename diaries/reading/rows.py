@@ -80,7 +80,10 @@ def open_rows(source: Source, role: str, layouts: Sequence[FileLayout], job: Job
     shown, hidden = sheet.take(kept), sheet.take(~kept & job.scoring)
     if role == "patients":
         return undated(shown, layout), undated(hidden, layout)
-    return Rows(shown, layout, _times(shown, layout, job)), Rows(hidden, layout, _hidden_times(hidden, layout, job))
+    if role != "diary":
+        # Another system's file may have another order.
+        job = replace(job, reading=job.reading.model_copy(update={"usual_date_order": None}))
+    return _dated(shown, layout, job), _dated(hidden, layout, job) if len(hidden) else undated(hidden, layout)
 
 
 def undated(sheet: Sheet, layout: FileLayout) -> Rows:
@@ -194,6 +197,10 @@ def _matching(sheet: Sheet, layout: FileLayout) -> Mask:
     return kept
 
 
+def _dated(sheet: Sheet, layout: FileLayout, job: Job) -> Rows:
+    return Rows(sheet, layout, _times(sheet, layout, job))
+
+
 def _times(sheet: Sheet, layout: FileLayout, job: Job) -> Times:
     times = read_times(sheet[layout.date], job.reading)
     if has_clock(sheet, layout):
@@ -208,10 +215,6 @@ def _times(sheet: Sheet, layout: FileLayout, job: Job) -> Times:
     offsets = np.array([layout.event_days.get(event, np.nan) for event in events.texts], float)
     day = first[patient.codes] + events.spread(offsets, np.nan)
     return Times(day, np.full(len(day), NO_TIME, np.int16), day)
-
-
-def _hidden_times(sheet: Sheet, layout: FileLayout, job: Job) -> Times:
-    return _times(sheet, layout, job) if len(sheet) else undated(sheet, layout).times
 
 
 def has_clock(sheet: Sheet, layout: FileLayout) -> bool:

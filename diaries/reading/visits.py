@@ -40,7 +40,7 @@ def _discharges(rows: Rows, job: Job) -> np.ndarray:
     column = layout.discharge if named else next(usual, None)
     if column is None:
         return np.full(len(sheet), np.nan)
-    order = own_order(sheet[layout.date]) or job.reading.usual_date_order
+    order = own_order(sheet[layout.date])
     days = read_times(sheet[column], job.reading.model_copy(update={"usual_date_order": order})).day
     believable = (days >= rows.times.day) & (days <= rows.times.day + LONGEST_STAY)
     if (odd := sheet[column].filled & ~believable).any():

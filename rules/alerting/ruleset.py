@@ -23,7 +23,8 @@ from diaries.reading.sources import SideTables, Sources, read_record, read_table
 from diaries.record import Doubt, Record
 from rules.alerting.explaining import alert_table, silence_table
 from rules.alerting.policy import Alerter, AlertRule
-from rules.alerting.release import LARGEST_RELEASE, Release, TestVector, read_release
+from rules.alerting.release import LARGEST_RELEASE, Release, read_release
+from rules.alerting.selftest import run_vectors
 from rules.alerting.unreadable import needed_doubts, with_doubts
 from rules.causes.inference import Engine
 from rules.language.expansion import expanded, look_back
@@ -171,14 +172,7 @@ class RuleSet:
 
     def failed_vectors(self) -> list[str]:
         """The names of the release's own test vectors that this installation gets wrong."""
-        plain = type(self)(self.release.model_copy(update={"reading": Reading()}))
-
-        def passes(vector: TestVector) -> bool:
-            table = plain.score(vector.diary, vector.patients, as_of=vector.as_of).alerts
-            found = list(zip(table["date"], table["action"], table["rules"], strict=True))
-            return found == [(alert.date, alert.action, ";".join(alert.rules)) for alert in vector.expected]
-
-        return [vector.name for vector in self.release.test_vectors if not passes(vector)]
+        return run_vectors(self).failed
 
     def _describes(self, days: Days) -> bool:
         """Whether these are the release's measures, some of which may have arrived in a side table."""

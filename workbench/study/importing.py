@@ -1,6 +1,6 @@
 """Files become a data version."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
@@ -8,15 +8,17 @@ import numpy as np
 
 from diaries import quality
 from diaries.errors import Refusal
+from diaries.findings import Finding
 from diaries.reading.files import Source
 from diaries.reading.outcomes import Imported, read_cohort, read_outcome_table
+from diaries.reading.sources import SideTables
 from rules.progress import Progress, no_progress
 from rules.scoring.figures import Figures
 from sessions import review
 from sessions.entries.data import Import, Worse
 from sessions.erasure import erased_among
 from sessions.holdout import TEST_SHARE, check_share, test_patients
-from sessions.settings import Changes, Settings
+from sessions.settings import Changes, Settings, merged, read_changes
 from sessions.state import State
 from sessions.store import Store
 from sessions.versions import Version
@@ -33,19 +35,23 @@ class Importing:
 
     def import_diary(
         self,
-        diary: Source,
-        visits: Source,
+        diary: Source | None = None,
+        visits: Source | None = None,
         patients: Source | None = None,
         settings: Changes | None = None,
         test_share: float = TEST_SHARE,
         simulated: bool = False,
         progress: Progress = no_progress,
+        events: SideTables = (),
+        fhir: Sequence[Any] = (),
         **by: Unpack[By],
     ) -> dict[str, Any]:
         """Make the study, or add a data version to it. Each source is a path or a DataFrame."""
 
         def read(chosen: Settings) -> Imported:
-            return read_cohort(diary, visits, patients, chosen.reading, chosen.horizon)
+            return read_cohort(
+                diary, visits, patients, chosen.reading, chosen.horizon, events, fhir, chosen.knowledge.columns
+            )
 
         return self._import(read, settings, test_share, simulated, progress, by)
 
@@ -62,7 +68,7 @@ class Importing:
         """The same for one table with an outcome of 1 or 0 on each row."""
 
         def read(chosen: Settings) -> Imported:
-            return read_outcome_table(table, outcome, patient, chosen.reading)
+            return read_outcome_table(table, outcome, patient, chosen.reading, chosen.knowledge.columns)
 
         return self._import(read, settings, test_share, False, progress, by, patient)
 
@@ -102,6 +108,8 @@ class Importing:
         progress(0.05, "Reading the files")
         imported = read(settings)
         files = imported.cohort.days.catalogue
+        if imported.date_order:  # a release needs it for a night's file, whose few dates may not tell
+            changes = merged(read_changes(changes or {}), {"reading": {"usual_date_order": imported.date_order}})
         # All that can be refused is tried before a file is made.
         check_settings(before.settings, settings, files)
         progress(0.7, "Storing the data")
@@ -129,11 +137,12 @@ class Importing:
 
 def _version(imported: Imported, state: State, store: Store, test_share: float) -> Version:
     earlier = (store.version(data.digest) for data in reversed(state.data))
-    version = Version(imported.cohort, test_patients(imported.cohort, test_share, earlier), imported.findings)
+    version = Version(imported.record, test_patients(imported.cohort, test_share, earlier), imported.findings)
     for patient in (erased := erased_among(imported.cohort.days.patient_ids, state))[::-1]:
         version = version.without(patient)
     if erased:
-        version = replace(version, findings=[f"Patients who were erased earlier are left out: {len(erased)}."])
+        left_out = Finding(f"Patients who were erased earlier are left out: {len(erased)}.")
+        version = replace(version, found=[*version.found, left_out])
     if not np.any(~version.test[version.cohort.days.patient]):
         raise Refusal("No development patient has an entry, so there would be nothing to learn from.")
     return version
