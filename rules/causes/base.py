@@ -1,5 +1,6 @@
 """The three-layer knowledge base: causes, their symptoms, and the symptoms' properties."""
 
+from collections.abc import Iterator
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -43,6 +44,14 @@ class KnowledgeBase(Model):
     @property
     def names(self) -> list[str]:
         return [cause.name for cause in self.causes]
+
+    @property
+    def conditions(self) -> Iterator[tuple[str, str]]:
+        """Each condition, after the name of its cause."""
+        for cause in self.causes:
+            properties = [each for symptom in cause.symptoms for each in symptom.properties]
+            for part in (*cause.symptoms, *properties, *cause.susceptibilities):
+                yield cause.name, part.condition
 
     def two_layers(self) -> Self:
         def bare(cause: Cause) -> Cause:

@@ -1,13 +1,14 @@
 """Multi-symptom naive Bayes with specificity weighting. docs/causes.md states the formulas."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
 from diaries.days import Integers, Numbers
 from diaries.errors import Refusal, did_you_mean
 from diaries.measures import Catalogue
+from rules.causes.absence import refuted
 from rules.causes.base import KnowledgeBase, Property
 from rules.language import nodes as n
 from rules.language.english import phrase_of
@@ -26,33 +27,36 @@ def band(probability: float) -> str:
     return next(name for name, lowest in BANDS.items() if probability >= lowest)
 
 
-def refuted(condition: n.Condition) -> n.Condition:
-    """Holds where the diary shows that the condition is false, not where it merely does not say."""
-    match condition:
-        case n.Compare(n.DayCount(of, days), ">=" | ">" as operator, n.Number(count)):
-            return n.Compare(n.DayCount(refuted(of), days), ">" if operator == ">=" else ">=", n.Number(days - count))
-        case n.Compare(left, _, right):
-            return n.And((n.Reported(left), n.Reported(right), n.Not(condition)))
-        case n.OneOf(of):
-            return n.And((n.Reported(of), n.Not(condition)))
-        case n.Trend(_, of, days):
-            return n.And((n.Reported(n.Window("change", of, days)), n.Not(condition)))
-        case n.Not(of):
-            return of
-        case n.And(parts):
-            return n.any_of(map(refuted, parts))
-        case n.Or(parts):
-            return n.all_of(map(refuted, parts))
-        case n.AtLeast(count, parts):
-            return n.AtLeast(len(parts) - count + 1, tuple(map(refuted, parts)))
-    return n.Compare(n.Number(0), ">", n.Number(0))  # a word or a value that is not there proves nothing
-
-
 @dataclass(frozen=True)
 class Finding:
     name: str
     condition: n.Condition
     symptom: int  # for a property, the place of its symptom among the findings; else -1
+
+
+class RankedCause(TypedDict):
+    cause: str
+    probability: float
+    band: str
+
+
+class Driver(TypedDict):
+    finding: str
+    present: bool
+    likelihood_ratio: float  # under the first cause, over the mean of the others
+
+
+class Question(TypedDict):
+    finding: str
+    words: str
+    bits: float  # the information that its answer shares with the cause
+
+
+class Explanation(TypedDict):
+    causes: list[RankedCause]  # the likeliest first
+    findings: list[Driver]  # the strongest first
+    question: Question | None
+    weight: float
 
 
 class Engine:
@@ -73,10 +77,8 @@ class Engine:
         self.frequency = np.outer(unlisted, np.ones(len(base.causes)))
         self.specificity = np.zeros_like(self.frequency)
         for place, number, finding in listed:
-            self.frequency[place, number], self.specificity[place, number] = (
-                finding.frequency,
-                finding.specificity / 5,
-            )
+            self.frequency[place, number] = finding.frequency
+            self.specificity[place, number] = finding.specificity / 5
         self._susceptibilities = [
             (number, parse(each.condition, catalogue), each.factor)
             for number, cause in enumerate(base.causes)
@@ -97,11 +99,11 @@ class Engine:
     def observe(self, matcher: Matcher, rows: Integers) -> tuple[Integers, Numbers]:
         states = np.zeros((len(rows), len(self.findings)), np.int8)
         for place, finding in enumerate(self.findings):
-            states[matcher.fires(refuted(finding.condition))[rows], place] = ABSENT
-            states[matcher.fires(finding.condition)[rows], place] = PRESENT
+            states[matcher.holds(refuted(finding.condition, self._catalogue))[rows], place] = ABSENT
+            states[matcher.holds(finding.condition)[rows], place] = PRESENT
         priors = np.tile([cause.prior for cause in self.base.causes], (len(rows), 1))
         for number, condition, factor in self._susceptibilities:
-            priors[matcher.fires(condition)[rows], number] *= factor
+            priors[matcher.holds(condition)[rows], number] *= factor
         return states, priors
 
     def probabilities(self, states: Integers, priors: Numbers, weight: float) -> Numbers:
@@ -123,7 +125,7 @@ class Engine:
         names = np.array([*self.base.names, ""], object)
         return names[np.where((self._counted(states) == PRESENT).any(axis=1), first, -1)].tolist()
 
-    def explain(self, matcher: Matcher, row: int, answers: dict[str, bool]) -> dict[str, Any]:
+    def explain(self, matcher: Matcher, row: int, answers: dict[str, bool]) -> Explanation:
         """`answers` say, by a finding's name, what the patient has told since."""
         (states,), (priors,) = self.observe(matcher, np.array([row]))
         names = [finding.name for finding in self.findings]
@@ -143,7 +145,7 @@ class Engine:
             "weight": self.weight,
         }
 
-    def _driver(self, place: int, state: int, first: int) -> dict[str, Any]:
+    def _driver(self, place: int, state: int, first: int) -> Driver:
         likelihood = self.frequency[place] if state == PRESENT else 1 - self.frequency[place]
         others = np.delete(likelihood, first)
         return {
@@ -152,7 +154,7 @@ class Engine:
             "likelihood_ratio": float(likelihood[first] / others.mean()) if len(others) else 1.0,
         }
 
-    def _question(self, states: Integers, probability: Numbers) -> dict[str, Any] | None:
+    def _question(self, states: Integers, probability: Numbers) -> Question | None:
         """The unknown finding whose answer shares most information with the cause."""
 
         def entropy(p: Numbers) -> Numbers:

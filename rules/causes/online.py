@@ -1,7 +1,7 @@
 """The specificity weight, learned from confirmed visits, and how well the causes were predicted."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -13,13 +13,34 @@ STEP = 0.1
 HEAVIEST = 5.0
 
 
+class Accuracy(TypedDict):
+    top1: float  # the share of visits whose cause was ranked first
+    bands: dict[str, int]  # visits, by the band that their cause was given
+    misdiagnosis: float
+    weight: float
+
+
+class PairedTest(TypedDict):
+    name: str
+    only_two_layer: int  # visits whose cause only that one ranked first
+    only_three_layer: int
+    p_value: float
+
+
+class Layers(TypedDict):
+    visits: int
+    two_layer: Accuracy
+    three_layer: Accuracy
+    test: PairedTest
+
+
 @dataclass(frozen=True, eq=False)
 class Replay:
     weight: float  # after the last visit
     first: Mask  # for each visit, whether its cause was ranked first before it was learned from
     probability: Numbers  # that its cause was given
 
-    def as_dict(self) -> dict[str, Any]:
+    def as_dict(self) -> Accuracy:
         bands = [band(probability) for probability in self.probability]
         return {
             "top1": float(self.first.mean()),
@@ -41,16 +62,13 @@ def replay(engine: Engine, matcher: Matcher, rows: Integers, causes: list[int]) 
     return Replay(weight, np.array(first, bool), np.array(probability))
 
 
-def layers_compared(two: Replay, three: Replay) -> dict[str, Any]:
+def layers_compared(two: Replay, three: Replay) -> Layers:
     """Both saw the same visits, so the test is McNemar's, in its exact form."""
     from scipy.stats import binomtest
 
     only_two, only_three = int((two.first & ~three.first).sum()), int((three.first & ~two.first).sum())
     p_value = binomtest(only_three, only_two + only_three).pvalue if only_two + only_three else 1.0
-    test = {"name": "exact McNemar", "only_two_layer": only_two, "only_three_layer": only_three}
-    return {
-        "visits": len(two.first),
-        "two_layer": two.as_dict(),
-        "three_layer": three.as_dict(),
-        "test": test | {"p_value": float(p_value)},
-    }
+    test = PairedTest(
+        name="exact McNemar", only_two_layer=only_two, only_three_layer=only_three, p_value=float(p_value)
+    )
+    return Layers(visits=len(two.first), two_layer=two.as_dict(), three_layer=three.as_dict(), test=test)

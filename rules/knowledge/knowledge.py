@@ -12,7 +12,7 @@ from diaries.measures import Catalogue, Measure, column_key
 from diaries.model import Model
 from rules.language import nodes as n
 from rules.language.expansion import expanded
-from rules.language.parser import parse_value
+from rules.language.parser import RuleError, parse_value
 
 OUTCOME = "outcome"  # the causal graph's name for what is predicted
 NOT_CHOSEN = "is not among the physicians' features"
@@ -42,26 +42,35 @@ class Knowledge(Model):
 
     def check(self, files: Catalogue) -> None:
         """Refuse what `applied` would leave out."""
-        catalogue = self.applied(files)
+        if faults := self.faults(files):
+            raise Refusal(faults[0])
+
+    def faults(self, files: Catalogue) -> list[str]:
+        """A message for each part that does not fit these files."""
+        catalogue, faults = self.applied(files), []
         try:
             order = self._order()
             TopologicalSorter(self.parents).prepare()
         except CycleError as cycle:
-            raise Refusal(f"These go round in a circle: {' → '.join(cycle.args[1])}.") from None
-        for name in order:
-            if name in files or name not in catalogue:
+            return [f"These go round in a circle: {' → '.join(cycle.args[1])}."]
+        for name in (name for name in order if name in files or name not in catalogue):
+            try:
                 self._derived(name, files, catalogue)
-        nodes = {name for edge in self.graph for name in edge if column_key(name) != OUTCOME}
+            except RuleError as error:
+                faults.append(f"The {'group' if name in self.groups else 'formula'} {name}: {error.problem}")
+            except Refusal as refusal:
+                faults.append(str(refusal))
+        nodes = [name for edge in self.graph for name in edge if column_key(name) != OUTCOME]
         members = [member for group in self.groups.values() for member in group]
-        for pattern in (*self.columns, *self.features, *self.allow, *nodes, *members):
+        for pattern in dict.fromkeys((*self.columns, *self.features, *self.allow, *nodes, *members)):
             if not _named([pattern], catalogue):
                 near = did_you_mean(pattern, (column.name for column in catalogue))
-                raise Refusal(f"The knowledge names {pattern}, but there is no such column.{near}")
-        for pattern, facts in self.columns.items():
-            if pattern in catalogue:
-                _check_kind(catalogue[pattern], facts)
+                faults.append(f"The knowledge names {pattern}, but there is no such column.{near}")
+        described_here = ((catalogue[name], facts) for name, facts in self.columns.items() if name in catalogue)
+        faults += filter(None, (_misfit(measure, facts) for measure, facts in described_here))
         if self.graph and OUTCOME not in self.parents:
-            raise Refusal(f"The causal graph needs a link to or from {OUTCOME}.")
+            faults.append(f"The causal graph needs a link to or from {OUTCOME}.")
+        return faults
 
     @property
     def parents(self) -> dict[str, list[str]]:
@@ -120,13 +129,14 @@ class Knowledge(Model):
         return Catalogue(replace(c, excluded=c.excluded or reason(c)) for c in catalogue)
 
 
-def _check_kind(measure: Measure, facts: Facts) -> None:
+def _misfit(measure: Measure, facts: Facts) -> str:
     if measure.kind != "number" and any(getattr(facts, key) for key in NUMBERS_ONLY):
-        raise Refusal(f"{measure.name} holds no numbers, so it cannot have a range or bands, or be combined.")
+        return f"{measure.name} holds no numbers, so it cannot have a range or bands, or be combined."
     if facts.levels and measure.kind != "category":
-        raise Refusal(f"{measure.name} holds no words, so it cannot have answers in order.")
+        return f"{measure.name} holds no words, so it cannot have answers in order."
     if measure.levels and facts.worse not in (None, "higher"):
-        raise Refusal(f"The answers of {measure.name} run from the mildest to the worst. List them in that order.")
+        return f"The answers of {measure.name} run from the mildest to the worst. List them in that order."
+    return ""
 
 
 def _named(patterns: Iterable[str], catalogue: Catalogue) -> list[str]:

@@ -7,6 +7,7 @@ from rules.causes.base import KnowledgeBase
 from rules.causes.inference import Engine, band
 from rules.causes.online import replay
 from rules.causes.xml import as_xml, from_xml
+from rules.knowledge.knowledge import Knowledge
 from tests.tables import days_of
 
 
@@ -91,3 +92,25 @@ def test_xml_round_trips():
 def test_bad_xml_is_refused(xml, message):
     with pytest.raises(Refusal, match=message):
         from_xml(xml.encode(), "x")
+
+
+@pytest.mark.parametrize(
+    ("condition", "states"),
+    [
+        ("any(symptoms, each >= 50)", [1, 0, -1, 0]),
+        ("score(2: symptom_a >= 50, 1: symptom_b >= 50) >= 2", [1, -1, -1, 0]),
+        ("score(2: symptom_a >= 50, -1: symptom_b >= 5) >= 2", [1, -1, -1, 0]),
+        ('rash >= "patchy"', [1, -1, 0, 0]),
+    ],
+)
+def test_a_group_a_score_and_a_scale_are_absent_only_where_reported_values_rule_them_out(condition, states):
+    days = days_of(
+        list("abcd"),
+        [1] * 4,
+        symptom_a=[60, 10, 10, None],
+        symptom_b=[None, None, 10, None],
+        rash=["patchy", "clear", None, None],
+    )
+    days = days.described_by(Knowledge(columns={"rash": {"levels": ["clear", "patchy"]}}).applied(days.catalogue))
+    base = KnowledgeBase(causes=[{"name": "any", "prior": 1, "symptoms": [finding("it", condition, 0.5, 1)]}])
+    assert Engine(base, days.catalogue).observe(Matcher(days), np.arange(4))[0][:, 0].tolist() == states
