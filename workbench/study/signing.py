@@ -1,0 +1,115 @@
+"""All that someone should know before signing a release off."""
+
+from dataclasses import dataclass
+
+from rules.alerting.actions import NO_RISK, Action
+from rules.alerting.budget import Burden
+from rules.alerting.release import Release
+from rules.language.nodes import Score
+from rules.scoring.workload import burden
+from sessions.entries.data import Import
+from sessions.review import DISPUTED, PROPOSED
+from workbench.study.effects import causes_approved, causes_approvers, in_service
+from workbench.study.release_changes import Contents, change_sentences, changes
+from workbench.study.view import View
+from workbench.wording import action_words, counted, headline
+
+
+@dataclass(frozen=True)
+class ToSign:
+    seen: int  # the position in the log that all this is true at; `release` takes it
+    dated: bool
+    headline: str  # on the development patients
+    rules: list[int]
+    policy: list[str]  # as sentences
+    actions: dict[str, Action]  # those that it can raise
+    burden: Burden
+    newest: int | None  # the newest release
+    changes: list[str]  # since that one
+    cautions: list[str]  # what it leaves out, and each limit of the budget that it passes
+    obstacles: list[str]  # why it cannot be released
+
+
+def to_sign(view: View, newest: Release | None) -> ToSign:
+    state, load = view.state, burden(view.assessment, view.settings.budget)
+    since = change_sentences(changes(Contents.released(newest), Contents.approved(view))) if newest else []
+    if newest and any(isinstance(entry.body, Import) for entry in state.log[newest.log_position :]):
+        since.append(f"Its figures come from data version {state.data[-1].version}, which is newer")
+    return ToSign(
+        seen=len(state.log),
+        dated=view.data.dated,
+        headline=headline(view.assessment.as_dict(), view.data.dated),
+        rules=[rule.id for rule in state.approved if in_service(state, rule)],
+        policy=_policy(view),
+        actions=_actions(view),
+        burden=load,
+        newest=newest.release if newest else None,
+        changes=since,
+        cautions=[*(f"Over budget: {sentence}" for sentence in load.over_budget), *_left_out(view)],
+        obstacles=obstacles(view),
+    )
+
+
+def obstacles(view: View) -> list[str]:
+    """A rule that was approved must not drop out of service because nobody has looked at it."""
+    found = []
+    for rule in (rule for rule in view.state.rules.values() if rule.action != NO_RISK):
+        if in_service(view.state, rule) and rule.id not in view.approved:
+            found.append(f"Approved rule {rule.id} cannot run: {view.data.read(rule.text)[1]} Edit or reject it.")
+        if rule.reopened and not rule.withdrawn:
+            found.append(f"Rule {rule.id} needs a fresh look. {rule.reopened} Accept, edit or reject it first.")
+    if causes_approved(view.state):
+        faults = ((cause, view.data.read(condition)[1]) for cause, condition in view.settings.causes.conditions)
+        found += dict.fromkeys(f"The cause {cause} cannot run: {fault} Edit it." for cause, fault in faults if fault)
+    return found if found or view.alerter.rules else ["No rule is approved, so there is nothing to release."]
+
+
+def _left_out(view: View) -> list[str]:
+    state, needed = view.state, view.settings.approvals
+    waiting = [
+        rule for rule in state.rules.values() if state.status(rule) in (PROPOSED, DISPUTED) and not rule.reopened
+    ]
+    cautions = [
+        f"Mandatory rule {rule.id} is left out: it is disputed."
+        if rule.rejects
+        else f"Mandatory rule {rule.id} is left out: it has {len(rule.accepts)} of {needed} approvals."
+        for rule in waiting
+        if rule.mandatory
+    ]
+    if others := sum(not rule.mandatory for rule in waiting):
+        cautions.append(f"Still waiting for review, and so left out: {counted(others, 'rule')}.")
+    return cautions
+
+
+def _actions(view: View) -> dict[str, Action]:
+    policy, actions = view.settings.policy, view.settings.actions
+    named = {*policy.actions, policy.action_for_unreadable(actions), *(rule.action for rule in view.alerter.rules)}
+    named |= {
+        node.milder.action
+        for rule in view.alerter.rules
+        if isinstance(node := rule.condition, Score) and node.milder is not None
+    }
+    return {name: action for name, action in actions.items() if name in named}
+
+
+def _policy(view: View) -> list[str]:
+    policy, dated = view.settings.policy, view.data.dated
+    sentences = [f"Where several rules hold on one {'day' if dated else 'row'}, the most urgent action wins."]
+    if dated and policy.cooldown_days:
+        sentences.append(f"A rule is muted for {counted(policy.cooldown_days, 'day')}, unless it is an emergency.")
+    elif dated:
+        sentences.append("There is no cooldown: a rule alerts on every day on which it holds.")
+    if policy.escalate_to:
+        sentences.append(f"Two lesser alerts on different problems become: {action_words(policy.escalate_to)}.")
+    if dated and policy.silent_days:
+        silence = counted(policy.silent_days, "day")
+        sentences.append(f"No diary entry for {silence} raises: {action_words(policy.silent_action)}.")
+    elif dated:
+        sentences.append("A patient who stops reporting raises no alert.")
+    unreadable = action_words(policy.action_for_unreadable(view.settings.actions))
+    sentences.append(f"A value that a rule needs and that cannot be read raises: {unreadable}.")
+    if causes_approved(view.state):
+        sentences.append(f"Alerts name a likely cause, as approved by {', '.join(causes_approvers(view.state))}.")
+    elif view.settings.causes.causes:
+        sentences.append("Alerts name no likely cause, since the causes are not approved.")
+    return sentences
