@@ -1,7 +1,9 @@
 """The Data, Knowledge, Settings, Causes, History and Release pages."""
 
+import pytest
+
 from sessions import Store
-from tests.paging import click, labelled, opened, text
+from tests.paging import click, labelled, opened, switch, text
 from workbench import Study
 
 __all__ = ["opened"]
@@ -25,37 +27,132 @@ def test_an_uploaded_table_is_imported_and_a_rule_that_always_fires_is_marked(op
     assert study.evaluate(ratios=[10])["learner"]["figures"]["lead_days"]["value"] is None
 
 
+def enter(app, label, value, nth=0):
+    [field for field in app.text_input if field.label == label][nth].set_value(value).run()
+
+
+def pick(app, label, value):
+    labelled(app.selectbox, label).set_value(value).run()
+
+
 def test_a_release_is_refused_if_the_set_changed_under_the_page(opened, demo):
     app = opened(demo, "release")
-    demo.add("wellbeing < 10")
-    assert "Check the set again" in click(app, "Sign off and release")
+    assert "There is no cooldown" in text(app) and "Contact the patient now" in text(app)
     click(app, "Sign off and release")
+    demo.add("wellbeing < 10")
+    assert "Check the set again" in click(app, "Sign off")
+    click(app, "Sign off and release")
+    click(app, "Sign off")
     assert [release["who"] for release in demo.releases()] == ["second"]
     assert len(app.get("download_button")) == 5
+    assert "Release 1 holds exactly this" in switch(app, "The approved set")
+    assert "Sign off and release" not in [each.label for each in app.button]
 
 
-def test_a_new_cost_is_saved_and_unchanged_forms_change_nothing(opened, demo):
-    before = demo.settings()
-    for page, parts in (
-        ("settings", [None]),
-        ("causes", [None]),
-        ("knowledge", ["Names, ranges and bands", "Groups and formulas", "What to learn from"]),
-    ):
-        app = opened(demo, page)
-        for part in parts:
-            if part:
-                app.segmented_control(key="knowledge_part").set_value(part).run()
-            assert "notice problem" not in click(app, "Save")
+def test_release_says_what_differs_and_what_is_over_budget_before_sign_off(opened, demo):
+    demo.release()
+    demo.reject(1)
+    demo.configure({"policy": {"silent_days": 2}, "budget": {"per_100_days": 0.1}})
+    shown = text(app := opened(demo, "release"))
+    assert (
+        "Rule 1 is removed" in shown and "Silent days before an alert: 0 → 2" in shown and "Call the patient" in shown
+    )
+    assert click(app, "Sign off and release").count("Over budget") == 2
+
+
+def test_unchanged_forms_change_nothing_and_do_not_say_saved(opened, demo):
+    before = demo.log()
+    for page in ("settings", "causes", "knowledge"):
+        assert "Nothing has changed" in click(opened(demo, page), "Save")
+    assert demo.log() == before
+
+
+@pytest.mark.parametrize(
+    ("page", "label", "typed", "message"),
+    [
+        ("settings", "Cost of a miss", "0", "Cost of a miss must be more than 0."),
+        ("settings", "Approvals for a rule", "21", "Approvals for a rule needs a whole number from 1"),
+        ("settings", "Time zone of the site", "Mars", "Time zone of the site: there is no time zone Mars"),
+        ("knowledge", "Plausible range", "100 to 0", "Measure wellbeing: the lower end of a range comes first."),
+        ("knowledge", "Normal range", "50", "Normal range of wellbeing: Give both ends"),
+        ("causes", "Prior", "0", "Cause infection, prior must be more than 0."),
+    ],
+)
+def test_a_bad_entry_is_refused_by_its_label_and_stays(opened, demo, page, label, typed, message):
+    app, before = opened(demo, page), demo.log()
+    enter(app, label, typed)
+    assert message in click(app, "Save")
+    assert demo.log() == before and labelled(app.text_input, label).value == typed
+
+
+def test_every_fact_is_saved_with_the_edits_of_other_measures_and_tabs_and_undone(opened, demo):
+    app, before = opened(demo, "knowledge"), demo.settings()
+    pick(app, "Measure", "symptom_cough")
+    typed = {"Unit": "points", "Normal range": "0-9,5", "Plausible range": "0 to 100", "Codes for no value": "999, UNK"}
+    for label, entry in (typed | {"Bands": "normal 0, raised 37,5", "Code": "urn:x|1"}).items():
+        enter(app, label, entry)
+    for label, option in {"Role": "other", "Worse when": "both", "Several readings on a day": "mean"}.items():
+        pick(app, label, option)
+    pick(app, "Measure", "sex")
+    enter(app, "Answers in order", "female, male")
+    switch(app, "Groups and formulas")
+    enter(app, "Formula name", "decades", -1)
+    assert "The formula decades is empty" in click(app, "Save")
+    enter(app, "Formula", "age / 10", -2)
+    assert "Saved: 11 changes" in click(app, "Save")
+    knowledge = demo.settings().knowledge
+    assert knowledge.columns["symptom_cough"].model_dump(exclude_defaults=True) == {
+        "unit": "points",
+        "code": "urn:x|1",
+        "role": "other",
+        "worse": "both",
+        "normal": (0, 9.5),
+        "plausible": (0, 100),
+        "missing": [999, "UNK"],
+        "bands": {"normal": 0, "raised": 37.5},
+        "combine": "mean",
+    }
+    assert (knowledge.columns["sex"].levels, knowledge.formulas["decades"]) == (["female", "male"], "age / 10")
+    click(app, "Undo")
     assert demo.settings() == before
+
+
+def test_a_colleagues_change_is_shown_and_kept(opened, demo):
     app = opened(demo, "settings")
-    labelled(app.number_input, "Cost of a missed day").set_value(25)
+    enter(app, "Cost of a miss", "42,5")
+    demo.configure({"costs": {"false_alarm": 2}})
+    assert "first changed this meanwhile. Cost of a false alarm: 1 → 2" in click(app, "Save")
     click(app, "Save")
-    assert demo.settings().costs.miss == 25
+    assert demo.settings().costs.model_dump() == {"miss": 42.5, "false_alarm": 2}
 
 
-def test_history_shows_a_difference_and_reverts(opened, demo):
-    demo.edit(1, "symptom_fever >= 70")
+def test_edits_of_two_causes_are_saved_together_and_approval_waits_for_them(opened, demo):
+    app = opened(demo, "causes")
+    enter(app, "Prior", "0,5")
+    assert "not saved" in click(app, "Approve for releases") and not demo.diagnosing.approval().by
+    enter(app, "New cause", "Infection")
+    assert "already a cause" in click(app, "Add the cause")
+    enter(app, "New cause", "anaemia")
+    click(app, "Add the cause")
+    enter(app, "Prior", "0.2")
+    click(app, "Save")
+    priors = {cause.name: cause.prior for cause in demo.settings().causes.causes}
+    assert (priors["infection"], priors["anaemia"]) == (0.5, 0.2)
+    assert "Approved by second" in click(app, "Approve for releases")
+    assert "Favours the first" in switch(app, "A patient's day")
+
+
+def test_history_stays_on_the_rule_through_two_reverts(opened, demo):
+    original = demo.rule(2)["rule"]
+    demo.edit(2, "symptom_fever >= 70")
+    demo.edit(2, "symptom_fever >= 60")
     app = opened(demo, "history")
-    assert "<del>80</del> <ins>70</ins>" in text(app)
-    click(app, "Revert to this version")
-    assert demo.rule(1)["rule"] == "symptom_fever >= 80"
+    pick(app, "Rule", 2)
+    assert "<del>70</del> <ins>60</ins>" in text(app) and "Approved" in text(app)
+    for version, expected in ((2, "symptom_fever >= 70"), (1, original)):
+        pick(app, "Go back to", version)
+        click(app, "Revert to this version")
+        click(app, "Revert")
+        assert demo.rule(2)["rule"] == expected
+    click(app, "Undo")
+    assert (demo.rule(2)["rule"], demo.rule(1)["version"]) == ("symptom_fever >= 70", 1)

@@ -2,17 +2,34 @@
 
 from difflib import SequenceMatcher
 from functools import partial
-from typing import Any
+from itertools import islice
 
 import streamlit as st
 from markupsafe import Markup
 
 from workbench.app import ui
-from workbench.app.session import act, pinned, study, unpin
-from workbench.wording import action_words
+from workbench.app.buttons import ask, button
+from workbench.app.form import Form
+from workbench.app.settings_form import show_effects, take_back
+from workbench.app.session import study, tell
+from workbench.study.effects import status_words
+from workbench.study.history import Step, when
 
-SHOWN = 200
-view = study().view()
+PAGE = 100
+DONE = {
+    "round": "Proposed",
+    "add": "Added",
+    "accept": "Accepted",
+    "reject": "Rejected",
+    "settle": "Settled",
+    "edit": "Edited",
+    "retype": "Retyped",
+    "revert": "Reverted",
+    "undo": "Undone",
+    "restore": "Restored",
+    "reopen": "Sent back",
+    "rename": "Renamed",
+}
 
 
 def difference(before: str, after: str) -> Markup:
@@ -23,79 +40,71 @@ def difference(before: str, after: str) -> Markup:
     return ui.joined("<{0}>{1}</{0}> ", parts)
 
 
-def when(entry: dict[str, Any]) -> str:
-    return str(entry["at"][:16].replace("T", " "))
+def ask_to_revert(rule_id: int, version: int, seen: int) -> None:
+    effects = study().undoing.rehearse_revert(rule_id, version)
+    if not effects.rules:
+        tell("info", f"Rule {rule_id} is already as it was in version {version}.")
+        return
+    title = f"Revert rule {rule_id} to version {version}?"
+    ask(title, partial(show_effects, effects), "Revert", revert, rule_id, version, seen)
 
 
 def revert(rule_id: int, version: int, seen: int) -> None:
-    act(study().revert, rule_id, version, seen=seen, done=f"Rule {rule_id} is back at what version {version} said.")
-    unpin()
+    decided = study().revert(rule_id, version, seen=seen, reason=view.get("reason", ""))
+    view.clear("reason", f"version of {rule_id}")
+    words = f"Rule {rule_id} is back at what version {version} said, and is {status_words(decided['status'])}."
+    tell("done", words, undo=partial(take_back, range(decided["position"], decided["position"] + 1)))
+
+
+def step_row(step: Step, before: Step | None) -> list[object]:
+    old, new = (before or step)["rule_words"], step["rule_words"]
+    return [
+        step["version"],
+        DONE.get(step["kind"], step["kind"]),
+        ui.joined('<span class="badge {}">{}</span>', [(step["status"], ui.STATUS[step["status"]])]),
+        "" if before and old == new else difference(old, new),
+        ui.joined(
+            '{}<div class="quiet">{}</div>', [(step["who"], step["at"][:10].replace("-", "\N{NON-BREAKING HYPHEN}"))]
+        ),
+        step["reason"] or step["reopened"],
+    ]
 
 
 def show_versions() -> None:
-    names = {id_: f"Rule {id_}: {view.data.words(rule.text)}" for id_, rule in view.state.rules.items()}
-    if not names:
-        return ui.notice("info", "There are no rules yet.")
-    rule_id = st.selectbox(
-        "Rule", names, format_func=names.__getitem__, key="history_rule", label_visibility="collapsed"
-    )
-    seen, steps, rows, before = (pinned(f"history {rule_id}", len(view.state.log)), study().history(rule_id), [], "")
-    for step in steps:
-        now = f"{view.data.words(step['text'])} Action: {action_words(step['action'])}." + (
-            " Mandatory." if step["mandatory"] else ""
+    seen, titles = study().auditing.length(), study().auditing.titles()
+    if not titles:
+        ui.notice("info", "There are no rules yet.")
+        return
+    rule_id = view.choice("rule", "Rule", titles, words=titles.__getitem__, label_visibility="collapsed")
+    steps = study().history(rule_id)
+    rows = list(map(step_row, steps, [None, *steps]))
+    ui.table(["Version", "What", "Status", "The rule, and what changed", "Who", "Why"], rows[::-1])
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        newest = steps[-1]["version"]
+        version = view.choice(
+            f"version of {rule_id}", "Go back to", range(newest, 0, -1), newest - 1, "Version {}".format, width=160
         )
-        now += f" Watches: {step['problem']}." if step["problem"] else ""
-        kind = "proposed" if step["kind"] == "round" else step["kind"]
-        rows.append(
-            [
-                step["version"],
-                kind,
-                difference(before or now, now) if now != before else "",
-                step["who"],
-                when(step),
-                step["reason"],
-            ]
-        )
-        before = now
-    ui.table(
-        ["Version", "What", "The rule: struck out is removed, underlined is added", "Who", "When (UTC)", "Why"],
-        rows[:-101:-1],
-    )
-    with st.container(horizontal=True):
-        version = st.selectbox(
-            "Version",
-            range(1, steps[-1]["version"] + 1),
-            format_func="Version {}".format,
-            width=160,
-            label_visibility="collapsed",
-        )
-        st.button("Revert to this version", icon=":material/undo:", on_click=revert, args=(rule_id, version, seen))
-    return None
+        view.text("reason", "Reason", width=280)
+        button("Revert to this version", ask_to_revert, rule_id, version, seen, role="review", icon=":material/undo:")
 
 
 def show_log() -> None:
     with st.container(horizontal=True):
-        search = st.text_input("Search", placeholder="Search names, rules and reasons", label_visibility="collapsed")
-        st.download_button(
-            "Download as CSV",
-            partial(study().log_csv, search),
-            "log.csv",
-            icon=":material/download:",
-            on_click="ignore",
-        )
-    entries = study().log(
-        search, None if search else range(max(len(view.state.log) - SHOWN, 0) + 1, len(view.state.log) + 1)
-    )
-    rows = [
-        [e["position"], when(e), e["who"], ui.in_words(e, view.data), e["reason"]] for e in entries[: -SHOWN - 1 : -1]
-    ]
-    if rows:
-        ui.table(["Entry", "When (UTC)", "Who", "What", "Why"], rows)
-    ui.text(f"At most the newest {SHOWN} are shown. The download has all." if rows else "No entry matches.", "quiet")
+        search = view.text("search", "Search", placeholder="Search for any words below", label_visibility="collapsed")
+        content = partial(study().log_csv, search)
+        st.download_button("Download as CSV", content, "log.csv", icon=":material/download:", on_click="ignore")
+    most = view.get("most", PAGE)
+    entries = list(islice(study().auditing.newest(search), most + 1))
+    if not entries:
+        ui.text("No entry matches.", "quiet")
+        return
+    rows = [[entry["position"], when(entry), entry["who"], entry["words"], entry["reason"]] for entry in entries]
+    ui.table(["Entry", "When (UTC)", "Who", "What", "Why"], rows[:most])
+    if len(entries) > most:
+        button("Show older entries", view.set, "most", most + PAGE)
 
 
+view = Form("history view")
 ui.title("History", "Nothing is ever overwritten.")
-if ui.switch("history_part", ["Versions of a rule", "The whole log"]) == "Versions of a rule":
-    show_versions()
-else:
-    show_log()
+PARTS = {"Versions of a rule": show_versions, "The whole log": show_log}
+PARTS[view.switch("part", PARTS)]()
