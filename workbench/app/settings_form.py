@@ -6,12 +6,12 @@ from typing import Any
 
 import streamlit as st
 
+from diaries.errors import Refusal
 from workbench.app import ui
 from workbench.app.buttons import ask, button
 from workbench.app.form import Form
 from workbench.app.session import study, tell
 from workbench.setting_words import changed_in_words
-from workbench.study.configuring import Stale
 from workbench.study.core import Role
 from workbench.study.effects import Effects
 from workbench.wording import counted
@@ -77,6 +77,9 @@ def _write(form: Form, changes: dict[str, Any]) -> None:
 def _unless_stale(form: Form, do: Callable[..., Effects], changes: dict[str, Any]) -> Effects:
     try:
         return do(changes, replace=True, seen=form.start, reason=form.get("reason", ""))
-    except Stale as stale:
-        form.catch_up(study().settings())
-        raise Stale(f"{stale} What you entered is still here. Check it against that, then save again.") from None
+    except Refusal as refusal:
+        now = study().settings()
+        if all(getattr(now, key) == getattr(form.start, key) for key in changes):
+            raise
+        form.catch_up(now)
+        raise Refusal(f"{refusal} What you entered is still here. Check it against that, then save again.") from None

@@ -9,6 +9,7 @@ from diaries.errors import Refusal
 from diaries.measures import Catalogue, Measure, column_key
 from diaries.words import phrase
 from rules.alerting.actions import NO_RISK
+from rules.alerting.policy import AlertRule
 from rules.knowledge.knowledge import Knowledge
 from rules.knowledge.renaming import Renaming
 from rules.language.parser import RuleError, parse
@@ -172,13 +173,8 @@ def write_settings(writer: Writer, new: Settings, files: Catalogue, author: Auth
     old = writer.state.settings
     check_settings(old, new, files)
     keys = _differing(old, new)
-    for rule_id in writer.state.rules if "actions" in keys else ():
-        for _, rule in writer.state.standings(rule_id):
-            if rule.action not in (NO_RISK, *new.actions):
-                raise Refusal(
-                    f"The action {rule.action} cannot be removed or renamed: "
-                    f"version {rule.version} of rule {rule.id} has it."
-                )
+    if old.actions.keys() - new.actions.keys():
+        _check_actions_kept(writer.state, new)
     # The first entry holds every setting, so that a later change of a default cannot change a study.
     keys = keys if writer.state.log else list(new.values)
     before, after = ({key: values[key] for key in keys} for values in (old.values, new.values))
@@ -207,6 +203,16 @@ def _check_action_names(old: Settings, new: Settings) -> None:
         for other in (NO_RISK, *new.actions):
             if other != name and column_key(other) == column_key(name):
                 raise Refusal(f"There is already an action {other}. Give {name} another name.")
+
+
+def _check_actions_kept(state: State, new: Settings) -> None:
+    """Any version of a rule may be brought back."""
+    for rule in (rule for id_ in state.rules for _, rule in state.standings(id_)):
+        for action, _ in AlertRule(rule.id, parse(rule.text), rule.action).steps:
+            if action in state.settings.actions and action not in new.actions:
+                raise Refusal(
+                    f"The action {action} cannot be removed or renamed: version {rule.version} of rule {rule.id} has it."
+                )
 
 
 def _renamed(settings: Settings, renaming: Renaming) -> Settings:

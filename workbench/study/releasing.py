@@ -78,7 +78,7 @@ class Releasing:
         """Gives the text, and writes it to `path` if there is one."""
         ruleset = self.ruleset(release)
         if format == "json":
-            text = ruleset.release.model_dump_json(indent=1) + "\n"
+            text = ruleset.release.as_json() + "\n"
         elif format == "sql":
             from rules.export.sql import as_sql
 

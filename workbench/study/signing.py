@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from rules.alerting.actions import NO_RISK, Action
 from rules.alerting.budget import Burden
 from rules.alerting.release import Release
-from rules.language.nodes import Score
 from rules.scoring.workload import burden
 from sessions.entries.data import Import
 from sessions.review import DISPUTED, PROPOSED
@@ -26,7 +25,7 @@ class ToSign:
     burden: Burden
     newest: int | None  # the newest release
     changes: list[str]  # since that one
-    cautions: list[str]  # what it leaves out, and each limit of the budget that it passes
+    cautions: list[str]  # each limit of the budget that it passes, what it leaves out, and flagged rules
     obstacles: list[str]  # why it cannot be released
 
 
@@ -45,7 +44,7 @@ def to_sign(view: View, newest: Release | None) -> ToSign:
         burden=load,
         newest=newest.release if newest else None,
         changes=since,
-        cautions=[*(f"Over budget: {sentence}" for sentence in load.over_budget), *_left_out(view)],
+        cautions=[*(f"Over budget: {sentence}" for sentence in load.over_budget), *_left_out(view), *_flagged(view)],
         obstacles=obstacles(view),
     )
 
@@ -81,14 +80,16 @@ def _left_out(view: View) -> list[str]:
     return cautions
 
 
+def _flagged(view: View) -> list[str]:
+    return [
+        f"Rule {id_} was flagged in service: {why}" for id_, why in view.state.flagged.items() if id_ in view.approved
+    ]
+
+
 def _actions(view: View) -> dict[str, Action]:
     policy, actions = view.settings.policy, view.settings.actions
-    named = {*policy.actions, policy.action_for_unreadable(actions), *(rule.action for rule in view.alerter.rules)}
-    named |= {
-        node.milder.action
-        for rule in view.alerter.rules
-        if isinstance(node := rule.condition, Score) and node.milder is not None
-    }
+    named = {*policy.actions, policy.action_for_unreadable(actions)}
+    named |= {action for rule in view.alerter.rules for action, _ in rule.steps}
     return {name: action for name, action in actions.items() if name in named}
 
 

@@ -12,11 +12,11 @@ from rules.causes.rows import as_rows, symptoms_of
 from rules.causes.xml import LARGEST_XML, from_xml
 from workbench.app import ui
 from workbench.app.buttons import ask, button
-from workbench.app.case import _cause as show_cause
+from workbench.app.case import show_cause
 from workbench.app.entries import Column
 from workbench.app.form import Form
-from workbench.app.settings_form import show_effects, show_save, tell_done
 from workbench.app.session import study, tell
+from workbench.app.settings_form import show_effects, show_save, tell_done
 from workbench.setting_words import LABELS
 from workbench.wording import counted
 

@@ -10,8 +10,8 @@ from markupsafe import Markup
 from workbench.app import ui
 from workbench.app.buttons import ask, button
 from workbench.app.form import Form
-from workbench.app.settings_form import show_effects, take_back
 from workbench.app.session import study, tell
+from workbench.app.settings_form import show_effects, take_back
 from workbench.study.effects import status_words
 from workbench.study.history import Step, when
 

@@ -12,8 +12,8 @@ from workbench.app import ui
 from workbench.app.buttons import button
 from workbench.app.entries import Column
 from workbench.app.form import Form
-from workbench.app.settings_form import row_names, show_save
 from workbench.app.session import study
+from workbench.app.settings_form import row_names, show_save
 from workbench.setting_words import FACTS, LABELS, by_name
 from workbench.typed_facts import CHOICES, NO_ORDER, fact_text, facts_for, in_brief, read_facts
 

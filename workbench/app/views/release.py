@@ -7,8 +7,8 @@ import streamlit as st
 from workbench.app import ui
 from workbench.app.buttons import ask, button
 from workbench.app.form import Form
-from workbench.app.settings_form import show_effects, tell_done
 from workbench.app.session import go, study, tell
+from workbench.app.settings_form import show_effects, tell_done
 from workbench.study.release_changes import change_sentences
 from workbench.study.releasing import Released
 from workbench.study.signing import ToSign

@@ -8,8 +8,8 @@ import streamlit as st
 from diaries.errors import Refusal
 from workbench.app import ui
 from workbench.app.form import Form
-from workbench.app.settings_form import row_names, show_save
 from workbench.app.session import study
+from workbench.app.settings_form import row_names, show_save
 from workbench.setting_words import LABELS, by_name
 from workbench.wording import action_words
 
