@@ -4,7 +4,6 @@ from diaries.model import Model
 
 
 class FhirLayout(Model):
-    # Encounter classes. One counts if it is the encounter's class now or was earlier, as in an emergency admission.
-    unplanned: list[str] = ["EMER"]
-    stays: list[str] = ["IMP", "ACUTE", "NONAC", "SS", "OBSENC"]  # while these last, the patient is not at home
+    unplanned: list[str] = ["EMER", "IMP"]  # encounter classes; one whose priority says elective never counts
+    questionnaires: list[str] | None = None  # only answers to these, each by its URL or id, are the diary
     keep: list[str] | None = None  # import only these measures, each by its code or its name

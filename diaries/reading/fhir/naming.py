@@ -1,0 +1,141 @@
+"""On import, questions become measures: named, typed by their values, and ordered or scored by their form."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from diaries.facts import described
+from diaries.measures import Kind, Measure, answer_key, column_key
+from diaries.reading.fhir.questions import Asked, Finder, as_code, slug
+from diaries.reading.fhir.shapes import Concept
+from diaries.reading.fhir.units import converted
+from diaries.reading.fhir.values import Dated, Given, Untrusted, Value, score_of, shown, unit_of, yes_or_no
+from diaries.reading.job import Job
+from diaries.reading.layout import Reading
+from diaries.scales import usual_scale
+
+Values = Counter[Value]  # how often each was given
+OF_PATIENTS = ("sex", "birth_year", "followup_end")
+_PERSONAL = re.compile(
+    r"(?i)(sur|first|last|family|given|full|middle|patient|vor|nach).?name|name.?of.?(child|patient)|^name\W*$"
+    r"|address|postal|post.?code|\bzip\b|phone|e.?mail|\bfax\b"
+)
+
+
+def is_personal(question: Asked, values: Values) -> bool:
+    """A form may ask for what Patient is stripped of."""
+    written = all(isinstance(value, str) for value in values)
+    return written and bool(_PERSONAL.search(question.link_id) or _PERSONAL.search(question.label[:30]))
+
+
+def measures_for(values: Mapping[Asked, Values], job: Job) -> dict[Asked, list[Measure]]:
+    """Each question's measures. The study's settings say what a code is called, and which unit it is wanted in."""
+    declared = [described(Measure(name, "text"), job.facts) for name in job.facts if "*" not in name]
+    finder = Finder(declared)
+    of_declared: dict[Measure, list[Asked]] = {}
+    for question in values:
+        for measure in finder.measures(question):
+            of_declared.setdefault(measure, []).append(question)
+    named = {question for questions in of_declared.values() for question in questions}
+    groups = _alike([question for question in values if question not in named])
+    taken = Counter([*OF_PATIENTS, *(column_key(measure.name) for measure in declared if measure.code)])
+    taken.update(column_key(group[0].name) for group in groups)
+    taken.update(column_key(measure.name) for measure in of_declared)
+    of_new = {described(Measure(_own_name(group[0], taken), "text"), job.facts): group for group in groups}
+    found: dict[Asked, list[Measure]] = {}
+    for told, questions in (of_declared | of_new).items():
+        given: Values = Counter()
+        for question in questions:
+            given.update(values[question])
+        measure = _described(told, questions, given, job.reading)
+        for question in questions:
+            found.setdefault(question, []).append(measure)
+    return found
+
+
+def _alike(questions: Sequence[Asked]) -> list[list[Asked]]:
+    """Those with the same first code, and items that two forms both call by the same name, are one measure."""
+    groups: list[list[Asked]] = []
+    by_mark: dict[tuple[str, ...], list[Asked]] = {}
+    for question in sorted(questions, key=lambda each: (each.table, each.codes, not each.label, each.label)):
+        marks: list[tuple[str, ...]] = [(code,) for code in question.codes[: 1 if question.table else None]]
+        if not marks or (question.own_name and not question.table):
+            marks.append((question.table, column_key(question.name)))
+        group = next((by_mark[mark] for mark in marks if mark in by_mark), None)
+        if group is None:
+            groups.append(group := [])
+        group.append(question)
+        by_mark |= dict.fromkeys(marks, group)
+    return groups
+
+
+def _own_name(question: Asked, taken: Counter[str]) -> str:
+    """Where several want one name, none gets it, so that no rule can mean the wrong one."""
+    if taken[column_key(question.name)] == 1:
+        return question.name
+    code = question.codes[0].rpartition("|")[2] if question.codes else question.table
+    name = f"{question.name}_{slug(f'x {code}').removeprefix('x_')}"
+    taken[column_key(name)] += 1
+    return name if taken[column_key(name)] == 1 else f"{name}_{taken[column_key(name)]}"
+
+
+def _described(told: Measure, questions: Sequence[Asked], values: Values, reading: Reading) -> Measure:
+    table = max(question.table for question in questions)
+    codes = [code for question in questions for code in question.codes[: 1 if question.table else None]]
+    label = next((question.label for question in questions if question.label), "")
+    plain = Measure.named(told.name, "text", "events" if table else "diary", table=table, missing=told.missing)
+    plain = replace(plain, code=told.code or as_code(codes), label=told.label or " ".join(label.split())[:200])
+    defined = max((question.definition for question in questions), key=lambda definition: len(definition.options))
+    scale = defined.scale or _scale_in(values)
+    types = {column_key(name): kind for name, kind in reading.types.items()}
+    kind = types.get(column_key(told.name)) or ("category" if told.levels else _kind(values, bool(scale)))
+    if kind == "number":
+        return _number(plain, told.unit, values)
+    if kind != "category" or told.levels:
+        return replace(plain, kind=kind, levels=told.levels)
+    scores = {words: score for words, score in scale if score is not None}
+    if scores and sorted(scores.values()) != list(range(len(scale))):
+        # Grades count from 0. Other scores stay the numbers that the form's users know, with its words as bands.
+        bands = {score: words for words, score in reversed(scores.items())}
+        return replace(plain, kind="number", bands=tuple((bands[score], score) for score in sorted(bands)))
+    levels = tuple(sorted(scores, key=scores.__getitem__) if scores else (words for words, _ in scale))
+    if not scores:  # a form may list its answers from the worst down, or not be given at all
+        usual = usual_scale(dict.fromkeys(levels, 1) or {shown(value): count for value, count in values.items()})
+        levels = tuple(level for level in usual if level in levels or not levels) or levels
+    if all(isinstance(option, Concept) and yes_or_no(option) is not None for option in defined.options or values):
+        return replace(plain, kind="number", yes_no=True)
+    is_list = not scores and (defined.item.repeats or defined.item.type == "open-choice")
+    if is_list or len(set(map(answer_key, levels))) < max(2, len(levels)):
+        return replace(plain, kind="category")
+    return replace(plain, kind="category", levels=levels, worse="higher")
+
+
+def _scale_in(values: Values) -> list[tuple[str, float | None]]:
+    """Without a form, the scores that the answers carry, and a blank for the answers that nobody has given yet."""
+    scored = {shown(v): score for v in values if isinstance(v, Concept) and (score := score_of(v)) is not None}
+    return [*sorted(scored.items()), ("", None)] if scored else []
+
+
+def _kind(values: Values, has_options: bool) -> Kind:
+    """That of most values."""
+    kinds: Counter[Kind] = Counter()
+    for value, count in values.items():
+        if isinstance(value, Concept):
+            kinds["category"] += count
+        elif isinstance(value, str):
+            kinds["category" if has_options else "text"] += count
+        elif not isinstance(value, Untrusted):
+            kinds["date" if isinstance(value, Dated) else "number"] += count
+    return max(sorted(kinds), key=lambda kind: (kinds[kind], kind == "number"), default="number")
+
+
+def _number(measure: Measure, wanted_unit: str, values: Values) -> Measure:
+    units: Counter[str] = Counter()
+    for value, count in values.items():
+        units[unit_of(value)] += count
+    unit = wanted_unit or max(sorted(filter(None, units)), key=units.__getitem__, default="")
+    is_drug = all(isinstance(value, Given | Untrusted) for value in values)
+    if is_drug and not wanted_unit and not all(given and converted(1, given, unit) for given in units):
+        return replace(measure, kind="number", yes_no=True)  # that it was given is all that every one of them says
+    return replace(measure, kind="number", unit=unit)

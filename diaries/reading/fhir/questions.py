@@ -1,0 +1,131 @@
+"""What was asked or measured, and the measure that it belongs to.
+
+A measure's `code` is `system|code`, or several with commas between them, as in a FHIR search. A questionnaire's item
+has the code `questionnaire|linkId` besides any of its own, so that it is found even where the form is not given.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from diaries.measures import Measure, column_key
+from diaries.reading.fhir.forms import Definition, Library
+from diaries.reading.fhir.shapes import Concept, Shape
+
+OBSERVATIONS, MEDICATIONS = "observations", "medications"  # the side tables
+LOINC = "http://loinc.org"
+_STANDARDS = (LOINC, "http://www.nlm.nih.gov/research/umls/rxnorm", "http://www.whocc.no/atc", "http://snomed.info/sct")
+_LONGEST_NAME = 40
+
+
+class Item(Shape, frozen=True):
+    form: str
+    link_id: str
+    text: str
+
+
+class Drug(Shape, frozen=True):
+    concept: Concept
+    reference: str = ""  # to a Medication that is not contained
+
+
+Question: TypeAlias = Concept | Item | Drug  # a Concept is an Observation's code
+
+
+@dataclass(frozen=True, eq=False)
+class Asked:
+    """A question, with all that other resources say about it."""
+
+    table: str  # empty for the diary
+    codes: tuple[str, ...]  # the best known first
+    own_name: str  # a linkId or a local code that reads as a name
+    label: str
+    link_id: str = ""
+    definition: Definition = field(default_factory=Definition)
+
+    @property
+    def name(self) -> str:
+        """What import calls it, unless another has that name."""
+        name = self.own_name or slug(self.label) or self.name_by_code
+        return name if self.table != MEDICATIONS or column_key(name).startswith("drug_") else f"drug_{name}"
+
+    @property
+    def name_by_code(self) -> str:
+        system, _, code = (self.codes[0] if self.codes else "").rpartition("|")
+        return slug(f"{system.rstrip('/').rpartition('/')[2].removesuffix('.org') or 'item'} {code}")
+
+
+def asked(question: Question, library: Library) -> Asked:
+    if isinstance(question, Item):
+        definition, link_id = library.definition(question.form, question.link_id), question.link_id
+        codes = [coding.token for coding in definition.item.code if coding.code]
+        if loinc := re.fullmatch(r"(?:.*/)?(\d{3,}-\d)", link_id):  # as LOINC's own forms name their items
+            codes.append(f"{LOINC}|{loinc[1]}")
+        forms = filter(None, (question.form.partition("|")[0], definition.form_url))
+        codes += [f"{form}|{link_id}" for form in forms] or [link_id]
+        label = definition.item.text or question.text or Concept(definition.item.code).words
+        return Asked("", tuple(dict.fromkeys(codes)), link_id if _is_wordy(link_id) else "", label, link_id, definition)
+    concept = library.medication(question.reference) or question.concept if isinstance(question, Drug) else question
+    coded = [coding for coding in concept.coding if coding.code]
+    coded.sort(key=lambda coding: (*_STANDARDS, coding.system).index(coding.system))
+    own_name = next((c.code for c in coded if c.system not in _STANDARDS and _is_wordy(c.code)), "")
+    table = MEDICATIONS if isinstance(question, Drug) else OBSERVATIONS
+    return Asked(table, tuple(coding.token for coding in coded), own_name, concept.words)
+
+
+def codes_of(measure: Measure) -> list[str]:
+    return [code.strip().replace("\\,", ",") for code in re.split(r"(?<!\\),", measure.code) if code.strip()]
+
+
+def as_code(codes: Iterable[str]) -> str:
+    return ",".join(code.replace(",", "\\,") for code in dict.fromkeys(codes))
+
+
+def slug(words: str) -> str:
+    """A name for rules, cut at the end of a word."""
+    name = "_".join(re.findall(r"[^\W_]+", re.sub(r"\[[^\[\]]*\]|\([^()]*\)", " ", words[:300]).lower()))
+    if len(name) > _LONGEST_NAME:
+        name = name[: _LONGEST_NAME + 1].rpartition("_")[0] or name[:_LONGEST_NAME]
+    return f"item_{name}" if name[:1].isdigit() else name
+
+
+class Finder:
+    """Finds a question's measures by their code, or else by name."""
+
+    def __init__(self, measures: Iterable[Measure]) -> None:
+        self._by_name = {column_key(measure.name): measure for measure in measures if not measure.formula}
+        self._by_code: dict[str, list[Measure]] = {}
+        for measure in self._by_name.values():
+            for code in codes_of(measure):
+                self._by_code.setdefault(code, []).append(measure)
+
+    def measures(self, question: Asked) -> list[Measure]:
+        # As in a search, a code without a system stands for that code in any.
+        codes = (*question.codes, *(code.rpartition("|")[2] for code in question.codes))
+        by_code = {measure.name: measure for code in codes for measure in self._by_code.get(code, ())}
+        named = self._namesake(question)
+        return list(by_code.values()) or ([named] if named and not self.mistaken_for(question) else [])
+
+    def mistaken_for(self, question: Asked) -> Measure | None:
+        """A measure with the question's name, which has another code of the same system."""
+        named = self._namesake(question)
+        systems = {code.rpartition("|")[0] for code in question.codes} - {""}
+        return named if named and any(code.rpartition("|")[0] in systems for code in codes_of(named)) else None
+
+    def _namesake(self, question: Asked) -> Measure | None:
+        for name in (question.link_id, question.own_name):
+            if column_key(name) in self._by_name:
+                return self._by_name[column_key(name)]
+        for name in (question.label, slug(question.label), question.name):
+            measure = self._by_name.get(column_key(name))
+            # Many items of many forms read "How severe?".
+            if measure and (question.table or not measure.code):
+                return measure
+        return None
+
+
+def _is_wordy(code: str) -> bool:
+    """As `nausea_2` is, but not `q1`, `PHQ-9.1` or a UUID."""
+    numbered = re.fullmatch(r"(?i)(item|question|link|id)[-_]?[\d_-]+|[\da-f-]{20,}", code)
+    return bool(re.fullmatch(r"[A-Za-z][\w-]{0,80}", code) and re.search("[A-Za-z]{3}", code)) and not numbered

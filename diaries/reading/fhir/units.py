@@ -1,0 +1,84 @@
+"""Conversion between UCUM units, by ucumvert and Pint. They load slowly, and only when two units differ."""
+
+import math
+import re
+from functools import cache, lru_cache
+from typing import Any
+
+# How people write a few units. "C" and "F" are not here: in UCUM they are the coulomb and the farad.
+_SPELLINGS = {
+    "°C": "Cel",
+    "℃": "Cel",
+    "degC": "Cel",
+    "°F": "[degF]",
+    "degF": "[degF]",
+    "mmHg": "mm[Hg]",
+    "bpm": "/min",
+    "beats/min": "/min",
+    "breaths/min": "/min",
+    "lb": "[lb_av]",
+}
+_COUNTS = ("", "1", "score", "points", "pts")
+_ANNOTATION = r"\{[^{}]*\}"
+# Pint takes these for plain numbers or moles, but what one is worth depends on the substance.
+_OF_A_SUBSTANCE = r"eq|osm|\[(?:IU|[^\]]*'U|[CPF]FU|[A-Z]+_50)\]"
+
+
+def is_count(unit: str) -> bool:
+    """Whether it names no physical unit, as `{score}` does not."""
+    return re.sub(_ANNOTATION, "", unit).strip() in _COUNTS
+
+
+def converted(value: float, unit: str, to: str) -> float | None:
+    """None if one unit cannot be had from the other."""
+    line = _line(unit, to)
+    if line is None:
+        return None
+    scale, offset = line
+    if (scale, offset) == (1, 0):
+        return value
+    # Rounded, so that 100.4 [degF] is exactly 38 Cel, and meets a threshold there.
+    result = value * scale + offset
+    return round(result, 9) if offset else float(f"{result:.12g}")
+
+
+@lru_cache(maxsize=10_000)
+def _line(unit: str, to: str) -> tuple[float, float] | None:
+    """The scale and the offset."""
+    source, target = _spelt(unit), _spelt(to)
+    if source == target or (is_count(source) and (is_count(target) or _parsed(target) is None)):
+        return 1, 0
+    if is_count(source) and source != "1":  # a score is no fraction
+        return None
+    given, wanted = _parsed(source), _parsed(target)
+    if given is None or wanted is None or re.findall(_OF_A_SUBSTANCE, source) != re.findall(_OF_A_SUBSTANCE, target):
+        return None
+    try:
+        at_0, at_50, at_100 = (
+            _registry().Quantity(x * given.magnitude, given.units).m_as(wanted.units) / wanted.magnitude
+            for x in (0.0, 50.0, 100.0)
+        )
+    except (TypeError, ValueError, ArithmeticError):
+        return None
+    return ((at_100 - at_0) / 100, at_0) if math.isclose(at_0 + at_100, 2 * at_50) else None
+
+
+def _spelt(unit: str) -> str:
+    unit = unit.strip().replace("\N{MICRO SIGN}", "u").replace("\N{GREEK SMALL LETTER MU}", "u").replace("[iU]", "[IU]")
+    return _SPELLINGS.get(unit, unit)
+
+
+def _parsed(unit: str) -> Any:
+    if len(unit) > 60 or re.search(r"[^\d/.(]\d{3}", re.sub(_ANNOTATION, "", unit)):  # Pint would work out 10*999999
+        return None
+    try:
+        return _registry().Quantity(_registry().from_ucum(unit))
+    except Exception:  # the parser has no one error for what is not a unit
+        return None
+
+
+@cache
+def _registry() -> Any:
+    from ucumvert import PintUcumRegistry
+
+    return PintUcumRegistry()
