@@ -7,6 +7,8 @@ from diaries.quality import column_quality
 from diaries.reading.layout import Reading
 from diaries.reading.outcomes import read_cohort, read_outcome_table
 from diaries.screening import DISGUISED
+from tests.alerts.releases import days_with, patients_with
+from workbench import Study
 
 
 def disguised(cohort):
@@ -46,3 +48,30 @@ def test_the_long_diary_gives_the_values_of_the_wide_one(shared_data):
 def test_an_age_of_455_is_found(shared_data):
     cohort = read_outcome_table(shared_data / "tables/sick.csv", "outcome", None, Reading()).cohort
     assert next(c for c in column_quality(cohort) if c["column"] == "age")["examples"] == [455]
+
+
+def test_every_low_glucose_of_the_long_diary_fires(shared_data, tmp_path):
+    diary, codes = shared_data / "aim94/records_long.csv", ["48", "57", "58", "59", "60", "61", "62", "63", "64"]
+    reading = {"skip_unreadable_rows": True, "diary": {"item": "code", "rename": dict.fromkeys(codes, "glucose")}}
+    study = Study(tmp_path / "aim.db", reviewer="first")
+    study.import_diary(diary, shared_data / "aim94/hypoglycaemia.csv", settings={"reading": reading})
+    study.add("glucose < 70", "emergency")
+    alerts = study.release().score(diary).alerts
+    raw = pd.read_csv(diary, dtype=str)
+    low = raw[raw["code"].isin(codes) & (pd.to_numeric(raw["value"], errors="coerce") < 70)]
+    dates = pd.to_datetime(low["date"], format="%m-%d-%Y", errors="coerce").dt.strftime("%Y-%m-%d")
+    assert set(days_with(alerts)) == set((low["patient_id"] + " " + dates).dropna())
+    assert set(low["patient_id"][dates.isna()]) <= set(patients_with(alerts, "unreadable"))
+
+
+def test_sepsis_with_its_laboratory_in_a_side_table_raises_the_same_alerts(shared_data, tmp_path):
+    folder, keys = shared_data / "sepsis", ["patient_id", "date"]
+    whole = pd.read_csv(folder / "diary.csv")
+    labs = whole.melt(keys, ["lactate", "white_cells", "creatinine"], "item").dropna()
+    vitals = whole.drop(columns=labs["item"].unique())
+    study = Study(tmp_path / "sepsis.db", reviewer="first")
+    study.import_diary(vitals, folder / "visits.csv", None, folder / "study.toml", events={"labs": labs})
+    study.add("lactate > 4 or white_cells > 20 and heart_rate > 100", "emergency")
+    expected = whole.query("lactate > 4 or (white_cells > 20 and heart_rate > 100)")
+    alerts = study.release().score(vitals, events=[labs]).alerts
+    assert days_with(alerts) == sorted(expected["patient_id"] + " " + expected["date"])
