@@ -59,7 +59,7 @@ class Cohort:
             keys = day_keys(moments.patient, moments.day)
             nearest = np.searchsorted(visit_keys, keys).clip(max=len(visit_keys) - 1)
             record = record.of_moments((visit_keys[nearest] != keys) | (moments.minute <= minute[timed][nearest]))
-        return cls(record.days(), visits, horizon, record.followup_end)
+        return cls(replace(record, visits=events).days(), visits, horizon, record.followup_end)
 
     @cached_property
     def event(self) -> Integers:

@@ -33,14 +33,19 @@ def read(*texts, **reading):
         ("Tue, 21 Apr 2026 10:30:00 GMT", "2026-04-21 10:30"),
         ("1776767400", "2026-04-21 10:30"),
         ("1776767400000", "2026-04-21 10:30"),
-        *((text, None) for text in ("1 March", "2026-04", "2026-02-30", "24197", "12", "03/04/2026", "[not completed]")),
+        *(
+            (text, None)
+            for text in ("1 March", "2026-04", "2026-02-30", "24197", "12", "03/04/2026", "[not completed]")
+        ),
     ],
 )
 def test_a_date_is_read_or_left_unread(text, expected):
     assert read(text) == [expected]
 
 
-@pytest.mark.parametrize("text", ["2026-04-21T22:30:00Z", "2026-04-21 18:30-04:00", "2026-04-22 00:30+02", "1776810600"])
+@pytest.mark.parametrize(
+    "text", ["2026-04-21T22:30:00Z", "2026-04-21 18:30-04:00", "2026-04-22 00:30+02", "1776810600"]
+)
 def test_a_time_with_a_zone_moves_to_the_sites(text):
     assert read(text, time_zone="Europe/Zurich") == ["2026-04-22 00:30"]
 
