@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -65,7 +66,7 @@ def _without_open_quotes(text: str, separator: str) -> str:
 
 
 def _table(body: bytes, separator: str, schema: pa.Schema) -> tuple[pa.Table, list[int]]:
-    """Every row, padded or cut to the header's width, and the places of those that lost a filled cell."""
+    """Every row, padded or cut to the header's width, and the places of those with too many cells."""
     ragged: dict[int, list[str]] = {}
 
     def set_aside(row: Any) -> str:
@@ -91,5 +92,8 @@ def _table(body: bytes, separator: str, schema: pa.Schema) -> tuple[pa.Table, li
     padded = [[row[place] if place < len(row) else "" for row in ragged.values()] for place in range(width)]
     regular = np.setdiff1d(np.arange(len(table) + len(ragged)), list(ragged))
     table = pa.concat_tables([table, pa.table(padded, schema=schema)])
-    overlong = [place for place, row in ragged.items() if "".join(row[width:]).strip()]
+    # An empty cell too many shifts the others as well, unless most rows end with one.
+    widths = Counter({width: len(regular)}) + Counter(map(len, ragged.values()))
+    usual = max(width, widths.most_common(1)[0][0])
+    overlong = [place for place, row in ragged.items() if len(row) > usual or "".join(row[width:]).strip()]
     return table.take(np.argsort(np.append(regular, list(ragged)))), overlong

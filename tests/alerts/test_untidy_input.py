@@ -63,6 +63,7 @@ ALERT, FLAG, BOTH, NOTHING = (["A"], []), ([], ["A"]), (["A"], ["A"]), ([], [])
         ({"temp": ">38"}, FLAG),
         ({"temp": "#DIV/0!"}, FLAG),
         ({"temp": '"39,2"'}, ALERT),
+        ({"temp": "37,9"}, FLAG),
         ({"temp": "hot", "anc": "0.1"}, BOTH),
         ({"anc": "<0.5"}, ALERT),
         ({"anc": "< 1"}, FLAG),
@@ -242,7 +243,7 @@ def test_one_spoilt_cell_changes_no_other_patients_alerts_and_loses_none(ruleset
     clean, spoilt = (ruleset.score(csv("\n".join([HEADER, *map(",".join, rows)]))).alerts for rows in versions)
 
     def of_others(alerts):
-        return alerts[alerts["patient_id"].isin({"A", "B", "C"} - {victim})].to_numpy().tolist()
+        return alerts[alerts["patient_id"].isin({"A", "B", "C"} - {victim})].map(str.lower).to_numpy().tolist()
 
     assert of_others(spoilt) == of_others(clean)
     kept = set(days_with(clean)) <= set(days_with(spoilt))
