@@ -1,12 +1,20 @@
 """What the monitor found. It holds counts and sentences, and nothing about any one patient."""
 
-from typing import Literal
+import json
+from typing import Literal, NamedTuple, Self
 
 from pydantic import Field
 
+from diaries.errors import Refusal
 from diaries.model import Model
 
 FlagKind = Literal["quiet", "noisy", "missing", "values", "answers", "unreadable", "adherence"]
+
+
+class NurseVerdict(NamedTuple):
+    date: str  # of the alert
+    rules: list[int]  # under their ids in the monitored release
+    needed: bool
 
 
 class Flag(Model):
@@ -97,8 +105,19 @@ class Report(Model):
     shadow: Shadow | None = None
     findings: list[str]
 
+    @classmethod
+    def read(cls, content: bytes, name: str) -> Self:
+        """From what `workbench monitor --json` printed."""
+        try:
+            return cls.model_validate(json.loads(content))
+        except (ValueError, RecursionError):
+            raise Refusal(f"{name} is not a report. Make one with workbench monitor --json.") from None
+
+    def flags_of(self, rule: int) -> list[Flag]:
+        return [flag for flag in self.flags if rule in flag.rules]
+
     @property
     def flagged_rules(self) -> dict[int, str]:
         """Each flagged rule, with every reason."""
-        reasons = {rule.id: [flag.message for flag in self.flags if rule.id in flag.rules] for rule in self.rules}
+        reasons = {rule.id: [flag.message for flag in self.flags_of(rule.id)] for rule in self.rules}
         return {rule: " ".join(messages) for rule, messages in reasons.items() if messages}

@@ -20,6 +20,11 @@ class JudgedAlert(Personal):
     def verdict(self) -> str:
         return {True: "needed", False: "not needed", None: "no verdict"}[self.needed]
 
+    @property
+    def words(self) -> str:
+        said = (f"Nurse's verdict: {self.verdict}", self.done and f"Done: {self.done}", self.comment)
+        return ". ".join(part.rstrip(".") for part in said if part) + "."
+
 
 class NurseFeedback(AboutPatient):
     kind: Literal["feedback"] = "feedback"

@@ -1,12 +1,18 @@
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import numpy as np
 import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
 
+from diaries.reading.sources import Sources
+from sessions.ledger.news import Run
+from sessions.ledger.store import Ledger
 from tests.studies import COMMAND, free_port, listening, small_files, small_study, workbench
+from workbench import Study
 from workbench.service.app import make_service
 
 TOKEN = "a token for this test"
@@ -32,7 +38,7 @@ def client(study):
     return TestClient(make_service(study.ruleset()), base_url="http://127.0.0.1")
 
 
-def test_the_stated_history_gives_the_alerts_of_the_whole_diary(study, client):
+def test_the_stated_history_loses_no_alert_of_the_whole_diary(study, client):
     health = client.get("/health").json()
     assert health["content_hash"] == study.releases()[0]["hash"]
     diary, _, patients = small_files(patients=4)
@@ -46,9 +52,13 @@ def test_the_stated_history_gives_the_alerts_of_the_whole_diary(study, client):
             alert for alert in client.post("/alerts", json=posted).json()["alerts"] if alert["date"] == today.date
         ]
     assert len(whole) > 5
-    assert [[a["patient_id"], a["date"], a["action"], ";".join(a["rules"])] for a in served] == whole.iloc[
-        :, :4
-    ].to_numpy().tolist()
+    # A stateless cooldown may let a repeat through early, but never loses the day on which a rule begins to fire.
+    unmuted = study.ruleset().score(diary, patients, cooldown=False).alerts
+    served, whole, unmuted = (
+        {(a["patient_id"], a["date"], a["action"]) for a in each}
+        for each in (served, whole.to_dict("records"), unmuted.to_dict("records"))
+    )
+    assert whole <= served < unmuted
 
 
 def test_no_days_at_all_is_silence(client):
@@ -70,7 +80,6 @@ def test_unknown_items_are_reported(client):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"days": [{"date": "2026-03-01", "symptom_fever": "high"}]}, "symptom_fever"),
         ({"days": [{"symptom_fever": 77}]}, "date"),
         ({"days": [{"date": "2026-03-01", "patient_id": "another"}]}, "another patient"),
         ({"patient": None}, "sex"),
@@ -109,3 +118,94 @@ def test_the_real_server_answers_and_logs_nothing_about_patients(study, tmp_path
         httpx.post(f"{url}/alerts", json=FEVERISH | {"days": [{"date": "Secret-Id"}]}, trust_env=False)
     assert answer.json()["alerts"][0]["values"] == "symptom_fever = 77; sex = male"
     assert "Release 1" in log.read_text() and "Secret-Id" not in log.read_text()
+
+
+@pytest.mark.parametrize("cell", ["high", [77], {"value": 77}, "\ud800"])
+def test_one_bad_cell_asks_a_person_and_costs_no_other_alert(client, cell):
+    posted = FEVERISH | {"days": [*FEVERISH["days"], {"date": "2026-03-02", "symptom_fever": cell}]}
+    answer = client.post("/alerts", content=json.dumps(posted), headers={"content-type": "application/json"})
+    assert [alert["rules"] for alert in answer.json()["alerts"]] == [["1"], ["unreadable"]]
+
+
+@pytest.mark.parametrize("change", [{"as_of": float("nan")}, {"days": float("inf")}, {"\ud800": 1}])
+def test_an_invalid_request_that_json_cannot_echo_is_refused(client, change):
+    answer = client.post("/alerts", content=json.dumps(FEVERISH | change), headers={"content-type": "application/json"})
+    assert answer.status_code == 422 and answer.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    "day", [{"record_id": "A", "when": "2026-03-01", "temp_c": 39}, {"date": "2026-03-01", "temp": 39}]
+)
+def test_the_releases_mapping_is_honoured(tmp_path, day):
+    diary, visits, _ = small_files()
+    diary = diary.rename(columns={"patient_id": "record_id", "date": "when"}).assign(
+        temp_c=36 + diary["wellbeing"] / 30
+    )
+    study = Study(tmp_path / "mapped.db", reviewer="first")
+    layout = {"patient": "record_id", "date": "when", "rename": {"temp_c": "temp"}}
+    study.import_diary(diary, visits, settings={"reading": {"diary": layout}})
+    study.add("temp >= 38.5", "emergency")
+    client = TestClient(make_service(study.release()), base_url="http://127.0.0.1")
+    answer = client.post("/alerts", json={"patient_id": "A", "days": [day]}).json()
+    assert [(alert["patient_id"], alert["action"]) for alert in answer["alerts"]] == [("A", "emergency")]
+
+
+def test_side_tables_and_stays_count(tmp_path):
+    diary, visits, _ = small_files()
+    labs = visits.assign(item="neutrophils", value=np.linspace(0.1, 5, len(visits)))
+    study = Study(tmp_path / "labs.db", reviewer="first")
+    study.import_diary(diary, visits, events={"labs": labs})
+    study.add("neutrophils < 0.5", "emergency")
+    client = TestClient(make_service(study.release()), base_url="http://127.0.0.1")
+    counts = [{"date": f"2026-03-0{day}", "item": "neutrophils", "value": 0.2} for day in (1, 5)]
+    stay = {"date": "2026-03-03", "discharge_date": "2026-03-08"}
+    for events in (counts, {"labs": counts}):
+        answer = client.post("/alerts", json={"patient_id": "A", "days": [], "events": events, "visits": [stay]})
+        assert [alert["date"] for alert in answer.json()["alerts"]] == ["2026-03-01"]
+
+
+@pytest.fixture
+def keeping(study, tmp_path):
+    service = make_service(study.ruleset(), TOKEN, ledger=Ledger(tmp_path / "ledger.db", create=True))
+    return TestClient(service, base_url="http://127.0.0.1", headers={"authorization": f"bearer {TOKEN}"})
+
+
+def test_with_a_ledger_an_alert_is_sent_once_and_can_be_asked_for_again(keeping):
+    (alert,) = keeping.post("/alerts", json=FEVERISH).json()["alerts"]
+    assert keeping.post("/alerts", json=FEVERISH).json()["alerts"] == []
+    assert keeping.get("/alerts").json() == {"alerts": [alert], "last": alert["sequence"]}
+    assert keeping.get("/alerts", params={"after": 10**30}).json()["alerts"] == []
+    said = {"alert_id": alert["alert_id"], "done": "called", "needed": True}
+    assert [keeping.post("/feedback", json=body).json()["added"] for body in (said, [said])] == [1, 0]
+    assert keeping.post("/feedback", json=said | {"alert_id": "other"}).status_code == 404
+
+
+def test_a_request_gets_no_other_patients_unsent_alerts(study, keeping, tmp_path):
+    ruleset, days = study.ruleset(), [{"patient_id": "Other"} | FEVERISH["days"][0]]
+    given = ruleset.read(Sources(days, [{"patient_id": "Other", "sex": "male"}]))
+    Ledger(tmp_path / "ledger.db").record(Run(ruleset, given))
+    assert [alert["patient_id"] for alert in keeping.post("/alerts", json=FEVERISH).json()["alerts"]] == ["Secret-Id"]
+
+
+def test_the_ledger_needs_the_token_on_loopback_too(study, keeping, tmp_path):
+    nobody = {"authorization": ""}
+    asked = [keeping.get("/alerts", headers=nobody), keeping.post("/feedback", json=[], headers=nobody)]
+    assert [answer.status_code for answer in asked] == [401, 401]
+    environment = {name: value for name, value in os.environ.items() if name != "WORKBENCH_TOKEN"}
+    release = study.path.with_name("release.json")
+    refused = workbench("service", release, "--ledger", tmp_path / "other.db", env=environment, timeout=60)
+    assert refused.returncode == 1 and "WORKBENCH_TOKEN" in refused.stderr
+
+
+def test_twenty_clients_at_once_get_each_alert_once(study, tmp_path):
+    command = [*COMMAND, "service", study.path.with_name("release.json"), "--ledger", tmp_path / "ledger.db"]
+    with (
+        listening(command, free_port(), tmp_path / "log", env=os.environ | {"WORKBENCH_TOKEN": TOKEN}) as url,
+        httpx.Client(base_url=url, headers={"authorization": f"Bearer {TOKEN}"}, trust_env=False, timeout=60) as client,
+        ThreadPoolExecutor(20) as pool,
+    ):
+        posts = [FEVERISH | {"patient_id": f"P{number // 2}"} for number in range(80)]
+        answers = list(pool.map(lambda posted: client.post("/alerts", json=posted).json()["alerts"], posts))
+        kept = client.get("/alerts").json()["alerts"]
+    sent = sorted((alert for alerts in answers for alert in alerts), key=lambda alert: alert["sequence"])
+    assert sent == kept and len({alert["patient_id"] for alert in sent}) == len(sent) == 40

@@ -1,145 +1,187 @@
-"""A stateless HTTP service that scores one patient's recent days against a release."""
+"""An HTTP service that scores one patient's recent days against a release. Without a ledger it keeps no state."""
 
-import hmac
+import json
 import logging
-from collections.abc import Iterable
-from datetime import date
-from typing import Any
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
 
-from fastapi import FastAPI, Request, Security
+import pandas as pd
+from anyio import from_thread, to_thread
+from fastapi import APIRouter, FastAPI, Query, Request, Response, Security
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
-from pydantic import BaseModel, ConfigDict, Field
-from starlette.datastructures import Headers
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
 
 from diaries.errors import Refusal
 from diaries.measures import column_key
-from rules.alerting.ruleset import RuleSet
+from diaries.reading.sources import Sources
+from rules.alerting.ruleset import Input, RuleSet
+from sessions.ledger.feedback import Feedback, Heard
+from sessions.ledger.store import Ledger
 from workbench.network import HostGuard, address_of, is_loopback
+from workbench.service.cds_hooks.clients import Clients
+from workbench.service.cds_hooks.routes import cds_router
+from workbench.service.dispatch import Deliver, Dispatch, Outgoing
+from workbench.service.gate import SHORTEST_TOKEN, Gate
+from workbench.service.models import Alerts, Health, Missed, Patient, Row
 
-LARGEST_BODY = 2_000_000
-SHORTEST_TOKEN = 16
-
-Cell = str | bool | int | float | None
-
-
-class Patient(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
-
-    patient_id: str = Field(min_length=1, max_length=200)
-    days: list[dict[str, Cell]] = Field(
-        max_length=5000, description="Each with a date. What is left out is unreported."
-    )
-    patient: dict[str, Cell] | None = Field(None, description="The row of the patients file, if a rule needs it.")
-    as_of: date | None = Field(None, description="Today, to look for silence. Later days are ignored.")
-    cooldown: bool = True
+_BEARER = [Security(HTTPBearer(auto_error=False))]  # only describes the token; the gate checks it
+_log = logging.getLogger(__name__)
 
 
-class Alert(BaseModel):
-    patient_id: str
-    date: str
-    action: str
-    rules: list[str]
-    recipient: str
-    message: str
-    values: str
-    cause: str = ""
-
-
-class Health(BaseModel):
-    release: int
-    content_hash: str
-    history_days: int = Field(description="Post this many calendar days, today included, for today's alert.")
-
-
-class Alerts(Health):
-    alerts: list[Alert]
-    findings: list[str] = Field(description="Such as items that the release does not know.")
-
-
-def make_service(ruleset: RuleSet, token: str | None = None, hosts: Iterable[str] = ()) -> FastAPI:
+def make_service(
+    ruleset: RuleSet,
+    token: str | None = None,
+    hosts: Iterable[str] = (),
+    ledger: Ledger | None = None,
+    shadow: RuleSet | None = None,
+    clients: Clients | None = None,
+    exposed: bool = False,
+) -> FastAPI:
+    """`clients` may call CDS Hooks. Where the service is `exposed`, off loopback, nobody else may."""
+    if ledger and not token:
+        raise Refusal("A ledger holds patients' data, so the service needs a token.")
     release = ruleset.release
-    health = {"release": release.release, "content_hash": release.content_hash, "history_days": ruleset.history_days}
+    history_days = max(each.history_days for each in (ruleset, shadow or ruleset))
+    health = Health(release=release.release, content_hash=release.content_hash, history_days=history_days)
     # The interactive pages would load scripts from another host; /openapi.json stays.
     service = FastAPI(title="Rule Workbench alerts", version=str(release.release), docs_url=None, redoc_url=None)
-    service.add_middleware(_Gate, token=token)
+    service.add_middleware(Gate, token=token, clients=clients, exposed=exposed)
     service.add_middleware(HostGuard, hosts=hosts)
-    id_columns = {
-        "patient_id",
-        *(column_key(layout.patient) for layout in (release.reading.diary, release.reading.patients)),
-    }
 
     @service.exception_handler(Refusal)
     def refuse(request: Request, refusal: Refusal) -> JSONResponse:
         return JSONResponse({"detail": str(refusal)}, 422)
 
-    @service.get("/health", response_model=Health)
-    def get_health() -> Any:
+    @service.exception_handler(RequestValidationError)
+    def refuse_invalid(request: Request, error: RequestValidationError) -> Response:
+        # The input is not echoed: it may hold NaN, or half a character, which JSON cannot.
+        faults = [{key: fault[key] for key in ("type", "loc", "msg")} for fault in error.errors()[:20]]
+        return Response(json.dumps({"detail": faults}), 422, media_type="application/json")
+
+    @service.get("/health")
+    async def get_health() -> Health:
         return health
 
-    @service.post("/alerts", response_model=Alerts, dependencies=[Security(HTTPBearer(auto_error=False))])
-    def post_alerts(posted: Patient) -> Any:
-        def row(cells: dict[str, Cell]) -> dict[str, Cell]:
-            if any(str(cells[key]) != posted.patient_id for key in cells if column_key(key) in id_columns):
-                raise Refusal("A row names another patient. Post one patient at a time.")
-            return {"patient_id": posted.patient_id} | {
-                k: v for k, v in cells.items() if column_key(k) not in id_columns
-            }
+    @service.post("/alerts", response_model=Alerts, dependencies=_BEARER)
+    async def post_alerts(posted: Patient) -> Response:
+        patient_id = posted.patient_id.strip()
+        dispatch = Dispatch(ruleset, lambda each: _read(each, posted), posted.cooldown, patient_id)
+        if ledger:
+            return _Delivery(
+                health, lambda deliver: dispatch.once(deliver, lambda: ledger, shadow and (lambda: shadow))
+            )
+        return _Delivery(health, dispatch.stateless)
 
-        patients = None if posted.patient is None and ruleset.needs_patients else [row(posted.patient or {})]
-        scored = ruleset.score(list(map(row, posted.days)), patients, posted.cooldown, posted.as_of)
-        rows = (dict(zip(scored.alerts.columns, cells, strict=True)) for cells in scored.alerts.to_numpy().tolist())
-        return health | {
-            "alerts": [row | {"rules": row["rules"].split(";")} for row in rows],
-            "findings": scored.findings,
-        }
-
+    service.include_router(cds_router(ruleset, ledger))
+    if ledger:
+        service.include_router(_ledger_routes(ledger), dependencies=_BEARER)
     return service
 
 
-class _Gate:
-    """Checks the token and the size before a body is read, and keeps patients' values out of the log."""
+def _ledger_routes(ledger: Ledger) -> APIRouter:
+    routes = APIRouter()
 
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app, self._token = app, token
+    @routes.get("/alerts", response_model=Missed)
+    def get_alerts(after: Annotated[int, Query(ge=0)] = 0, limit: Annotated[int, Query(ge=1, le=10_000)] = 1000) -> Any:
+        """What the ledger holds after a sequence number, for a receiver that has missed some."""
+        messages = ledger.messages(after, limit)
+        alerts = [message._asdict() | {"rules": message.rules.split(";")} for message in messages]
+        return {"alerts": alerts, "last": messages[-1].sequence if messages else after}
+
+    @routes.post("/feedback", responses={404: {"description": "No id is that of an alert in the ledger."}})
+    def post_feedback(said: Feedback | list[Feedback], response: Response) -> Heard:
+        """What nurses made of alerts. Posting the same again changes nothing."""
+        heard = ledger.add_feedback(said if isinstance(said, list) else [said])
+        if heard.unknown and not (heard.added or heard.repeated):
+            response.status_code = 404
+        return heard
+
+    return routes
+
+
+@dataclass
+class _Delivery(Response):
+    """A response that is computed while it is sent, so that the ledger marks as sent only what was written."""
+
+    health: Health
+    run: Callable[[Deliver], Outgoing]
+    background = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = self._refusal(Headers(scope=scope), scope) if scope["type"] == "http" else None
-        try:
-            await (refusal or self._app)(scope, receive, send)
-        except Exception as error:
-            logging.getLogger(__name__).error("A request failed with %s.", type(error).__name__)
-            await JSONResponse({"detail": "The service failed. No alert was computed."}, 500)(scope, receive, send)
+        async def write(body: str) -> None:
+            if await Request(scope, receive).is_disconnected():
+                raise ClientDisconnect
+            await Response(body, media_type="application/json")(scope, receive, send)
 
-    def _refusal(self, headers: Headers, scope: Scope) -> JSONResponse | None:
-        given = headers.get("authorization", "").encode("latin-1")
-        if (
-            self._token
-            and scope["path"] != "/health"
-            and not hmac.compare_digest(given, f"Bearer {self._token}".encode())
-        ):
-            return JSONResponse(
-                {"detail": "Send the token as Authorization: Bearer."}, 401, {"WWW-Authenticate": "Bearer"}
-            )
-        if "transfer-encoding" in headers:
-            return JSONResponse({"detail": "Send a Content-Length."}, 411)
-        if int(headers.get("content-length", 0)) > LARGEST_BODY:
-            return JSONResponse({"detail": f"The body may be {LARGEST_BODY // 10**6} MB at most."}, 413)
-        return None
+        def deliver(outgoing: Outgoing) -> None:
+            answer = {"alerts": _listed(outgoing.alerts), "findings": outgoing.findings + outgoing.failures}
+            from_thread.run(write, Alerts.model_validate(dict(self.health) | answer).model_dump_json())
+
+        if (await to_thread.run_sync(self.run, deliver)).failures:
+            _log.error("Alerts were sent, but the ledger or the release in shadow failed.")
 
 
-def run_service(ruleset: RuleSet, host: str, port: int, token: str | None, hosts: list[str]) -> None:
+def _listed(alerts: pd.DataFrame) -> list[dict[str, Any]]:
+    rows = (dict(zip(alerts.columns, cells, strict=True)) for cells in alerts.to_numpy(object, na_value=None).tolist())
+    return [row | {"rules": row["rules"].split(";")} for row in rows]
+
+
+def _read(ruleset: RuleSet, posted: Patient) -> Input:
+    reading = ruleset.release.reading
+    layouts = (reading.diary, reading.patients, reading.visits, *reading.events.values())
+    id_columns = {"patient_id", *(column_key(layout.patient) for layout in layouts)}
+
+    def row(cells: Row) -> Row:
+        if any(str(cells[key]) != posted.patient_id for key in cells if column_key(key) in id_columns):
+            raise Refusal("A row names another patient. Post one patient at a time.")
+        return {"patient_id": posted.patient_id} | {k: v for k, v in cells.items() if column_key(k) not in id_columns}
+
+    tables = posted.events if isinstance(posted.events, dict) else {"events": posted.events}
+    # A row without details still says that this patient is enrolled, which silence needs.
+    undescribed = posted.patient is None and (ruleset.needs_patients or posted.fhir)
+    sources = Sources(
+        diary=None if posted.days is None else list(map(row, posted.days)),
+        patients=None if undescribed else [row(posted.patient or {})],
+        fhir=posted.fhir if isinstance(posted.fhir, list) else [posted.fhir],
+        events={name: list(map(row, rows)) for name, rows in tables.items()},
+        visits=list(map(row, posted.visits)) if posted.visits else None,
+    )
+    given = ruleset.read(sources, posted.as_of)
+    if posted.fhir and set(given.record.patient_ids) - {posted.patient_id}:
+        raise Refusal("A resource names another patient. Post one patient at a time.")
+    return given
+
+
+def run_service(
+    ruleset: RuleSet,
+    host: str,
+    port: int,
+    token: str | None,
+    hosts: list[str],
+    ledger_path: Path | None = None,
+    shadow: RuleSet | None = None,
+    clients_path: Path | None = None,
+) -> None:
     import uvicorn
 
-    if (token or not is_loopback(host)) and len(token or "") < SHORTEST_TOKEN:
-        raise Refusal(
-            f"To listen on {host}, set WORKBENCH_TOKEN to a secret token of {SHORTEST_TOKEN} characters or more."
-        )
-    if failed := ruleset.failed_vectors():
-        raise Refusal(f"This installation fails the release's own test vectors: {failed[0]}.")
+    if (token or ledger_path or not is_loopback(host)) and len(token or "") < SHORTEST_TOKEN:
+        purpose = "keep a ledger" if ledger_path else f"listen on {host}"
+        raise Refusal(f"To {purpose}, set WORKBENCH_TOKEN to a secret token of {SHORTEST_TOKEN} characters or more.")
+    for each in filter(None, (ruleset, shadow)):
+        if failed := each.failed_vectors():
+            raise Refusal(f"This installation fails the test vectors of release {each.release.release}: {failed[0]}.")
     address = address_of(host, port)
-    logging.getLogger(__name__).warning("Release %s is served at %s.", ruleset.release.release, address)
-    uvicorn.run(
-        make_service(ruleset, token, [host, *hosts]), host=host, port=port, access_log=False, log_level="warning"
-    )
+    clients = Clients.read(clients_path) if clients_path else None
+    hosts = [host, *hosts, *filter(None, [clients and urlsplit(clients.address).hostname])]
+    ledger = Ledger(ledger_path, create=True) if ledger_path else None
+    service = make_service(ruleset, token, hosts, ledger, shadow, clients, exposed=not is_loopback(host))
+    _log.warning("Release %s is served at %s.", ruleset.release.release, address)
+    with ledger.kept_open() if ledger else nullcontext():
+        uvicorn.run(service, host=host, port=port, access_log=False, log_level="warning")

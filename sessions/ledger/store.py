@@ -1,0 +1,219 @@
+"""One ledger file: record a run, send what it found, hear back, and look after the file."""
+
+import hashlib
+import json
+import secrets
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+from sqlite_utils import Database
+
+from diaries.errors import Refusal
+from diaries.ids import match_ids
+from rules.alerting.identity import alert_id
+from rules.alerting.ruleset import RuleSet, Scored
+from rules.monitoring.report import NurseVerdict
+from sessions import database
+from sessions.ledger import feedback, messages
+from sessions.ledger.feedback import Feedback, Heard, Verdict
+from sessions.ledger.messages import Message
+from sessions.ledger.news import News, Run
+from sessions.ledger.schema import CARDS, LEDGER, LIVE
+from sessions.ledger.seen import seen_dates
+
+
+@dataclass(frozen=True, eq=False)
+class Recorded:
+    scored: Scored  # what the release says of the diaries, told before or not
+    findings: list[str]
+    unkept: list[Message]  # of erased patients: to be sent, and never stored
+
+
+@dataclass(frozen=True, eq=False)
+class ShadowRun:
+    """The alerts of both releases, on the patient-days that the one in shadow has judged."""
+
+    release: int
+    content_hash: str
+    live: pd.DataFrame
+    shadow: pd.DataFrame
+
+
+def is_ledger(path: Path) -> bool:
+    return database.is_of_kind(path, LEDGER)
+
+
+class Ledger:
+    """Several threads and processes may use one at once.
+
+    ledger = Ledger("ledger.db", create=True)
+    recorded = ledger.record(Run(ruleset, ruleset.read(Sources("diary.csv"))))
+    with ledger.sending(recorded) as unsent:
+        deliver(unsent)
+    """
+
+    def __init__(self, path: str | PathLike[str], create: bool = False) -> None:
+        self.path = Path(path).absolute()
+        database.prepare(self.path, LEDGER, create)
+        self._turn = threading.Lock()  # threads that waited for SQLite's lock would sleep, and take turns unfairly
+
+    def record(self, run: Run, shadow: bool = False) -> Recorded:
+        """Store what the receiver has not been told. In `shadow`, nothing of it is ever sent or mutes a live alert."""
+        release = run.ruleset.release
+        if not run.given.days.dated:
+            raise Refusal("This release scores a table without dates, so a ledger cannot tell its alerts apart.")
+        lane = release.content_hash if shadow else LIVE
+        with self._writing() as db:
+            messages.note_release(db, run.ruleset)
+            news = News(db, lane, run)
+            erased = _erased_among(db, run.given.days.patient_ids.tolist())
+            messages.insert(db, lane, (message for message in news.messages if message.patient_id not in erased))
+            news.seen.store(db, lane, release.content_hash, erased)
+        findings = []
+        if news.held_back:
+            findings.append(
+                f"Not sent: {news.held_back} alerts of this release on old days that an earlier release had judged."
+            )
+        if erased:
+            findings.append(
+                f"Patients who were erased from the ledger are still in the input: {len(erased)}. "
+                "Their alerts are not kept, so every run sends them again."
+            )
+        return Recorded(news.scored, findings, [message for message in news.messages if message.patient_id in erased])
+
+    @contextmanager
+    def sending(self, recorded: Recorded, patient_id: str | None = None) -> Iterator[list[Message]]:
+        """Gives all that is unsent, of this run or of one that failed. It counts as sent if the block ends well.
+
+        No other run gets the same messages meanwhile.
+        """
+        unsent = f"sent_at IS NULL AND lane = '{LIVE}' AND patient_id = coalesce(?, patient_id)"
+        with self._writing() as db:
+            stored = messages.select(db, unsent, [patient_id])
+            yield stored + recorded.unkept
+            if stored:
+                db.execute(f"UPDATE messages SET sent_at = ? WHERE {unsent}", [messages.now(), patient_id])
+
+    def messages(self, after: int = 0, limit: int = -1) -> list[Message]:
+        """In the order of their sequence numbers, for a receiver that has missed some."""
+        with database.connected(self.path) as db:
+            return messages.select(db, "+lane = ? AND sequence > ?", [LIVE, min(after, 2**63 - 1)], limit)
+
+    def note_shown(self, ruleset: RuleSet, alerts: pd.DataFrame) -> None:
+        """Make the ids of cards known, for feedback. A card is not sent: opening a chart mutes no alert."""
+        if alerts.empty:
+            return
+        release, shown = ruleset.release, []
+        with self._writing() as db:
+            messages.note_release(db, ruleset)
+            erased = _erased_among(db, alerts["patient_id"].tolist())
+            for cells in alerts.reindex(columns=Message._fields[:8], fill_value="").to_numpy().tolist():
+                patient_id, _, action, rules = cells[:4]
+                card_id = alert_id(*cells[:4])
+                if patient_id not in erased and not messages.select(db, "alert_id = ?", [card_id]):
+                    tier = release.actions[action].tier
+                    shown.append(Message(*cells, card_id, release.content_hash, "new", tier, rules))
+            messages.insert(db, CARDS, shown)
+
+    def add_feedback(self, said: Iterable[Feedback]) -> Heard:
+        """What was said before, word for word, changes nothing."""
+        with self._writing() as db:
+            return feedback.add(db, said)
+
+    def verdicts(self) -> list[Verdict]:
+        with database.connected(self.path) as db:
+            db.execute("BEGIN")
+            return feedback.verdicts(db)
+
+    def verdicts_on(self, ruleset: RuleSet) -> list[NurseVerdict]:
+        """For the monitor. An alert of an earlier release counts for the rules that its own have become."""
+        rules = messages.known_rules(ruleset)
+        judged = [(each.alert, each.needed) for each in self.verdicts() if each.needed is not None and each.alert.date]
+        with database.connected(self.path) as db:
+            hashes = {alert.release_hash for alert, _ in judged}
+            later = {each: messages.successors(messages.stored_rules(db, each), rules) for each in hashes}
+
+        def ids_now(alert: Message) -> list[int]:
+            successors = later[alert.release_hash]
+            return [int(successors[rule].id) for rule in alert.rules.split(";") if rule in successors]
+
+        return [NurseVerdict(alert.date, ids_now(alert), needed) for alert, needed in judged]
+
+    def shadow_run(self) -> ShadowRun:
+        """Of the release that has most lately been put in shadow."""
+        with database.connected(self.path) as db:
+            db.execute("BEGIN")
+            shadows = "SELECT number, hash FROM releases WHERE hash IN (SELECT lane FROM seen) ORDER BY rowid DESC"
+            if not (newest := db.execute(shadows).fetchone()):
+                raise Refusal("No release has run in shadow. Give one to workbench alert or service with --shadow.")
+            number, lane = newest
+            judged = seen_dates(db, lane)
+
+            def alerts(of_lane: str) -> pd.DataFrame:
+                told = messages.newest(messages.select(db, "lane = ?", [of_lane]))
+                kept = [each for each in told if each.standing and each.date in judged.get(each.patient_id, ())]
+                return pd.DataFrame(sorted(kept, key=lambda each: -each.tier), columns=Message._fields)
+
+            return ShadowRun(number, lane, alerts(LIVE), alerts(lane))
+
+    def back_up(self, target: str | PathLike[str]) -> None:
+        database.back_up(self.path, Path(target))
+
+    def verify(self) -> int:
+        """Refuses a damaged file. Gives the number of live messages."""
+        with database.connected(self.path) as db:
+            if (damage := db.execute("PRAGMA integrity_check").fetchone()[0]) != "ok":
+                raise Refusal(f"{self.path.name} is damaged: {damage}")
+            return int(db.execute("SELECT count(*) FROM messages WHERE lane = ?", [LIVE]).fetchone()[0])
+
+    def erase(self, patient_id: str) -> int:
+        """Remove a patient's alerts, their feedback and the digests of their days. Gives the number of messages.
+
+        A salted hash of the id stays, so that later runs store nothing of them.
+        """
+        with self._writing() as db:
+            known = [row[0] for row in db.execute("SELECT patient_id FROM seen UNION SELECT patient_id FROM messages")]
+            removed = 0
+            if not _erased_among(db, [patient_id]):
+                if (place := match_ids([patient_id], known)[0]) < 0:
+                    raise Refusal(f"There is no patient {patient_id} in {self.path.name}.")
+                removed = _erase(db, known[place], {patient_id, known[place]})
+        database.overwrite_deleted(self.path)
+        return removed
+
+    @contextmanager
+    def kept_open(self) -> Iterator[None]:
+        """For a service. When the last connection closes, SQLite folds in its log, which is slow."""
+        with database.connected(self.path) as db:
+            db.execute("SELECT count(*) FROM releases").fetchall()
+            yield
+
+    @contextmanager
+    def _writing(self) -> Iterator[Database]:
+        with self._turn, database.writing(self.path) as db:
+            yield db
+
+
+def _erase(db: Database, patient_id: str, spellings: set[str]) -> int:
+    their_alerts = "SELECT alert_id FROM messages WHERE patient_id = ?"
+    db.execute(f"DELETE FROM feedback WHERE alert_id IN ({their_alerts})", [patient_id])
+    db.execute("DELETE FROM seen WHERE patient_id = ?", [patient_id])
+    (salt,) = db.execute("SELECT salt FROM erased").fetchone() or (secrets.token_hex(16),)
+    db.conn.executemany(
+        "INSERT INTO erased VALUES (?, ?, ?)", [(salt, _mark(salt, id_), messages.now()) for id_ in spellings]
+    )
+    return db.execute("DELETE FROM messages WHERE patient_id = ?", [patient_id]).rowcount
+
+
+def _erased_among(db: Database, patient_ids: list[str]) -> set[str]:
+    marks = dict(db.execute("SELECT patient, salt FROM erased").fetchall())
+    return {id_ for salt in set(marks.values()) for id_ in patient_ids if _mark(salt, id_) in marks}
+
+
+def _mark(salt: str, patient_id: str) -> str:
+    return hashlib.sha256(json.dumps([salt, patient_id]).encode()).hexdigest()

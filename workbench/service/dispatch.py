@@ -1,0 +1,92 @@
+"""One run, from diaries to alerts in a receiver's hands. The `alert` command and the HTTP service both use it.
+
+The live alerts come first. Neither a ledger that fails nor a release in shadow can hold them back.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from diaries.errors import Refusal
+from rules.alerting.identity import alert_id
+from rules.alerting.ruleset import Input, RuleSet, Scored
+
+if TYPE_CHECKING:
+    from sessions.ledger.store import Ledger
+
+
+@dataclass(frozen=True, eq=False)
+class Outgoing:
+    alerts: pd.DataFrame
+    findings: list[str]
+    failures: list[str] = field(default_factory=list)  # the alerts are right, but the run has not done all its job
+
+
+Deliver = Callable[[Outgoing], None]  # returns only once the alerts are written out
+
+
+@dataclass(frozen=True, eq=False)
+class Dispatch:
+    ruleset: RuleSet
+    read: Callable[[RuleSet], Input]
+    cooldown: bool = True
+    patient_id: str | None = None  # if the receiver is to get no other patient's alerts
+
+    def stateless(self, deliver: Deliver) -> Outgoing:
+        outgoing = _outgoing(self.ruleset.judge(self.read(self.ruleset), self.cooldown))
+        deliver(outgoing)
+        return outgoing
+
+    def once(self, deliver: Deliver, ledger: Callable[[], "Ledger"], shadow: Callable[[], RuleSet] | None) -> Outgoing:
+        """Only what the ledger has not sent. Gives what was delivered, with whatever went wrong afterwards.
+
+        The ledger and the release in shadow are opened here, where a failure to do so loses no alert.
+        """
+        from sessions.ledger.news import Run
+        from sessions.ledger.tables import LEDGER_COLUMNS, message_table
+
+        given = self.read(self.ruleset)
+        offered = delivered = None
+        try:
+            opened = ledger()
+            recorded = opened.record(Run(self.ruleset, given, self.cooldown))
+            with opened.sending(recorded, self.patient_id) as unsent:
+                table = message_table(unsent, [*recorded.scored.alerts.columns, *LEDGER_COLUMNS])
+                offered = replace(_outgoing(recorded.scored, *recorded.findings), alerts=table)
+                deliver(offered)
+                delivered = offered
+        except Refusal as refusal:
+            if delivered:
+                return _failed(delivered, f"{refusal} The alerts are written, and the next run will repeat them.")
+            if offered:
+                raise
+            return self._without_ledger(given, deliver, refusal)
+        try:
+            if shadow:
+                candidate = shadow()
+                opened.record(Run(candidate, self.read(candidate), self.cooldown), shadow=True)
+        except Refusal as refusal:
+            return _failed(delivered, f"The live alerts are sent, but the release in shadow did not run. {refusal}")
+        return delivered
+
+    def _without_ledger(self, given: Input, deliver: Deliver, refusal: Refusal) -> Outgoing:
+        """A repeat can be told by its id. An emergency that waits for a disk to be cleared cannot be made good."""
+        outgoing = _outgoing(self.ruleset.judge(given, self.cooldown))
+        ids = [alert_id(*cells) for cells in outgoing.alerts[["patient_id", "date", "action", "rules"]].to_numpy()]
+        table = outgoing.alerts.assign(
+            alert_id=ids, release_hash=self.ruleset.release.content_hash, status="new", sequence=None
+        )
+        failure = f"The ledger could not be used. {refusal} Every alert is written, whether it was sent before or not."
+        outgoing = _failed(replace(outgoing, alerts=table), failure)
+        deliver(outgoing)
+        return outgoing
+
+
+def _outgoing(scored: Scored, *findings: str) -> Outgoing:
+    return Outgoing(scored.alerts, [*scored.findings, *findings], [scored.incomplete] if scored.incomplete else [])
+
+
+def _failed(outgoing: Outgoing, failure: str) -> Outgoing:
+    return replace(outgoing, failures=[*outgoing.failures, failure])
