@@ -13,7 +13,7 @@ def _as_cell(cell: Any) -> Any:
     """A list or an object is one bad cell, for the reader to doubt. It must not cost the patient's other alerts."""
     if isinstance(cell, list | dict):
         return json.dumps(cell)
-    return cell.encode(errors="replace").decode() if isinstance(cell, str) else cell
+    return cell.encode(errors="backslashreplace").decode() if isinstance(cell, str) else cell
 
 
 Row = dict[str, Annotated[str | bool | int | float | None, BeforeValidator(_as_cell)]]
