@@ -65,6 +65,9 @@ class TestVector(Model):
     patients: list[Record]
     events: dict[str, list[Record]] = Field(default={}, description="The rows of each side table.")
     as_of: str | None
+    only_rules: tuple[int, int] | None = Field(
+        default=None, description="In a large release: run it with only the rules from the first id to the second."
+    )
     expected: list[ExpectedAlert]
 
 

@@ -1,8 +1,11 @@
 """A release's test vectors, run through this installation's reader, matcher and policy."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from diaries.reading.layout import Reading
 from rules.alerting.release import ExpectedAlert, Record, TestVector
@@ -41,25 +44,30 @@ def _covers(alert: ExpectedAlert, wanted: ExpectedAlert, tiers: dict[str, int]) 
 
 
 def _alerts(ruleset: "RuleSet") -> list[list[ExpectedAlert]]:
-    """Vectors with the same `as_of` are scored together, each as a patient of its own."""
-    vectors = ruleset.release.test_vectors
-    plain = type(ruleset)(ruleset.release.model_copy(update={"reading": Reading(), "causes": None}))
-    batches: dict[str | None, dict[str, TestVector]] = defaultdict(dict)
-    for place, vector in enumerate(vectors):
-        batches[vector.as_of][f"v{place}"] = vector
-    found: dict[str, list[ExpectedAlert]] = {f"v{place}": [] for place in range(len(vectors))}
-    for as_of, batch in batches.items():
-        diary, patients, events = [], [], defaultdict(list)
-        for patient_id, vector in batch.items():
-            # In format 1, a row without an answer was an entry too.
-            diary += [{ANSWERED: "answered"} | row for row in _of(patient_id, vector.diary)]
-            patients += _of(patient_id, vector.patients)
-            for table, rows in vector.events.items():
-                events[table] += _of(patient_id, rows)
-        table = plain.score(diary, patients, as_of=as_of, **({"events": dict(events)} if events else {})).alerts
-        for patient_id, date, action, rules in table[["patient_id", "date", "action", "rules"]].to_numpy().tolist():
-            found[patient_id].append(ExpectedAlert(date=date, action=action, rules=rules.split(";")))
+    """Vectors that run alike are scored together, each as a patient of its own."""
+    release = ruleset.release
+    batches: dict[tuple[str | None, tuple[float, float]], dict[str, TestVector]] = defaultdict(dict)
+    for place, vector in enumerate(release.test_vectors):
+        batches[vector.as_of, vector.only_rules or (-math.inf, math.inf)][f"v{place}"] = vector
+    found: dict[str, list[ExpectedAlert]] = {f"v{place}": [] for place in range(len(release.test_vectors))}
+    for (as_of, (first, last)), batch in batches.items():
+        rules = [rule for rule in release.rules if first <= rule.id <= last] or release.rules
+        plain = type(ruleset)(release.model_copy(update={"rules": rules, "reading": Reading(), "causes": None}))
+        table = _scored(batch, plain, as_of)[["patient_id", "date", "action", "rules"]]
+        for patient_id, date, action, ids in table.to_numpy().tolist():
+            found[patient_id].append(ExpectedAlert(date=date, action=action, rules=ids.split(";")))
     return list(found.values())
+
+
+def _scored(vectors: dict[str, TestVector], ruleset: "RuleSet", as_of: str | None) -> pd.DataFrame:
+    diary, patients, events = [], [], defaultdict(list)
+    for patient_id, vector in vectors.items():
+        # In format 1, a row without an answer was an entry too.
+        diary += [{ANSWERED: "answered"} | row for row in _of(patient_id, vector.diary)]
+        patients += _of(patient_id, vector.patients)
+        for table, rows in vector.events.items():
+            events[table] += _of(patient_id, rows)
+    return ruleset.score(diary, patients, as_of=as_of, **({"events": dict(events)} if events else {})).alerts
 
 
 def _of(patient_id: str, rows: list[Record]) -> list[Record]:

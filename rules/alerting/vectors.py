@@ -5,7 +5,7 @@ The alerts come straight from the matcher and the policy. Running the vectors al
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 from typing import Any
 
@@ -27,6 +27,7 @@ ANSWERED = "another_question"  # makes a row an entry, though all that the rules
 _PATIENTS = 1200  # drawn for each rule; those that show something are kept
 _MOST_TESTS = 60  # of one rule, as a large group has
 _RULES_FOR_POLICY = 12
+_RULES_TOGETHER = 40  # a vector lists every rule that fires, so vectors for all at once would grow with their square
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,18 @@ class _Patient:
 
 
 def make_vectors(alerter: Alerter, catalogue: Catalogue, dated: bool) -> list[TestVector]:
+    if len(alerter.rules) <= _RULES_TOGETHER:
+        return _vectors(alerter, catalogue, dated)
+    rules, vectors = sorted(alerter.rules, key=lambda rule: rule.id), []
+    for first in range(0, len(rules), _RULES_TOGETHER):
+        ids = [rule.id for rule in rules[first : first + _RULES_TOGETHER]]
+        some = replace(alerter, rules=tuple(rule for rule in alerter.rules if rule.id in ids))
+        only = {"only_rules": (ids[0], ids[-1])}
+        vectors += [vector.model_copy(update=only) for vector in _vectors(some, catalogue, dated)]
+    return vectors
+
+
+def _vectors(alerter: Alerter, catalogue: Catalogue, dated: bool) -> list[TestVector]:
     named: list[tuple[str, _Patient]] = []
     for rule in alerter.rules:
         forms = [expanded(condition, catalogue) for _, condition in rule.steps]
@@ -161,7 +174,7 @@ def _silence_vectors(alerter: Alerter, catalogue: Catalogue) -> list[TestVector]
 def _expected(
     patients: list[_Patient], alerter: Alerter, catalogue: Catalogue, dated: bool
 ) -> list[list[ExpectedAlert]]:
-    """All in one table, since a pass over every rule for each patient would grow with the square of the rules."""
+    """All in one table, which takes one pass over the rules."""
     lengths = [len(patient.day) for patient in patients]
     found = defaultdict(list)
     for patient, first in zip(patients, np.cumsum([0, *lengths]).tolist(), strict=False):

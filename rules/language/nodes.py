@@ -8,6 +8,7 @@ which it does not know cannot pass unseen.
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, TypeVar, cast
 
 from diaries.errors import Refusal
@@ -28,7 +29,7 @@ class Node:
 
         return as_text(self)
 
-    @property
+    @cached_property
     def children(self) -> tuple["Node", ...]:
         members = (getattr(self, name) for name in self.__dataclass_fields__)
         flat = (item for member in members for item in (member if isinstance(member, tuple) else (member,)))
@@ -39,7 +40,7 @@ class Node:
         for child in self.children:
             yield from child.walk()
 
-    @property
+    @cached_property
     def columns(self) -> tuple[str, ...]:
         """The names as they are written. `expansion.measures_read` also looks into groups and formulas."""
         return tuple(dict.fromkeys(node.name for node in self.walk() if isinstance(node, Name)))

@@ -1,0 +1,222 @@
+"""Several readings a day, words in order, side tables and stays, groups and scores."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from diaries import Refusal
+from rules import Matcher, in_words, parse
+from rules.language import nodes as n
+from rules.language.expansion import expanded, look_back, measures_read
+from rules.language.printer import as_text, identity
+from tests.rules import strategies
+from tests.rules.readings import GRADES, readings_of
+
+_ = None
+OFTEN = ("Never", "Rarely", "Occasionally", "Frequently", "Almost constantly")
+DAYS = readings_of(
+    [1, 2, 3, 4, 8, 9],
+    {
+        "spo2": {"worse": "lower"},
+        "temp": {"plausible": (30, 45), "unit": "°C"},
+        "symptom_pain": {"levels": GRADES},
+        "symptom_itch": {"levels": GRADES},
+        "symptom_diarrhoea": {"levels": OFTEN},
+        "symptom_fever": {"bands": (("mild", 1), ("severe", 70))},
+        "anc": {"source": "events"},
+        "crp": {"source": "events"},
+        "skin": {"formula": "highest(symptom_pain, symptom_itch)"},
+        "fahrenheit": {"formula": "temp * 1.8 + 32", "plausible": (96, 103)},
+    },
+    side_only=[3, 4],
+    in_hospital=[9],
+    spo2=[(97, 90), (96, 82, 88), _, _, 95, 70],
+    temp=[(36, 38), (37, 999), _, _, (35, 39, 41), 37],
+    symptom_pain=["None", ("Mild", "Severe"), _, _, "very severe", "Severe"],
+    symptom_itch=["Mild", "None", _, _, "Moderate", _],
+    symptom_diarrhoea=["Frequently", "Never", _, _, "Occasionally", _],
+    symptom_fever=[0, 0, _, _, 80, _],
+    anc=[_, _, 0.4, _, _, _],
+    crp=[_, _, _, 100, _, _],
+    regimen=["A", _, _, _, ("B", "C"), _],
+    note=["Withdrawl!", "withdraw", _, _, "Kopfschmerzen, no drawl", _],
+)
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        ("spo2 < 90", ".#...."),
+        ("spo2 > 95 and spo2 < 85", ".#...."),
+        ("spo2 = 88", ".#...."),
+        ("spo2 = 89", "......"),
+        ("spo2 != 97", "##..#."),
+        ("temp > 40", "....#."),
+        ("fahrenheit > 102", "....#."),
+        ("fahrenheit > 103", "......"),
+        ("100 - spo2 > 15", ".#...."),
+        ("min(spo2, 2) >= 96", "##...."),
+        ("mean(spo2, 2) <= 86", ".#...."),
+        ("change(spo2, 1) = -8", ".#...."),
+        ("change(spo2, 1) < -8", "......"),
+        ("spo2 - previous(spo2, 1) < -8", "......"),
+        ("change(temp, 1) >= 1", ".#...."),
+        ("change(temp, 1) <= -1", ".#...."),
+        ('symptom_pain >= "Severe"', ".#..#."),
+        ('symptom_pain < "Moderate"', "##...."),
+        ('"mild" >= symptom_itch', "##...."),
+        ("change(symptom_pain, 1) = 3", ".#...."),
+        ("rising(symptom_pain, 7)", ".#..#."),
+        ('skin = "Mild"', "##...."),
+        ('skin > "Severe"', "....#."),
+        ('symptom_fever >= "severe"', "....#."),
+        ('any(symptoms, each >= "Severe")', "##..#."),
+        ('any(2, symptoms, each >= "Severe")', "....#."),
+        ("any(skin, each - previous(each, 7) >= 2)", ".#..#."),
+        ("any(skin, each - previous(each, 5) >= 2)", ".#...."),
+        ('regimen = "b" and regimen = "c"', "....#."),
+        ('latest(regimen, 2) = "A"', "##...."),
+        ('previous(regimen, 7) = "A"', ".#..#."),
+        ('previous(regimen, 6) = "A"', ".#...."),
+        ("previous(spo2, 6) = 88", "....#."),
+        ("anc < 0.5", "..#..."),
+        ("latest(anc, 6) < 0.5", "..#.#."),
+        ("latest(anc, 5) < 0.5", "..#..."),
+        ("previous(anc, 5) < 0.5", "....#."),
+        ("not reported(spo2)", "......"),
+        ("not reported(spo2) and latest(anc, 3) > 0", "..#..."),
+        ("days(not reported(spo2), 8) > 0", "......"),
+        ("days(latest(anc, 3) < 1, 8) = 1", "..#.#."),
+        ("reported(max(latest(spo2, 3), 5) - previous(latest(spo2, 3), 5))", ".#...."),
+        ("days_since_entry = 6", "....#."),
+        ("days_since_entry = 2 and crp > 0", "...#.."),
+        ("days_since(spo2 < 85, 6) = 6", "....#."),
+        ("days_since(spo2 < 85, 5) >= 0", ".#...."),
+        ("score(highest(1: temp < 36.5, 2: temp >= 38), 1: spo2 < 92) >= 3", "#....."),
+        ('score(2: temp > 36, -1: regimen = "A") > 1', ".#..#."),
+        ('note has "withdraw*"', "##...."),
+        ('note has ("withdraw", "*schmerz*")', ".#..#."),
+        ('note has "draw*"', "....#."),
+    ],
+)
+def test_where_a_rule_fires(rule, expected):
+    fired = Matcher(DAYS).fires(parse(rule, DAYS.catalogue))
+    assert "".join(".#"[int(day)] for day in fired) == expected
+
+
+def test_a_condition_holds_where_no_rule_may_fire():
+    assert Matcher(DAYS).holds(parse("not (spo2 > 75)")).tolist() == [False, False, True, True, False, True]
+
+
+def formulas(depth):
+    simple = st.sampled_from(strategies.NUMBERS).map(n.Name) | strategies.amounts.map(n.Number)
+    if not depth:
+        return simple
+    inner = formulas(depth - 1)
+    return st.one_of(
+        st.builds(n.Arithmetic, inner, st.sampled_from("+-*/"), inner),
+        st.builds(n.Highest, strategies.tuples(inner)),
+        st.builds(n.Within, inner, st.just(0.15), st.sampled_from([1.5, 37.1])),
+        simple,
+    )
+
+
+def possible(value, days, row):
+    """Every result of the formula, trying each reading for each name."""
+    parts = [possible(part, days, row) for part in value.children]
+    match value:
+        case n.Name(name):
+            return set(days.readings(name).value[days.readings(name).row == row].tolist())
+        case n.Number(number):
+            return {number}
+        case n.Within(_, low, high):
+            return {each for each in parts[0] if low <= each <= high}
+        case n.Highest():
+            return {max(chosen) for chosen in product(*filter(None, parts)) if chosen}
+    return {eval(f"({a}) {value.operator} ({b})") for a, b in product(*parts) if b or value.operator != "/"}
+
+
+@settings(max_examples=150)
+@given(formulas(2), strategies.amounts, st.integers(0, 20))
+def test_a_comparison_holds_if_any_readings_meet_it(value, limit, seed):
+    days = strategies.some_days(seed, rows=25)
+    differences = [[round(each - limit, 9) for each in possible(value, days, row)] for row in range(len(days))]
+    for operator, meets in {"<": np.less, ">=": np.greater_equal, "=": np.equal, "!=": np.not_equal}.items():
+        held = Matcher(days).holds(n.Compare(value, operator, n.Number(limit)))
+        assert held.tolist() == [meets(each, 0).any() for each in differences]
+
+
+@settings(max_examples=100)
+@given(strategies.rules, st.integers(0, 20))
+def test_a_rule_needs_only_its_look_back_and_its_own_measures(rule, seed):
+    days = strategies.some_days(seed)
+    matcher, reach = Matcher(days), look_back(expanded(rule, days.catalogue))
+    for row in np.flatnonzero(matcher.chances(rule))[::12]:
+        needed = (days.keys <= days.keys[row]) & (days.keys >= days.keys[row] - reach) & matcher.own_days(rule)
+        assert Matcher(days.take(needed)).fires(rule)[-1] == matcher.fires(rule)[row]
+
+
+@pytest.mark.parametrize(
+    ("rule", "words"),
+    [
+        ('symptom_pain >= "severe"', "Pain is severe or worse."),
+        ("symptom_pain < 2", "Pain is milder than moderate."),
+        ("change(symptom_pain, 7) >= 1", "Pain has worsened by at least 1 grade over the last 7 days."),
+        (
+            'any(skin, each >= "Severe" or each - previous(each, 14) >= 2)',
+            "Any of the skin group is severe or worse, or it is at least 2 grades worse than last time "
+            "(within 14 days).",
+        ),
+        ('any(symptoms, each >= "Moderate")', "Any symptom (except fever) is moderate or worse."),
+        ("latest(anc, 7) < 1", "The latest anc in the last 7 days is below 1."),
+        ('note has ("fever", "chill*")', "The note mentions “fever” or “chill…”."),
+    ],
+)
+def test_plain_english(rule, words):
+    assert in_words(parse(rule, DAYS.catalogue), DAYS.catalogue) == words
+
+
+@pytest.mark.parametrize(
+    ("rule", "problem"),
+    [
+        ('symptom_pain >= "sever"', "Did you mean Severe?"),
+        ('regimen >= "B"', "levels"),
+        ('change(symptom_pain, 3) >= "Mild"', "holds numbers"),
+        ("any(symtoms, each > 1)", "Did you mean symptoms?"),
+        ("any(symptoms, spo2 > 1)", "Write each"),
+        ("any(3, skin, each > 1)", "only 2"),
+        ("each > 1", "no column each"),
+        ("score(spo2 < 90) >= 1", "its points"),
+        ("score(1.5: spo2 < 90) >= 1", "whole numbers"),
+        ("score(1: spo2 < 90)", "from which total"),
+        ('score(1: spo2 < 90) >= 1 ("call" from 1)', "lower total"),
+        ('spo2 >= 5 ("call" from 1)', "Only a score"),
+    ],
+)
+def test_a_mistake_is_named(rule, problem):
+    with pytest.raises(Refusal) as refusal:
+        parse(rule, DAYS.catalogue)
+    assert problem in str(refusal.value)
+
+
+def test_a_score_counts_each_item_and_has_one_identity():
+    score = parse("score(2: a > 1, highest(1: b > 1, 3: b > 2)) >= 4")
+    assert (len(score.conditions), score.total.most) == (3, 5)
+    assert identity(score) == identity(parse("3 < score(highest(3: b > 2, 1: b > 1), 2: A > 1)"))
+
+
+def test_a_rule_reads_the_members_of_its_groups_and_formulas():
+    read = measures_read(parse("any(skin, each > 1) and fahrenheit > 100"), DAYS.catalogue)
+    assert {measure.name for measure in read} == {"skin", "symptom_pain", "symptom_itch", "fahrenheit", "temp"}
+
+
+def test_a_node_that_a_walk_does_not_know_fails_loudly():
+    class Novel(n.Condition):
+        pass
+
+    for walk in (as_text, look_back, Matcher(DAYS).fires, lambda node: in_words(node, DAYS.catalogue)):
+        with pytest.raises(TypeError):
+            walk(Novel())
