@@ -19,6 +19,8 @@ from rules.language.expansion import expanded, look_back
 from rules.language.matcher import Matcher
 from rules.language.printer import identity
 
+SentBefore = Mapping[int, tuple[Integers, Integers]]
+
 
 @dataclass(frozen=True)
 class AlertRule:
@@ -61,9 +63,7 @@ class Alerter:
     actions: dict[str, Action]
     policy: Policy
 
-    def alerts(
-        self, matcher: Matcher, cooldown: bool = True, sent: Mapping[int, tuple[Integers, Integers]] | None = None
-    ) -> Alerts:
+    def alerts(self, matcher: Matcher, cooldown: bool = True, sent: SentBefore | None = None) -> Alerts:
         """`sent` has, by a rule's id, the `day_keys` of the days on which its alert really went out, and its tiers.
 
         Those days mute like alerts raised here, even if they lie before the days given, and are never muted.

@@ -1,7 +1,7 @@
 """An exported release, ready to score new diaries. It needs neither the study nor the learner."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from os import PathLike
@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from diaries.days import Days, Integers, day_number
+from diaries.days import Days, day_number
 from diaries.errors import Refusal
 from diaries.ids import match_ids
 from diaries.measures import Catalogue
@@ -21,8 +21,9 @@ from diaries.reading.layout import Reading
 from diaries.reading.sheet import some
 from diaries.reading.sources import SideTables, Sources, read_record, read_table
 from diaries.record import Doubt, Record
+from rules.alerting.actions import known_action
 from rules.alerting.explaining import alert_table, silence_table
-from rules.alerting.policy import Alerter, AlertRule
+from rules.alerting.policy import Alerter, AlertRule, SentBefore
 from rules.alerting.release import LARGEST_RELEASE, Release, read_release
 from rules.alerting.selftest import run_vectors
 from rules.alerting.unreadable import needed_doubts, with_doubts
@@ -30,8 +31,6 @@ from rules.causes.inference import Engine
 from rules.language.expansion import expanded, look_back
 from rules.language.matcher import Matcher
 from rules.language.parser import parse
-
-SentBefore = Mapping[int, tuple[Integers, Integers]]  # as `Alerter.alerts` takes it
 
 
 class InputWarning(UserWarning):
@@ -66,17 +65,19 @@ class RuleSet:
         rules = tuple(AlertRule(r.id, parse(r.rule, catalogue), r.action, r.problem) for r in release.rules)
         if unknown := {*(rule.action for rule in rules), *release.policy.actions} - set(release.actions):
             raise Refusal(f"The rule set uses the action {some(unknown)}, but does not define it.")
+        for milder, _ in (step for rule in rules for step in rule.steps[1:]):
+            known_action(milder, list(release.actions))
         self.alerter = Alerter(rules, release.actions, release.policy)
         causes = release.causes
         self._causes = Engine(causes.base, catalogue, causes.weight) if causes else None
         self.spelt_out = [expanded(rule.condition, catalogue) for rule in rules]
         self._look_back = max(map(look_back, self.spelt_out))
         needed = {name for rule in self.spelt_out for name in rule.columns}
-        self._needed = Catalogue(column for column in catalogue if column.name in needed)
+        self.needed = Catalogue(column for column in catalogue if column.name in needed)
 
     @property
     def needs_patients(self) -> bool:
-        return any(column.source == "patients" for column in self._needed)
+        return any(column.source == "patients" for column in self.needed)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -131,7 +132,7 @@ class RuleSet:
             reading = Reading.checked(reading.model_dump() | {"date_order": date_order}, "Reading")
         today = None if as_of is None else day_number(as_of)
         job = Job(reading, known=self.catalogue, as_of=today)
-        needed = list(self._needed)
+        needed = list(self.needed)
         if self.release.shape == "table" and sources.diary is not None:
             record, roster = read_table(sources.diary, reading.diary.patient, job, needed=needed).record, True
         else:
@@ -183,7 +184,7 @@ class RuleSet:
         findings = []
         if job.unknown:
             findings.append(f"No rule of this release reads: {some(dict.fromkeys(job.unknown), 200)}.")
-        if len(days) and (empty := [measure.name for measure in self._needed if not len(record.load(measure.name))]):
+        if len(days) and (empty := [measure.name for measure in self.needed if not len(record.load(measure.name))]):
             findings.append(f"The rules need these, which have no value at all here: {some(empty, 200)}.")
         if self.release.policy.silent_days and job.as_of is None:
             findings.append("Silent patients were not looked for. Give today's date as as-of.")

@@ -67,7 +67,7 @@ def _scored(vectors: dict[str, TestVector], ruleset: "RuleSet", as_of: str | Non
         patients += _of(patient_id, vector.patients)
         for table, rows in vector.events.items():
             events[table] += _of(patient_id, rows)
-    return ruleset.score(diary, patients, as_of=as_of, **({"events": dict(events)} if events else {})).alerts
+    return ruleset.score(diary, patients, as_of=as_of, events=events).alerts
 
 
 def _of(patient_id: str, rows: list[Record]) -> list[Record]:

@@ -98,15 +98,19 @@ def test_items_left_out_of_long_or_json_input_are_unreported(ruleset):
             PEOPLE,
             "no column symptom_fever",
         ),
-        (f"{HEADER}\nA,2026-03-01,high,,,\n", PEOPLE, "symptom_fever must hold numbers"),
         (f"{HEADER}\nA,2026-03-01,55,,,\n", None, "birth_year"),
-        (f"{HEADER}\nA,yesterday,55,,,\n", PEOPLE, "cannot read date"),
     ],
-    ids=range(4),
+    ids=range(2),
 )
 def test_a_rule_never_goes_quietly_dead(ruleset, diary, patients, message):
     with pytest.raises(Refusal, match=message):
         ruleset.score(csv(diary), patients)
+
+
+@pytest.mark.parametrize("row", ["A,2026-03-01,high,,,", "A,yesterday,55,,,"])
+def test_what_cannot_be_read_asks_a_person(ruleset, row):
+    alerts = ruleset.score(csv(f"{HEADER}\n{row}\n"), PEOPLE).alerts
+    assert alerts[["patient_id", "action", "rules"]].to_numpy().tolist() == [["A", "call", "unreadable"]]
 
 
 def test_silence_is_found_as_of_a_day(ruleset):

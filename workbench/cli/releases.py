@@ -34,11 +34,20 @@ def release(
 
     Example: workbench release study.db --reason "Tumour board"
     """
+    from workbench.study.undoing import EVERYTHING
+
+    opened_study = opened(study)
     with progress_shown():
         if restore is None:
-            made = opened(study).release(reviewer=reviewer, reason=reason).release
+            to_sign = opened_study.releasing.to_sign()
+            for line in (*to_sign.changes, *to_sign.cautions):
+                say(line)
+            made = opened_study.release(reviewer=reviewer, reason=reason).release
         else:
-            made = opened(study).restore(restore, reviewer=reviewer, reason=reason).release
+            effects = opened_study.undoing.rehearse_bringing_back(restore, EVERYTHING, reviewer=reviewer)
+            made = opened_study.restore(restore, reviewer=reviewer, reason=reason).release
+            for line in (*map(str, effects.settings), *effects.consequences):
+                say(line)
     say(
         f"Release {made.release}: {counted(len(made.rules), 'rule')}, "
         f"signed off by {made.released_by}. Hash {made.content_hash}"
@@ -63,14 +72,15 @@ def releases(
     if as_json:
         return say_json(found)
     lines = [("-", rule) for rule in found["removed"]] + [("+", rule) for rule in found["added"]]
-    lines += [(sign, pair[side]) for pair in found["changed"] for sign, side in (("-", "before"), ("+", "after"))]
+    for pair in found["changed"]:
+        lines += [("-", pair["before"]), ("+", pair["after"])]
     for sign, rule in lines:
         say(f"{sign} rule {rule['id']} ({rule['action']}): {rule['rule']}")
-    for key, label in (("gained", "gained"), ("lost", "lost"), ("other_action", "with another action")):
-        say(
-            f"Alerts {label}: {len(found[key])}, "
-            f"of which {sum(a['positive_day'] for a in found[key])} on positive days."
-        )
+    for difference in found["settings"]:
+        say(difference)
+    changed = {"gained": found["gained"], "lost": found["lost"], "with another action": found["other_action"]}
+    for label, alerts in changed.items():
+        say(f"Alerts {label}: {len(alerts)}, of which {sum(a['positive_day'] for a in alerts)} on positive days.")
     return say(
         f"Also changed: {', '.join(found['settings_changed']) or 'nothing'}. Alerts are on development patients."
     )

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from diaries.errors import Refusal
 from diaries.measures import Measure, column_key
 from diaries.reading.layout import FileLayout, Reading
+from diaries.trust import as_released
 from rules.alerting.release import FORMAT, FORMAT_VERSION, Release, ReleasedCauses, ReleasedRule, SetFigures
 from rules.alerting.ruleset import RuleSet
 from rules.alerting.selftest import run_vectors
@@ -82,7 +83,8 @@ def _rule(view: View, rule: Standing) -> ReleasedRule:
 def _columns(view: View, conditions: list[Condition]) -> list[Measure]:
     catalogue = view.data.catalogue
     names = {measure.name for condition in conditions for measure in measures_read(condition, catalogue)}
-    return [replace(measure, excluded="") for measure in catalogue if measure.name in names]
+    measures = (replace(measure, excluded="") for measure in catalogue if measure.name in names)
+    return [measure if measure.formula else as_released(measure, view.data.everyone.days) for measure in measures]
 
 
 def _figures(view: View, consultations: int) -> SetFigures:
