@@ -57,18 +57,21 @@ def with_doubts(alerts: pd.DataFrame, doubts: Sequence[Doubt], alerter: Alerter,
 
 
 def _as_tested(measure: Measure, tests: list[n.Compare | n.OneOf]) -> Measure:
-    """An unknown answer matters only where rules compare answers, and one that a rule names is not unknown."""
+    """An answer or a number that a rule names is not strange. An unknown answer matters only if answers are tested."""
     named = [choice for test in tests if isinstance(test, n.OneOf) for choice in test.choices]
-    return replace(measure, answers=(*measure.answers, *named) if named and measure.answers else ())
+    answers = (*measure.answers, *named) if named and measure.answers else ()
+    span = measure.span and (measure.span[0], max([measure.span[1], *_limits(tests)]))
+    return replace(measure, answers=answers, span=span)
+
+
+def _limits(tests: list[n.Compare | n.OneOf]) -> list[float]:
+    numbers = (test.right for test in tests if isinstance(test, n.Compare) and isinstance(test.right, n.Number))
+    return [number.value for number in numbers if number.value > 0]
 
 
 def _undecided(record: Record, measure: Measure, tests: list[n.Compare | n.OneOf]) -> list[Doubt]:
     """A result of <0.5 does not say whether it is below 0.2."""
-    limits = [
-        test.right.value
-        for test in tests
-        if isinstance(test, n.Compare) and isinstance(test.right, n.Number) and test.right.value > 0
-    ]
+    limits = _limits(tests)
     if measure.kind != "number" or not limits:
         return []
     readings = record.load(measure.name)
