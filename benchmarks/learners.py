@@ -19,9 +19,9 @@ from diaries.reading.layout import Reading
 from diaries.reading.outcomes import read_cohort
 from diaries.simulation.cohort import simulate
 from rules import RipperClassifier, parse
-from rules.learning.candidates import FEWEST_DAYS, FEWEST_PATIENTS
 from rules.learning.feedback import Learning
 from rules.learning.round import learn_rules
+from rules.learning.tuning import FEWEST_DAYS, FEWEST_PATIENTS
 from rules.scoring.scorer import Scorer
 
 SEED = 1000

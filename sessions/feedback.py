@@ -1,10 +1,11 @@
 """What the decisions so far ask of the next round."""
 
 from collections.abc import Callable
+from itertools import takewhile
 
-from rules.language.editing import tests
-from rules.language.nodes import Condition, Or
-from rules.learning.feedback import Feedback
+from rules.language.editing import items, tests
+from rules.language.nodes import Condition, Or, Score
+from rules.learning.feedback import Feedback, objection_in
 from sessions.review import ACCEPTED, DISPUTED, PROPOSED, REJECTED
 from sessions.state import State
 
@@ -19,19 +20,26 @@ def feedback(state: State, parsed: Callable[[str], Condition | None]) -> Feedbac
     """`parsed` gives None for a rule that has lost a column."""
     settings, barred = state.settings, bars(state)
     covering, settled, rejected, written = [], [], [], []
+    replaced: list[str] = []
+    objections = []
     for rule in state.rules.values():
         verdict = rule.verdict(settings.approvals)
         if verdict not in (ACCEPTED, PROPOSED, DISPUTED, REJECTED):
             continue
-        texts = [standing.text for _, standing in state.standings(rule.id)]
-        earlier = [text for text in texts if text != rule.text]
+        standings = state.standings(rule.id)
+        earlier = [standing.text for _, standing in standings if standing.text != rule.text]
         clinical = rule.action in settings.actions and settings.actions[rule.action].clinician
         if verdict == REJECTED:
-            rejected += [rule.text, *earlier]
+            rejected.append(rule.text)
+            replaced += earlier
+            reasons = (entry.reason for entry, _ in takewhile(lambda step: step[1].rejects, reversed(standings)))
+            objection, condition = next(filter(None, map(objection_in, reasons)), None), parsed(rule.text)
+            if objection and condition:
+                objections.append((condition, objection))
             continue
         settled.append(rule.text)
         # Under a rule that brings nobody in, a stricter rule for a visit must still be possible.
-        (rejected if clinical else settled).extend(earlier)
+        (replaced if clinical else settled).extend(earlier)
         if clinical and verdict == ACCEPTED:
             covering.append(rule.text)
         if rule.origin == "expert" or earlier:
@@ -40,13 +48,19 @@ def feedback(state: State, parsed: Callable[[str], Condition | None]) -> Feedbac
     def conditions(texts: list[str]) -> tuple[Condition, ...]:
         return tuple(filter(None, map(parsed, dict.fromkeys(texts))))
 
-    parts = [test for rule in conditions(written) for _, test in tests(rule)]
-    parts += [clause for rule in conditions(written) for clause in rule.clauses if isinstance(clause, Or)]
     return Feedback(
-        conditions(covering),
-        conditions(settled),
-        conditions(rejected),
-        tuple(dict.fromkeys(parts)),
-        barred.barred_columns,
-        barred.barred_terms,
+        covering=conditions(covering),
+        settled=conditions(settled),
+        rejected=conditions(rejected),
+        replaced=conditions(replaced),
+        objections=tuple(objections),
+        expert_conditions=tuple(dict.fromkeys(part for rule in conditions(written) for part in _parts(rule))),
+        barred_columns=barred.barred_columns,
+        barred_terms=barred.barred_terms,
     )
+
+
+def _parts(rule: Condition) -> list[Condition]:
+    """What the learner may build on: single conditions, a score's items, and alternatives taken together."""
+    singles = [test for _, test in tests(rule) if not isinstance(test, Score)]
+    return [*singles, *(item.of for _, item in items(rule)), *(c for c in rule.clauses if isinstance(c, Or))]

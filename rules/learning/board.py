@@ -1,13 +1,15 @@
 """The days that the learner looks at, laid out as bits."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from diaries.cohort import Cohort
-from diaries.days import Integers, Mask
+from diaries.days import Integers, Mask, Numbers
+from rules.learning.tuning import FEWEST_DAYS, FEWEST_PATIENTS
 
 Bits = NDArray[np.uint64]
 
@@ -43,7 +45,7 @@ class Board:
 
     def bits(self, held: Mask) -> Bits:
         """From one truth value for each row of the cohort."""
-        return self.pack(held[self.rows])
+        return self.pack(held.take(self.rows))
 
     def pack(self, held: Mask) -> Bits:
         """From truth values that are already in the board's order."""
@@ -56,6 +58,35 @@ class Board:
     def caught(self, bits: Bits) -> Mask:
         """Which bits of the head are set."""
         return unpacked(bits[: self.head])
+
+    @cached_property
+    def positive_rows(self) -> Integers:
+        rows = self.rows[: 64 * self.head]
+        return rows[rows >= 0]
+
+    def saving(self, bits: Bits, alarm_price: float) -> Any:
+        """In missed days, of alerting on these days. `alarm_price` is that of a false alarm."""
+        return self.count(bits) @ np.array([1, -alarm_price])
+
+    def supported(self, bits: Bits) -> bool:
+        patients = self.patient[self.caught(bits)]
+        return len(patients) >= FEWEST_DAYS and len(set(patients.tolist())) >= FEWEST_PATIENTS
+
+    def days_per_witness(self, bits: Bits, most: float) -> float:
+        """How many of these positive days make one independent piece of evidence."""
+        return min(clustering(self.episode[self.caught(bits)]), most)
+
+
+def labels_length(counts: Numbers) -> Any:
+    """The nats that it takes to say which days are positive, from (positives, negatives)."""
+    counts = np.maximum(counts, 1e-9, dtype=float)
+    positives, negatives = counts[..., 0], counts[..., 1]
+    return positives * np.log1p(negatives / positives) + negatives * np.log1p(positives / negatives)
+
+
+def nats_saved(part: NDArray[Any], whole: NDArray[Any]) -> Any:
+    """How much shorter the labels' description gets by splitting off a part."""
+    return labels_length(whole) - labels_length(part) - labels_length(whole - part)
 
 
 def unpacked(bits: Bits) -> Mask:

@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import replace
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -14,26 +13,35 @@ from sklearn.utils.validation import check_array, check_consistent_length, check
 
 from diaries.cohort import table_cohort
 from diaries.days import Days, Integers, Mask
-from diaries.measures import Catalogue, Measure, column_key
+from diaries.measures import Catalogue, column_key
 from diaries.screening import screened
-from diaries.words import is_prose
 from rules.language.matcher import Matcher
+from rules.language.nodes import Score
 from rules.learning.board import MOST_NEGATIVES
 from rules.learning.feedback import Learning
+from rules.learning.frames import catalogue_of, days_of
+from rules.learning.labels import event_among
+from rules.learning.ordering import by_content
 from rules.learning.round import learn_rules
 from rules.scoring.figures import Costs
-
-_FLOATS = {np.dtype(np.float32), np.dtype(np.float64)}
+from rules.scoring.totals import rising_risks
 
 
 class RipperClassifier(ClassifierMixin, BaseEstimator):
-    """A few short rules that alert where `classes_[1]` is likely enough to pay.
+    """A few short rules, a point score, or both, that alert where the event is likely enough to pay.
 
-    `fn_cost` is the price of a miss, in false alarms. `max_conditions` limits one rule and
-    `max_total_conditions` all of them. In a DataFrame, dates, identifiers and copies of the outcome are left
+    `fn_cost` is the price of a miss, in false alarms. `form` is "conjunctions", "score", "both", or "auto" for
+    whichever does best on rows left out. `max_conditions` limits one conjunction, and `max_total_conditions` all
+    conditions and a score's items together. In a DataFrame, dates, identifiers and copies of the outcome are left
     out with a warning, unless `allow` names them. The same data give the same rules: `random_state` is unused.
 
-    After fitting, `rules_` holds the rules and `excluded_` the reason for each column left out.
+    `pos_label` is the event. Without it, that is the higher of two numbers, or the word that plainly says so, such
+    as "admitted" against "home". Of other words, the rarer is taken, with a warning.
+
+    After fitting, `rules_` holds the rules, `pos_label_` the event, and `excluded_` why a column was left out.
+
+        model = RipperClassifier(fn_cost=5, pos_label="admitted").fit(table, outcome, groups=patient)
+        print(*model.rules_, sep="\\n")
     """
 
     def __init__(
@@ -43,12 +51,16 @@ class RipperClassifier(ClassifierMixin, BaseEstimator):
         max_total_conditions: int = 15,
         allow: tuple[str, ...] = (),
         random_state: int | None = None,
+        pos_label: Any = None,
+        form: str = "auto",
     ) -> None:
         self.fn_cost = fn_cost
         self.max_conditions = max_conditions
         self.max_total_conditions = max_total_conditions
         self.allow = allow
         self.random_state = random_state
+        self.pos_label = pos_label
+        self.form = form
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -61,16 +73,16 @@ class RipperClassifier(ClassifierMixin, BaseEstimator):
         """`groups` gives each row's patient; without it, each row is its own."""
         costs = Costs.checked({"miss": self.fn_cost}, "fn_cost")
         limits = {"max_conditions": self.max_conditions, "max_total_conditions": self.max_total_conditions}
-        learning = Learning.checked(limits, type(self).__name__)
+        learning = Learning.checked(limits | {"form": self.form}, type(self).__name__)
         frame = self._frame(X, reset=True)
         positive = self._labels(y)
         check_consistent_length(frame, positive, groups)
-        self._catalogue = _catalogue(frame)
-        days = _days(frame, self._catalogue)
+        self._catalogue = catalogue_of(frame)
+        days = days_of(frame, self._catalogue)
         rows = np.arange(len(days))
         patient = rows if groups is None else pd.factorize(np.ravel(groups), sort=True, use_na_sentinel=False)[0]
         # The learner only counts, so row order matters to it only where it samples.
-        order = _by_content(days, positive) if len(days) > MOST_NEGATIVES else rows
+        order = by_content(days, positive) if len(days) > MOST_NEGATIVES else rows
         if groups is not None:
             order = order[np.argsort(patient[order], kind="stable")]
             patient = patient[order]
@@ -89,21 +101,21 @@ class RipperClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> Any:
-        first = self._first_rule(X)
-        return self.classes_[(first < len(self.rules_)).astype(int)]
+        alerts, _ = self._judged(self._days(X))
+        return self.classes_[np.where(alerts, self._event, 1 - self._event)]
 
     def predict_proba(self, X: Any) -> Any:
-        """Weighted by cost, as with `class_weight`, so that it passes 0.5 exactly where `predict` alerts."""
-        risk = self.predict_risk(X)
+        """Weighted by cost, as with `class_weight`, so that the event passes 0.5 exactly where `predict` alerts."""
+        alerts, group = self._judged(self._days(X))
+        risk = self._risks[group]
         weighted = self.fn_cost * risk / (self.fn_cost * risk + 1 - risk)
-        alerts = self._first_rule(X) < len(self.rules_)
         weighted = np.where(alerts, weighted.clip(0.5 + 1e-9), weighted.clip(max=0.5 - 1e-9))
-        return np.column_stack([1 - weighted, weighted])
+        return np.column_stack([1 - weighted, weighted] if self._event else [weighted, 1 - weighted])
 
     def predict_risk(self, X: Any) -> Any:
-        """The share of positives among the training rows that the same rule, or no rule, decided."""
-        first = self._first_rule(X)
-        return self._risks[first]
+        """The share of events among the training rows with the same deciding rule, or else the same total."""
+        _, group = self._judged(self._days(X))
+        return self._risks[group]
 
     def _labels(self, y: Any) -> Mask:
         if y is None:
@@ -112,8 +124,11 @@ class RipperClassifier(ClassifierMixin, BaseEstimator):
         check_classification_targets(y)
         if (target := type_of_target(y, "y")) != "binary":
             raise ValueError(f"Only binary classification is supported. The type of the target is {target}.")
-        self.classes_, labels = np.unique(y, return_inverse=True)
-        return labels == 1
+        self.classes_, labels, counts = np.unique(y, return_inverse=True, return_counts=True)
+        # With one class, as in a small fold, there is nothing to tell apart and no rule is learned.
+        self._event = event_among(self.classes_, counts, self.pos_label) if len(counts) == 2 else 1
+        self.pos_label_ = self.classes_[self._event] if len(counts) == 2 else self.pos_label
+        return labels == self._event
 
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
         if isinstance(X, pd.DataFrame) and X.size:
@@ -123,68 +138,27 @@ class RipperClassifier(ClassifierMixin, BaseEstimator):
         X = validate_data(self, X, reset=reset, accept_sparse="csc", ensure_all_finite="allow-nan")
         return pd.DataFrame(X.toarray() if hasattr(X, "toarray") else X, copy=False).add_prefix("x")
 
-    def _first_rule(self, X: Any) -> Integers:
+    def _days(self, X: Any) -> Days:
         check_is_fitted(self)
-        return self._decided_by(_days(self._frame(X, reset=False), self._catalogue))
+        return days_of(self._frame(X, reset=False), self._catalogue)
 
-    def _decided_by(self, days: Days) -> Integers:
+    def _judged(self, days: Days) -> tuple[Mask, Integers]:
+        """Each row's alert, and its group: its first conjunction, or else one after those for each of the totals."""
         matcher = Matcher(days)
-        return np.argmax([*map(matcher.fires, self.rules_), np.ones(len(days), bool)], axis=0)
+        fired = [matcher.fires(rule) for rule in self.rules_]
+        first = np.argmax([*fired[: self._conjunctions], np.ones(len(days), bool)], axis=0)
+        total = sum(matcher.values(rule.total).astype(int) for rule in self.rules_ if isinstance(rule, Score))
+        return np.any([np.zeros(len(days), bool), *fired], axis=0), first + total * (first == self._conjunctions)
 
     def _estimate_risks(self, days: Days, positive: Mask) -> None:
         matcher = Matcher(days)
-        self.rules_.sort(key=lambda rule: -positive[matcher.fires(rule)].mean())
-        first, size = self._decided_by(days), len(self.rules_) + 1
-        self._risks = (np.bincount(first, positive, size) + positive.mean()) / (np.bincount(first, minlength=size) + 1)
-
-
-def _catalogue(frame: pd.DataFrame) -> Catalogue:
-    columns: dict[str, Measure] = {}
-    for place, (label, dtype) in enumerate(zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True)):
-        name = str(label) or "unnamed"
-        while column_key(name) in columns:
-            name += "_"
-        if dtype.kind in "mM":
-            column = Measure.named(name, "date")
-        elif dtype.kind in "biuf":
-            column = Measure.named(name, "number", yes_no=dtype.kind == "b")
-        else:
-            cells = frame.iloc[:, place].dropna()
-            inferred = pd.api.types.infer_dtype(cells)
-            if inferred in ("boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty"):
-                column = Measure.named(name, "number")
-            elif inferred in ("date", "datetime"):
-                column = Measure.named(name, "date")
-            else:
-                column = Measure.named(name, "text" if is_prose(name, list(map(str, cells.unique()))) else "category")
-        columns[column_key(name)] = column
-    return Catalogue(columns.values())
-
-
-def _days(frame: pd.DataFrame, catalogue: Catalogue) -> Days:
-    places = {column.name: place for place, column in enumerate(catalogue)}
-    # A table of nothing but floats is read as one block, which is far quicker than column by column.
-    block = np.asfortranarray(frame.to_numpy(float)) if set(frame.dtypes) <= _FLOATS else None
-
-    @cache
-    def load(name: str) -> Any:
-        kind = catalogue[name].kind
-        if kind == "number":
-            place = places[name]
-            numbers = frame.iloc[:, place].to_numpy(float, na_value=np.nan) if block is None else block[:, place]
-            return np.where(np.isinf(numbers), np.nan, numbers) if np.isinf(numbers).any() else numbers
-        cells = frame.iloc[:, places[name]]
-        return np.where(cells.isna(), np.nan, 0.0) if kind == "date" else pd.Categorical(cells.astype("str"))
-
-    rows = np.arange(len(frame))
-    return Days(rows.astype(object), rows, np.zeros_like(rows), catalogue, load, dated=False)
-
-
-def _by_content(days: Days, positive: Mask) -> Integers:
-    """Rows by their content, so that the order in which they came cannot matter."""
-    fingerprint = positive.astype(np.uint64)
-    for column in days.catalogue:
-        values = days.values(column.name)
-        fingerprint *= np.uint64(0x9E3779B97F4A7C15)
-        fingerprint += values.codes.astype(np.uint64) if hasattr(values, "codes") else values.view(np.uint64)
-    return np.argsort(fingerprint, kind="stable")
+        self.rules_.sort(key=lambda rule: (isinstance(rule, Score), -positive[matcher.fires(rule)].mean()))
+        scores = [rule for rule in self.rules_ if isinstance(rule, Score)]
+        size = self._conjunctions = len(self.rules_) - len(scores)
+        _, group = self._judged(days)
+        events, rows = np.bincount(group, positive, size + 1), np.bincount(group, minlength=size + 1)
+        self._risks = (events + positive.mean()) / (rows + 1)
+        for score in scores:
+            rest = group >= size
+            by_total = rising_risks(group[rest] - size, positive[rest], score.total.most + 1)
+            self._risks = np.append(self._risks[:size], by_total)

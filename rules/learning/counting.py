@@ -16,12 +16,10 @@ class BitCounter:
         self._totals = self._dense(np.arange(len(bits)), board.filled)
         self.shares: Numbers = self._totals.sum(axis=1) / board.count(board.filled).sum()  # of all days
 
-    def most_caught(self, days: Bits) -> Numbers:
-        """For every row, a ceiling on its positive days, without a look at its bits beyond the head."""
+    def caught(self, days: Bits) -> Integers:
+        """For every row, its positive days, without a look at its bits beyond the head."""
         words = np.flatnonzero(days[: self._board.head])
-        in_head = np.bitwise_count(self._head[words] & days[words, None]).sum(axis=0, dtype=np.int32)
-        beyond = np.bitwise_count(days[self._board.head :]) @ self._board.tally[self._board.head :, 0]
-        return in_head * self._board.tally[:1, 0] + beyond
+        return np.bitwise_count(self._head[words] & days[words, None]).sum(axis=0, dtype=np.int32)
 
     def on(self, chosen: Integers, days: Bits) -> Numbers:
         """Positive and negative days, for each chosen row. Most sets of days are either few or nearly all."""
@@ -30,6 +28,9 @@ class BitCounter:
         if np.count_nonzero(others := self._board.filled & ~days) < _SPARSE * len(days):
             return (self._totals[chosen] - self._sparse(chosen, others)).clip(0)
         return self._dense(chosen, days)
+
+    def all_on(self, days: Bits) -> Numbers:
+        return self.on(np.arange(len(self.bits)), days)
 
     def _sparse(self, chosen: Integers, days: Bits) -> Numbers:
         words = np.flatnonzero(days)

@@ -9,76 +9,53 @@ from typing import Any, Self
 
 import numpy as np
 
-from diaries.cohort import Cohort
-from rules.language.matcher import Matcher
-from rules.language.nodes import Condition
 from rules.learning.barriers import Barriers
-from rules.learning.board import Bits, Board, clustering
+from rules.learning.board import Bits, Board, nats_saved
 from rules.learning.candidates import Candidates
-from rules.learning.counting import BitCounter
-from rules.learning.feedback import Feedback, Learning
-from rules.learning.search import Draft, Search, nats_saved
-from rules.learning.smoothing import Smoother
-from rules.scoring.figures import Costs
-
-_BEAM = 6
-_PASSES = 2
-_USUAL_RATIO = 10
-_STRICTER = 5  # times the price of a false alarm
-_LONGEST_EPISODE = 4.0  # days; more positives than that in one patient are separate witnesses
-# Both were set by experiment; docs/learner.md says on which data.
-_BREVITY = 0.12  # the weight of description length against cost
-_EVIDENCE = 0.85  # the share of its length that a rule must save
+from rules.learning.feedback import Learning
+from rules.learning.search import Draft, Search
+from rules.learning.tuning import Tuning
 
 
 @dataclass(frozen=True, eq=False)
 class Ripper:
     search: Search
-    smoother: Smoother
-    uncovered: Bits  # by the approved rules
+    uncovered: Bits  # the days that it learns from
     budget: int  # conditions in the whole set
-    beam: int = _BEAM
+    beam: int
     needs_evidence: bool = True
     # Optimisation keeps asking for the best rule on the same open days.
     _found: dict[tuple[int, bytes], Draft | None] = field(default_factory=dict, init=False)
 
     @classmethod
-    def prepare(cls, cohort: Cohort, matcher: Matcher, costs: Costs, feedback: Feedback, learning: Learning) -> Self:
-        board = Board.of(cohort)
-        candidates = Candidates(cohort, board, matcher, feedback)
-        barriers = Barriers(board, candidates, matcher, feedback)
-        counter = BitCounter(candidates.bits, board)
-        search = Search(board, candidates, counter, barriers, learning.max_conditions, **_prices(board, costs))
-        covered = (board.bits(matcher.fires(rule)) for rule in feedback.covering)
-        uncovered = reduce(lambda left, bits: left & ~bits, covered, board.filled)
-        return cls(search, Smoother(search, uncovered), uncovered, learning.max_total_conditions)
+    def of(
+        cls, candidates: Candidates, barriers: Barriers, days: Bits, ratio: float, learning: Learning, tuning: Tuning
+    ) -> Self:
+        """`ratio` is the cost of a miss, in false alarms."""
+        board = candidates.board
+        search = Search(board, candidates, barriers, tuning, learning.max_conditions, **_prices(board, ratio, tuning))
+        return cls(search, days, learning.max_total_conditions, tuning.beam)
 
-    def at(self, costs: Costs) -> Self:
-        """Under another cost matrix, without listing the conditions again."""
-        return replace(self, search=replace(self.search, **_prices(self.search.board, costs)))
+    @staticmethod
+    def prepare(cohort: Any, matcher: Any, costs: Any, feedback: Any, learning: Any) -> Any:  # TEMP
+        from importlib import import_module
+        from types import SimpleNamespace
 
-    def rules(self) -> list[Condition]:
-        return list(map(self.search.rule, self.fit()))
+        learner = import_module("rules.learning.learner").Learner.prepare(cohort, matcher, feedback, learning)
+        return SimpleNamespace(at=lambda costs: SimpleNamespace(rules=lambda: learner.rules(costs)))
 
     def fit(self) -> list[Draft]:
-        drafts = self._fit()
+        search, drafts = self.search, self._fit()
         # Where misses are very dear, broad rules crowd sharp ones out, so those get a start of their own.
-        if self.search.alarm_price < 1 / _USUAL_RATIO and not self._pays_everywhere(self.uncovered):
-            drafts = max(drafts, self.cover(self.at(Costs(miss=_USUAL_RATIO))._fit()), key=self._merit)
-        return self._smooth(drafts) if drafts and self.smoother.helps(self.left(drafts)) else drafts
+        usual = search.tuning.usual_ratio
+        if search.alarm_price < 1 / usual and not self._pays_everywhere(self.uncovered):
+            sharper = replace(self, search=replace(search, **_prices(search.board, usual, search.tuning)))
+            drafts = max(drafts, self.cover(sharper._fit()), key=self._merit)
+        return drafts
 
-    def _smooth(self, drafts: list[Draft]) -> list[Draft]:
-        """Fit again with a model's help. Each rule must still pay on the real rows."""
-        search, uncovered = self.smoother.smoothed(self.search)
-        smooth = replace(self, search=search, uncovered=uncovered)
-        # No single step leads away from alerting on nearly everyone, so a stricter set is a second start.
-        strict = replace(smooth, search=replace(search, alarm_price=search.alarm_price * _STRICTER))
-        best = max(smooth._fit(drafts), smooth._fit(strict._fit()), key=smooth._merit)
-        return [draft for draft in best if self.search.saving(self.search.fires(draft) & self.uncovered) > 0] or drafts
-
-    def _fit(self, start: Sequence[Draft] = ()) -> list[Draft]:
-        drafts = self.cover(start)
-        for _ in range(_PASSES):
+    def _fit(self) -> list[Draft]:
+        drafts = self.cover([])
+        for _ in range(self.search.tuning.passes):
             before, drafts = drafts, self.cover(self._optimise(drafts))
             if drafts == before:
                 break
@@ -103,7 +80,7 @@ class Ripper:
         return reduce(lambda left, bits: left & ~bits, fired, self.uncovered)
 
     def _within_budget(self, others: list[Draft]) -> Search:
-        room = self.budget - sum(len(draft.parts) for draft in others)
+        room = self.budget - sum(map(self.search.size, others))
         return replace(self.search, most_conditions=min(room, self.search.most_conditions))
 
     def _next(self, search: Search, left: Bits) -> Draft | None:
@@ -141,7 +118,7 @@ class Ripper:
         for seed in self._seeds(drafts):
             unrelated = self._unrelated(drafts, seed)
             search, left = replace(self._within_budget(unrelated), partial=True), self.left(unrelated)
-            if len(seed.parts) <= search.most_conditions:
+            if search.size(seed) <= search.most_conditions:
                 merged = search.revise(seed, left)
                 trial = [*unrelated, merged]
                 if self._merit(trial) > self._merit(drafts) and self._passes(merged, left) and search.allows(merged):
@@ -170,7 +147,7 @@ class Ripper:
 
     def _passes(self, draft: Draft, left: Bits) -> bool:
         search = self.search
-        if search.merit(draft, left) <= 0 or not search.supported(search.fires(draft) & left):
+        if search.merit(draft, left) <= 0 or not search.board.supported(search.fires(draft) & left):
             return False
         return not self.needs_evidence or self._pays_everywhere(left) or self._surplus(draft, left) > 0
 
@@ -180,28 +157,24 @@ class Ripper:
 
     def _surplus(self, draft: Draft, left: Bits) -> float:
         """The description-length stop: nats saved in describing the labels, less those spent on the rule."""
-        real = self.smoother.search  # made-up rows are no evidence
-        board, left = real.board, left[: len(real.board.filled)]
-        fired = real.fires(draft) & left
-        saved = nats_saved(board.count(fired), board.count(left))
-        return float(saved) / _days_per_witness(board, fired) - _EVIDENCE * real.length(draft)
+        search, board, tuning = self.search, self.search.board, self.search.tuning
+        fired = search.fires(draft) & left
+        saved = nats_saved(board.count(fired), board.count(left)) / board.days_per_witness(
+            fired, tuning.longest_episode
+        )
+        return float(saved) - tuning.rule_evidence * search.length(draft)
 
 
-def _prices(board: Board, costs: Costs) -> dict[str, Any]:
-    alarm_price = 1 / costs.ratio
-    days_per_witness = _days_per_witness(board, board.filled)
-    nats_per_day = _nats_per_day(board, alarm_price)
+def _prices(board: Board, ratio: float, tuning: Tuning) -> dict[str, Any]:
+    days_per_witness = board.days_per_witness(board.filled, tuning.longest_episode)
+    nats_per_day = _nats_per_day(board, 1 / ratio)
     return {
-        "alarm_price": alarm_price,
+        "alarm_price": 1 / ratio,
         # The square is empirical: days that cluster in visits also cluster in patients.
-        "nat_price": days_per_witness**2 * _BREVITY / nats_per_day * min(1, _USUAL_RATIO * alarm_price),
+        "nat_price": days_per_witness**2 * tuning.brevity / nats_per_day * min(1, tuning.usual_ratio / ratio),
         "days_per_witness": days_per_witness,
         "nats_per_day": nats_per_day,
     }
-
-
-def _days_per_witness(board: Board, bits: Bits) -> float:
-    return min(clustering(board.episode[board.caught(bits)]), _LONGEST_EPISODE)
 
 
 def _nats_per_day(board: Board, alarm_price: float) -> float:

@@ -55,8 +55,14 @@ def second_opinion(ripper: Ripper, patient: Integers, seed: int, progress: Calla
     for draft in learn(sampled(worth_alerting, _MOST_ROWS), sampled(~worth_alerting, 2 * _MOST_ROWS)):
         left = ripper.left(kept)
         fired = search.fires(draft) & left
-        room = sum(len(each.parts) for each in [*kept, draft]) <= ripper.budget
-        if room and search.saving(fired) > 0 and search.supported(fired) and search.allows(draft):
+        room = sum(map(search.size, [*kept, draft])) <= ripper.budget
+        if (
+            room
+            and search.size(draft) <= search.most_conditions
+            and search.saving(fired) > 0
+            and board.supported(fired)
+            and search.allows(draft)
+        ):
             kept.append(draft)
     return kept
 

@@ -9,8 +9,11 @@ from diaries.days import Mask
 from rules.language import nodes as n
 from rules.language.editing import tests, threshold, with_threshold, without
 from rules.learning.board import Board
-from rules.learning.candidates import Candidates, family_key
+from rules.learning.candidates import Candidates
+from rules.learning.families import Bench
 from rules.learning.feedback import Feedback
+from rules.learning.shapes import family_key
+from rules.learning.tuning import TUNING
 from rules.scoring.anatomy import threshold_curve
 from rules.scoring.figures import Costs
 from rules.scoring.scorer import Scorer
@@ -36,7 +39,7 @@ class Trait:
 class Adviser:
     def __init__(self, scorer: Scorer, feedback: Feedback) -> None:
         self._scorer, self._board = scorer, Board.of(scorer.cohort)
-        self._candidates = Candidates(scorer.cohort, self._board, scorer.matcher, feedback)
+        self._candidates = Candidates.listed(Bench(scorer.cohort, self._board, scorer.matcher, TUNING), feedback)
 
     def suggestions(self, rule: n.Condition, costs: Costs, most: int = 5) -> list[Suggestion]:
         scorer = self._scorer

@@ -6,6 +6,7 @@ from diaries.days import Numbers
 
 _ACROSS_ALL = np.array([0, 0.01, 0.03, 0.06, *np.linspace(0.1, 0.9, 9), 0.94, 0.97, 0.99, 1])
 _FEW_VALUES = 12
+_EACH_VALUE = 36
 _ROUND = np.array([1, 2, 5])
 
 
@@ -15,24 +16,45 @@ def cut_points(ordered: Numbers, of_positives: Numbers) -> Numbers:
     whole = bool((distinct == distinct.round()).all())
     if len(distinct) <= _FEW_VALUES:
         cuts = _tidy(distinct, np.diff(distinct, prepend=-np.inf)) if len(distinct) > 1 else distinct
+    elif len(usual := _usual(distinct, ordered, of_positives)) <= _EACH_VALUE and _is_short(usual):
+        cuts = usual  # such as SpO2 or a temperature, where each step matters
     elif distinct[0] >= 0 and 40 <= distinct[-1] <= 100 and whole:
         cuts = np.arange(100.0, 0, -5)  # a scale from 0 to 100
     else:
-        # Quantiles follow the data; the steps between them say how many digits are worth stating.
-        places = (_ACROSS_ALL * (len(ordered) - 1)).astype(int)
-        steps = int(np.clip(len(of_positives) / 10, 13, 31))  # more positive days can tell finer cuts apart
-        among_positives = np.linspace(0, len(of_positives) - 1, steps).astype(int)
-        wanted = np.unique(np.append(ordered[places], of_positives[among_positives] if len(of_positives) else []))
-        if len(wanted) < 3:
-            wanted = distinct[[0, len(distinct) // 2, -1]]
-        spacing = np.convolve(np.diff(wanted).take(np.arange(-2, len(wanted) + 1), mode="clip"), [0.25] * 4, "valid")
-        step = _round_below(np.minimum(1.5 * spacing, (wanted[-1] - wanted[0]) / 12))
-        if whole:
-            step = step.clip(1)
-        cuts = _clean(np.round(wanted / step) * step)
+        cuts = _round_quantiles(distinct, ordered, of_positives, whole)
     # Of cuts that split the values alike, one is enough.
     place, first = np.unique(np.searchsorted(distinct, cuts), return_index=True)
     return cuts[first[(place > 0) & (place < len(distinct))]]
+
+
+def _usual(distinct: Numbers, ordered: Numbers, of_positives: Numbers) -> Numbers:
+    """Less the outliers, though the extremes of positive days are what a rule is after."""
+    lowest, highest = ordered[len(ordered) // 100], ordered[-1 - len(ordered) // 100]
+    if len(of_positives):
+        fifth = len(of_positives) // 5
+        lowest, highest = min(lowest, of_positives[fifth]), max(highest, of_positives[-1 - fifth])
+    return distinct[np.searchsorted(distinct, lowest) : np.searchsorted(distinct, highest) + 2]
+
+
+def _is_short(values: Numbers) -> bool:
+    return bool((values.round(1) == values).all())
+
+
+def _round_quantiles(distinct: Numbers, ordered: Numbers, of_positives: Numbers, whole: bool) -> Numbers:
+    """Quantiles follow the data; the steps between them say how many digits are worth stating."""
+    wanted = ordered[(_ACROSS_ALL * (len(ordered) - 1)).astype(int)]
+    if len(of_positives):
+        steps = min(max(len(of_positives) // 10, 13), 31)  # more positive days can tell finer cuts apart
+        wanted = np.append(wanted, of_positives[np.arange(steps) * (len(of_positives) - 1) // (steps - 1)])
+    wanted = np.unique(wanted)
+    if len(wanted) < 3:
+        wanted = distinct[[0, len(distinct) // 2, -1]]
+    spacing = np.convolve(np.diff(wanted).take(np.arange(-2, len(wanted) + 1), mode="clip"), [0.25] * 4, "valid")
+    step = _round_below(np.minimum(1.5 * spacing, (wanted[-1] - wanted[0]) / 12))
+    # A temperature of 37.65 is finer than a clinician would read it.
+    third_digit = 10 ** np.floor(np.log10(np.abs(wanted).clip(1e-300)) - 2)
+    step = step.clip(1 if whole else np.minimum(third_digit, _round_below(np.ptp(wanted, keepdims=True) / 5)))
+    return _clean(np.round(wanted / step) * step)
 
 
 def _tidy(values: Numbers, gap_below: Numbers) -> Numbers:

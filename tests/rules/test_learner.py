@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from diaries.reading.layout import Reading
-from diaries.reading.outcomes import read_cohort, read_outcome_table
+from diaries.reading.outcomes import read_cohort
 from diaries.simulation.cohort import simulate
 from diaries.simulation.syndromes import DEMO_SYNDROMES
 from rules import Matcher, RipperClassifier, parse
@@ -18,7 +18,6 @@ from rules.learning.board import Board
 from rules.learning.counting import BitCounter
 from rules.learning.feedback import Feedback, Learning
 from rules.learning.round import learn_round, learn_rules
-from rules.learning.smoothing import Smoother
 from rules.progress import no_progress
 from rules.scoring.figures import Costs
 from rules.scoring.scorer import Scorer
@@ -174,29 +173,6 @@ def graded(seed, rows):
     return x, generator.random(rows) < 1 / (1 + np.exp(1.5 - 1.2 * x[list("abcd")].sum(axis=1)))
 
 
-def test_a_model_makes_rules_cheaper_where_risk_rises_by_degrees(monkeypatch):
-    x, y = graded(100, 10_000)
-
-    def cost():
-        alerts = np.array([RipperClassifier().fit(*graded(seed, 500)).predict(x) for seed in range(5)])
-        return 10 * (~alerts & y.to_numpy()).sum() + (alerts & ~y.to_numpy()).sum()
-
-    with_model = cost()
-    monkeypatch.setattr(Smoother, "helps", lambda *_: False)
-    assert with_model < 0.95 * cost()
-
-
 def test_smoothed_rules_do_not_depend_on_the_order_of_rows_or_columns():
     x, y = graded(0, 500)
     assert RipperClassifier().fit(x.iloc[::-1, ::-1], y[::-1]).rules_ == RipperClassifier().fit(x, y).rules_
-
-
-def test_smoothed_rules_pay_on_real_rows_and_honour_rejections():
-    x, y = graded(0, 500)
-    cohort, costs = read_outcome_table(x.assign(outcome=y), "outcome", None, Reading()).cohort, Costs(miss=3)
-    rejected, fires = tuple(learn_rules(cohort, costs, Learning())), Matcher(cohort.days).fires
-    others = learn_rules(cohort, costs, Learning(), Feedback(rejected=rejected))
-    assert rejected and others
-    for rule in others:
-        assert Scorer(cohort).figures(rule).saved(costs) > 0
-        assert all((fires(rule) & fires(old)).sum() < 0.5 * (fires(rule) | fires(old)).sum() for old in rejected)

@@ -1,6 +1,6 @@
 """Rounds of learning."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from importlib.metadata import version as installed
 from itertools import count
 from typing import Any, Unpack
@@ -8,12 +8,13 @@ from typing import Any, Unpack
 from diaries.errors import Refusal
 from rules.language.parser import parse
 from rules.language.printer import identity
-from rules.learning.candidates import shape
-from rules.learning.feedback import Learned
-from rules.learning.round import learn_round
+from rules.learning import expectation
+from rules.learning.round import Learned, learn_round
+from rules.learning.shapes import shape
+from rules.learning.tuning import TUNING
 from rules.progress import Progress, no_progress
 from rules.scoring.figures import Costs
-from sessions.entries.rounds import Proposed, Round
+from sessions.entries.rounds import Expected, Proposed, Round
 from sessions.feedback import feedback
 from sessions.log import Entry
 from sessions.state import State
@@ -54,8 +55,16 @@ class Learning:
             for each in learned.proposals:
                 same = same_rule(writer.state, identity(each.rule))
                 id_ = same.id if same else next(new_ids)
-                proposals.append(Proposed(id=id_, text=str(each.rule), weak=each.weak, stability=each.stability))
-            libraries = ["rule-workbench", "numpy", "pandas", "pyarrow"]
+                proposals.append(
+                    Proposed(
+                        id=id_,
+                        text=str(each.rule),
+                        weak=each.weak,
+                        stability=each.stability,
+                        expected=_logged(each.expected),
+                    )
+                )
+            libraries = ["rule-workbench", "numpy", "pandas", "pyarrow", "scikit-learn"]
             if learner != "ripper":
                 libraries.append("wittgenstein")
             body = Round(
@@ -73,6 +82,9 @@ class Learning:
                 cost_never=now.baseline(costs),
                 cost_approved=now.cost(costs),
                 cost_with_proposals=offered.cost(costs),
+                expected=_logged(learned.expected),
+                form=learned.form,
+                tuning=asdict(TUNING),
             )
             writer.append(author, body)
         return _described(writer.state, len(writer.state.rounds))
@@ -104,6 +116,10 @@ class Learning:
 def _learned(view: View, costs: Costs, learner: str, seed: int, progress: Progress) -> Learned:
     asked = feedback(view.state, view.data.parsed)
     return learn_round(view.data.development.cohort, costs, asked, view.settings.learning, learner, seed, progress)
+
+
+def _logged(expected: expectation.Expected | None) -> Expected | None:
+    return Expected(**asdict(expected)) if expected else None
 
 
 def _described(state: State, number: int) -> dict[str, Any]:

@@ -1,0 +1,77 @@
+"""A DataFrame as the learner's table, whatever its columns' types."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from diaries.days import Days
+from diaries.measures import Catalogue, Measure, column_key
+from diaries.words import is_prose
+
+_FLOATS = {np.dtype(np.float32), np.dtype(np.float64)}
+_NUMBERS = ("boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty")
+
+
+def catalogue_of(frame: pd.DataFrame) -> Catalogue:
+    measures: dict[str, Measure] = {}
+    for place, (label, dtype) in enumerate(zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True)):
+        name = str(label) or "unnamed"
+        while column_key(name) in measures:
+            name += "_"
+        if dtype.kind in "biuf":
+            measures[column_key(name)] = Measure.named(name, "number", yes_no=dtype.kind == "b")
+        else:
+            measures[column_key(name)] = _measure(name, _dense(frame.iloc[:, place]).dropna())
+    return Catalogue(measures.values())
+
+
+def days_of(frame: pd.DataFrame, catalogue: Catalogue) -> Days:
+    """Each row is a patient of its own."""
+    places = {measure.name: place for place, measure in enumerate(catalogue)}
+    # A table of nothing but floats is read as one block, which is far quicker than column by column.
+    block = np.asfortranarray(frame.to_numpy(float)) if set(frame.dtypes) <= _FLOATS else None
+
+    @cache
+    def load(name: str) -> Any:
+        kind, place = catalogue[name].kind, places[name]
+        if block is not None and kind == "number":
+            return _finite(block[:, place])
+        cells = _dense(frame.iloc[:, place])
+        if kind == "number":
+            return _finite(cells.to_numpy(float, na_value=np.nan))
+        return np.where(cells.isna(), np.nan, 0.0) if kind == "date" else pd.Categorical(_words(cells))
+
+    rows = np.arange(len(frame))
+    return Days(rows.astype(object), rows, np.zeros_like(rows), catalogue, load, dated=False)
+
+
+def _measure(name: str, cells: pd.Series) -> Measure:
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        values = cells.dtype.categories
+        inferred = pd.api.types.infer_dtype(values)
+        # Such as pd.cut makes. Which end is worse is left to the data.
+        if cells.dtype.ordered and inferred in ("interval", "string") and len(values) > 1:
+            return Measure.named(name, "category", levels=tuple(_words(pd.Series(values))))
+        if not cells.dtype.ordered and inferred in _NUMBERS:
+            return Measure.named(name, "category")
+    else:
+        inferred = pd.api.types.infer_dtype(cells)
+    if inferred in _NUMBERS:
+        return Measure.named(name, "number")
+    if inferred.startswith(("date", "timedelta", "period")):
+        return Measure.named(name, "date")
+    return Measure.named(name, "text" if is_prose(name, list(map(str, cells.unique()))) else "category")
+
+
+def _dense(cells: pd.Series) -> pd.Series:
+    return cells.sparse.to_dense() if isinstance(cells.dtype, pd.SparseDtype) else cells
+
+
+def _words(cells: pd.Series) -> pd.Series:
+    return cells.astype(object).astype("str")
+
+
+def _finite(numbers: Any) -> Any:
+    return np.where(np.isinf(numbers), np.nan, numbers) if np.isinf(numbers).any() else numbers

@@ -1,0 +1,91 @@
+"""The signs that a point score chooses from, as a small dense table of weighted rows.
+
+The labels are blended with a ridge model's risks. On a few hundred positive days, the best cut of a measure is
+partly luck. The model reads each measure by degrees and averages that luck out; it is then thrown away.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from diaries.days import Integers, Mask, Numbers
+from rules.learning import logistic
+from rules.learning.board import Bits, unpacked
+from rules.learning.candidates import Candidates
+from rules.learning.tuning import Tuning
+
+_MOST_ROWS = 4096  # of each class; of more, a sample stands for the rest
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    candidates: Candidates
+    days: Bits
+    signs: Integers  # their numbers among the candidates
+    held: Numbers  # 1 or 0, for each sign and row
+    labels: Numbers
+    counts: Numbers  # the witnesses that each row stands for
+
+    @classmethod
+    def of(cls, candidates: Candidates, days: Bits, allowed: Mask, tuning: Tuning) -> Self | None:
+        """None if no condition stands out from chance on these days."""
+        board = candidates.board
+        days_per_witness = board.days_per_witness(days, tuning.longest_episode)
+        surplus = np.where(allowed, candidates.surplus(days, days_per_witness), -np.inf)
+        if surplus.max(initial=-np.inf) < -tuning.gate:
+            return None
+        families = [
+            _spread_cuts(candidates, f, surplus, tuning) for f in candidates.leading_families(surplus, tuning.pool)
+        ]
+        places = np.flatnonzero(unpacked(days))
+        positive = places < 64 * board.head
+        # How many of a family's cuts hold is its measure by degrees, with the alarming end stretched.
+        levels = np.array([unpacked(candidates.bits[cuts]).sum(axis=0, dtype=np.uint8) for cuts in families])[:, places]
+        rows, counts = _sample(levels, positive)
+        counts *= board.tally.sum(axis=1)[places[rows] // 64] / days_per_witness
+        counts *= np.where(positive[rows], tuning.focus, 1) / np.sqrt(tuning.focus)
+        repeats = np.array([candidates.repeats[cuts].mean() for cuts in families])
+        risk = _modelled_risk(levels[:, rows], positive[rows], counts, repeats)
+        labels = (1 - tuning.smoothing) * positive[rows] + tuning.smoothing * risk
+        held = [level > np.arange(len(cuts))[:, None] for level, cuts in zip(levels[:, rows], families, strict=True)]
+        return cls(candidates, days, np.concatenate(families), np.concatenate(held, dtype=np.float32), labels, counts)
+
+    def table(self, chosen: list[int]) -> Numbers:
+        """These signs, as `logistic.fit` takes them."""
+        return np.vstack([np.ones(len(self.labels)), self.held[chosen]])
+
+
+def _spread_cuts(candidates: Candidates, family: int, surplus: Numbers, tuning: Tuning) -> Integers:
+    """Some of the family's cuts that raise the risk, and the best of them."""
+    cuts = np.arange(*candidates.first[family : family + 2])
+    cuts = cuts[np.isfinite(surplus[cuts])]
+    if len(cuts) <= tuning.cuts_in_pool:
+        return cuts
+    spread = np.linspace(0, len(cuts) - 1, tuning.cuts_in_pool).round().astype(int)
+    return cuts[np.union1d(spread, surplus[cuts].argmax())]
+
+
+def _sample(levels: Integers, positive: Mask) -> tuple[Integers, Numbers]:
+    """Rows, and how many each stands for. Days with many signs decide a cut-off, so more of them are kept."""
+    signs = (1 / levels.mean(axis=1) ** 0.5) @ levels.astype(np.float32)
+    interest = np.exp(0.7 * ((signs - signs.mean()) / (signs.std() + 1e-9)).clip(-3, 3))
+    rows, counts = [], []
+    for among in (np.flatnonzero(positive), np.flatnonzero(~positive)):
+        chance = np.ones(len(among))
+        if len(among) > _MOST_ROWS:
+            # An even draw from rows in this order needs no seed, and does not depend on the order they came in.
+            among = among[np.argsort(interest[among], kind="stable")]
+            chance = (_MOST_ROWS * interest[among] / interest[among].sum()).clip(max=1)
+        drawn = np.diff(np.floor(np.cumsum(chance) + 0.5), prepend=0) > 0
+        rows.append(among[drawn])
+        counts.append(1 / chance[drawn])
+    return np.concatenate(rows), np.concatenate(counts)
+
+
+def _modelled_risk(levels: Integers, positive: Mask, counts: Numbers, repeats: Numbers) -> Numbers:
+    centred = levels - (levels @ counts / counts.sum())[:, None]
+    # What hardly changes within a patient has fewer witnesses, so it is shrunk more.
+    spread = np.sqrt(centred**2 @ counts / counts.sum() * repeats).clip(1e-6)
+    table = np.vstack([np.ones(len(counts)), centred / spread[:, None]])
+    return logistic.fit_with_own_ridge(table, positive.astype(float), counts).risk

@@ -1,0 +1,54 @@
+"""Every constant of the learner that was set by experiment. Each round logs them.
+
+`python -m benchmarks.tuning` moves each up and down, on the data that is set aside for tuning.
+"""
+
+from dataclasses import dataclass
+
+# Limits of policy, which no experiment moves.
+FEWEST_DAYS = 5  # positive days that a rule or an item must catch
+FEWEST_PATIENTS = 3  # from whom they must come
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Lengths and evidence are in nats. A witness is a visit, or a patient in a plain table."""
+
+    # Conditions
+    plain_length: float = 0.5  # of saying that a condition is on today's value, or is an expert's
+    derived_length: float = 1.5  # of saying that it is a trend, a term or a time after a drug
+    other_tail: float = 6.0  # evidence that the far end of a measure is alarming too
+    beyond_measured: float = 1.0  # evidence that a cut says more than that the measure was taken
+    exception_evidence: float = 2.0  # that a longer phrase takes the alarm out of a term
+    longest_episode: float = 4.0  # days; more positives than that in one episode are separate witnesses
+
+    # Conjunctions
+    beam: int = 6
+    passes: int = 2  # of optimisation
+    brevity: float = 0.12  # the weight of description length against cost
+    rule_evidence: float = 0.85  # the share of its length that a rule must save
+    condition_evidence: float = 0.7  # the share of its length that each condition must save by itself
+    at_least_length: float = 3.0  # of saying that not every condition is needed
+    doubt: float = 1.5  # flattens the belief about a threshold, which was chosen on the same days
+    usual_ratio: float = 10.0  # above this cost of a miss, its rules are a second start
+
+    # Point scores
+    pool: int = 100  # families of conditions that a score chooses from
+    cuts_in_pool: int = 10  # of each family
+    smoothing: float = 0.7  # the weight of a ridge model's risks, against the labels
+    ridge: float = 1.0  # on an item's weight
+    item_evidence: float = 0.1  # the share of its length that an item must save
+    most_points: int = 5
+
+    # The choice between them
+    folds: int = 5
+    unexplained: float = 4.0  # beside sharp rules, a score is tried if one more condition has this much evidence
+    unexplained_share: float = 0.01  # and explains this share of what they leave
+    margin: float = 1.0  # standard errors by which another form must beat the score
+
+    sharp: float = 30.0  # the odds ratio from which conjunctions count as a syndrome
+    gate: float = 0.0
+    focus: float = 1.0
+
+
+TUNING = Tuning()
