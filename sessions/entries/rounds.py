@@ -20,6 +20,7 @@ class Proposed(Model):
     weak: bool  # only a runner-up
     stability: float | None
     expected: Expected | None = None
+    action: str | None = None  # if not the usual one for a learned rule
 
 
 class Round(Body):
