@@ -14,8 +14,8 @@ Mask = NDArray[np.bool_]
 Numbers = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 
-_JUST_BEYOND = 2e-9  # more than the tolerance with which computed values are compared
-_USUAL_CODES = (
+JUST_BEYOND = 2e-9  # more than the tolerance with which computed values are compared
+USUAL_CODES = (
     -1,
     -7,
     -8,
@@ -121,12 +121,12 @@ def graded(answers: pd.Categorical, measure: Measure) -> pd.Categorical:
 
 def looks_like_code(values: Numbers) -> Mask:
     """Such as -99 and 999, which forms use for no value."""
-    return np.isin(values, _USUAL_CODES)
+    return np.isin(values, USUAL_CODES)
 
 
 def beyond(limit: Any, side: Any) -> Any:
     """A result such as <0.2 (side -1) or >40 (side 1), as a number just past its limit."""
-    return limit + side * _JUST_BEYOND
+    return limit + side * JUST_BEYOND
 
 
 def side_of_limit(values: Any) -> Any:

@@ -20,15 +20,13 @@ _IDENTIFYING = re.compile(
 _BOOKKEEPING = re.compile(r"^redcap_|_complete$|^complete\?|(^|_)timestamp$|^followup_end$|^event_name$|^repeat_inst")
 _AFTERWARDS = re.compile(r"^dth(fl|dy|dtc)$|^(died|dead|death|deceased|vital_status)$")
 _OF_THE_FORM = re.compile(r"^(site|cent(re|er)|clinic|arm|form|survey|questionnaire)(_name)?$")
+NO_ANSWER = "|".join(each.pattern for each in (_BOOKKEEPING, _OF_THE_FORM, _IDENTIFYING))  # the SQL export uses it too
 _FEWEST_TO_JUDGE = 20
 
 
 def is_answer(name: str) -> bool:
     """Whether a value in this column shows that the patient wrote something. A blank form has the others too."""
-    key = column_key(name)
-    if role_by_name(name) != "other":
-        return True
-    return not (_BOOKKEEPING.search(key) or _OF_THE_FORM.search(key) or _IDENTIFYING.search(key))
+    return role_by_name(name) != "other" or not re.search(NO_ANSWER, column_key(name))
 
 
 def screened(cohort: Cohort) -> Catalogue:

@@ -12,8 +12,8 @@ from diaries.readings import Readings, is_implausible, is_missing_code, looks_li
 from diaries.record import Doubt, Record
 
 _MOST_ANSWERS = 50  # a column with more is open-ended, and a new answer is no surprise
-_FAR = 10  # times the largest value in the study
-_GARBLED = "\ufffd|[\xc2\xc3][\x80-\xbf\u0152-\u02dc\u2013-\u2122]"  # UTF-8 that was taken for Windows text
+FAR = 10  # times the largest value in the study
+GARBLED = "\ufffd|[\xc2\xc3][\x80-\xbf\u0152-\u02dc\u2013-\u2122]"  # UTF-8 that was taken for Windows text
 
 
 def with_span(measure: Measure, record: Record) -> Measure:
@@ -48,7 +48,7 @@ def doubts(record: Record, needed: Iterable[Measure]) -> list[Doubt]:
     for measure in needed:
         readings = record.load(measure.name)
         readings = readings.take(~is_missing_code(readings.value, measure))
-        for strange, why in _strange(readings, measure):
+        for strange, why in strange_readings(readings, measure):
             found += doubted(record, measure, readings.take(strange), why)
     return found
 
@@ -64,7 +64,7 @@ def doubted(record: Record, measure: Measure, readings: Readings, why: str) -> l
     return [Doubt(id_, day, measure.name, text, why) for id_, day, text in zip(ids, days, texts, strict=True)]
 
 
-def _strange(readings: Readings, measure: Measure) -> Iterator[tuple[Mask, str]]:
+def strange_readings(readings: Readings, measure: Measure) -> Iterator[tuple[Mask, str]]:
     values = readings.value
     if not len(readings):
         return
@@ -75,7 +75,7 @@ def _strange(readings: Readings, measure: Measure) -> Iterator[tuple[Mask, str]]
         elif measure.span:
             yield _far_off(values, measure), "is unlike any value in the study"
     elif measure.kind == "text":
-        yield np.asarray(values.categories.str.contains(_GARBLED))[values.codes], "has garbled letters"
+        yield np.asarray(values.categories.str.contains(GARBLED))[values.codes], "has garbled letters"
     elif known := set(map(answer_key, measure.levels or measure.answers)):
         unknown = np.array([answer_key(answer) not in known for answer in values.categories])
         yield unknown[values.codes], "is not among its known answers"
@@ -86,7 +86,7 @@ def _far_off(values: Numbers, measure: Measure) -> Mask:
     assert measure.span
     low, high = measure.span
     size = max(abs(low), abs(high), 1)
-    far = (np.abs(values) > _FAR * size) | ((values < 0) & (low >= 0))
+    far = (np.abs(values) > FAR * size) | ((values < 0) & (low >= 0))
     code = looks_like_code(values) & (np.abs(values) > 2 * size)
     neither_yes_nor_no = ~np.isin(values, (0, 1)) & (measure.yes_no and measure.role != "drug")
     return far | code | neither_yes_nor_no

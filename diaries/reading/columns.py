@@ -22,7 +22,7 @@ from diaries.record import Doubt
 from diaries.scales import NON_ANSWERS, usual_scale
 from diaries.words import is_prose, named_as_text
 
-_ERROR_CELL = r"^#[A-Z][A-Z/0_]*[!?]?$|^Err:\d{3}$|^###+$"
+ERROR_CELL = r"^#[A-Z][A-Z/0_]*[!?]?$|^Err:\d{3}$|^###+$"
 _CONVENTIONAL_SCALE = (0, 100)
 _MOST_ANSWERS = 30  # a column with more is not looked at as a scale
 
@@ -58,7 +58,7 @@ def typed(item: Item, source: Source, job: Job) -> Typed:
 def _without_broken(item: Item, job: Job) -> tuple[Item, list[Doubt]]:
     """A spreadsheet's error is no value of any kind."""
     cells, doubts = item.cells, []
-    errors = cells.matching(_ERROR_CELL)
+    errors = cells.matching(ERROR_CELL)
     too_long = np.array(pc.utf8_length(cells.distinct)) > LONGEST_CELL
     if too_long.any() and not job.scoring:
         raise Refusal(str(item.finding(f" is longer than {LONGEST_CELL:,} characters in {{}}.", too_long)))

@@ -17,7 +17,7 @@ from diaries.reading.sheet import MOST_COLUMNS, Cells, some
 from diaries.record import Doubt
 from diaries.screening import is_answer
 
-_CONVENTIONAL = re.compile(
+CONVENTIONAL = re.compile(
     r"(symptom|drug)_\w+|wellbeing|note|birth_year|sex|primary_tumor|therapy_form|diagnosis|followup_end|cause"
 )
 _NO_FACTS = Facts.model_construct()
@@ -105,7 +105,7 @@ class Items:
 
     def _name(self, header: str) -> str:
         name = self._renames.get(column_key(header), header)
-        return column_key(name) if _CONVENTIONAL.fullmatch(column_key(name)) else name
+        return column_key(name) if CONVENTIONAL.fullmatch(column_key(name)) else name
 
     def _own_name(self, key: str, header: str) -> str:
         """Scoring reads a second column of one name as further readings. Import cannot know that they mean the same."""
@@ -132,7 +132,7 @@ class Items:
             return False
         if self._is_known(header):
             return True
-        named = self._rows.layout.keep or _CONVENTIONAL.fullmatch(self._name(header))
+        named = self._rows.layout.keep or CONVENTIONAL.fullmatch(self._name(header))
         return self._keeps(header) and bool(named or not self.long)
 
     def _long_items(self) -> Iterator[Item]:

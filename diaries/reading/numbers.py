@@ -15,7 +15,7 @@ EITHER_WAY = r"^[-+<>=≤≥ ]*[1-9]\d?\d?[.,]\d\d\d *%?$"
 
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _GROUPED = r"^[-+]?[1-9]\d?\d?([{mark} '\x{{2019}}]\d\d\d)+([{decimal}]\d+)?$"
-_WIDER = 2  # how far beyond the study's values a reading still counts as like them
+WIDER = 2  # how far beyond the study's values a reading still counts as like them
 
 
 def read_numbers(
@@ -55,7 +55,7 @@ def _without_others(chosen: Numbers, one: Numbers, other: Numbers, usual: tuple[
     chosen = np.where(chosen == small, small, np.nan)
     if usual is None:
         return chosen
-    low, high = usual[0] - abs(usual[0]) * (1 - 1 / _WIDER), usual[1] + abs(usual[1]) * (_WIDER - 1)
+    low, high = usual[0] - abs(usual[0]) * (1 - 1 / WIDER), usual[1] + abs(usual[1]) * (WIDER - 1)
     small_fits, large_fits = ((low <= each) & (each <= high) for each in (small, large))
     return np.select([small_fits & ~large_fits, large_fits & ~small_fits], [small, large], chosen)
 
