@@ -22,6 +22,7 @@ class Sent(NamedTuple):
 
     keys: Integers  # sorted `day_keys`
     tiers: Integers
+    severities: Numbers | None = None  # a row for each of the rule's tests; a day's column is NaN if unknown
 
 
 NOTHING_SENT = Sent(np.empty(0, np.int64), np.empty(0, int))
@@ -62,10 +63,14 @@ def _heard_after(sent: Sent, firings: Firings, days: Days, cooldown: int) -> Mas
     certain, tiers = placed(firings.never_muted, False), placed(firings.tiers, 0.0)
     certain[earlier] = True
     np.maximum.at(tiers, earlier, sent.tiers)
-    severities = [tiers, *(placed(severity, np.nan) for severity in firings.severities)]
-    # The values of an alert outside the history are unknown, so the newest day is compared with the rule's limits.
+    severities = np.full((len(firings.severities), len(keys)), np.nan)
+    if sent.severities is not None and len(sent.severities) == len(severities):
+        severities[:, earlier] = sent.severities
+    severities[:, own] = np.reshape(firings.severities, (-1, len(own)))
+    # After an alert whose values are unknown, the newest day is compared with the rule's limits.
+    unknown = np.isnan(severities).any(axis=0)
     far_beyond = _is_newest(firings, days) & np.any([each >= _CLEARLY for each in firings.severities], axis=0)
-    return _chain(keys, certain, severities, cooldown, (placed(False, True), placed(far_beyond, False)))[own]
+    return _chain(keys, certain, [tiers, *severities], cooldown, (unknown, placed(far_beyond, False)))[own]
 
 
 def _chain(

@@ -19,7 +19,7 @@ from rules.language.expansion import expanded, look_back
 from rules.language.matcher import Matcher
 from rules.language.printer import identity
 
-SentBefore = Mapping[int, tuple[Integers, Integers]]
+SentBefore = Mapping[int, tuple[Integers, Integers] | Sent]  # by a rule's id
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,9 @@ import pytest
 
 from diaries import Refusal
 from rules import Matcher, parse
+from rules.alerting.cooldown import Sent
 from rules.alerting.policy import Alerter, AlertRule
+from rules.alerting.worsening import severities
 from sessions import Settings
 from tests.rules.readings import GRADES, readings_of
 from tests.tables import days_of
@@ -137,6 +139,13 @@ def test_the_cooldown_counts_what_was_really_sent():
     assert after(8, call - 10) == "c...c."
     assert after(8, days=daily(first=9, symptom_x=[71, 100])) == ".c"
     assert actions(calls, days=days.take(slice(3)), sent={}) == "c.."
+
+
+def test_a_feed_of_one_day_is_compared_with_the_values_that_were_sent():
+    calls = alerter(("symptom_x >= 70", "call"), cooldown_days=3)
+    then = np.array(list(severities(calls.rules[0].condition, Matcher(daily(symptom_x=[90])), np.array([0]))))
+    sent = {0: Sent(np.array([0]), np.array([calls.actions["call"].tier]), then)}
+    assert [actions(calls, days=daily(first=1, symptom_x=[now]), sent=sent) for now in (90, 100)] == [".", "c"]
 
 
 def test_a_score_asks_for_its_milder_action_from_the_lower_total():
