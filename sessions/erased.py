@@ -6,17 +6,24 @@ from collections.abc import Collection
 import numpy as np
 
 from diaries.days import Days, Mask
-from diaries.ids import loose_id
+from diaries.ids import folded, loose_id
 from sessions import identity
 from sessions.entries.data import Erasure, Fingerprint
 from sessions.log import digest
 from sessions.state import State
 
 
+def is_erased(patient_id: str, state: State) -> bool:
+    """Under this very spelling."""
+    return any(
+        entry.body.folded and digest(entry.body.salt, patient_id) in entry.body.exact for entry in state.erasures
+    )
+
+
 def erased_ids(ids: Collection[str], others: Collection[str], state: State) -> set[str]:
     """Those that were erased, however they are spelt now. `others` are known to be somebody else: 007 beside 7."""
     found: set[str] = set()
-    for erasure in (entry.body for entry in state.erasures if entry.body.patient):
+    for erasure in (entry.body for entry in state.erasures if entry.body.patient or entry.body.folded):
         exact = {id_ for id_ in ids if digest(erasure.salt, id_) in erasure.exact}
         found |= exact or {id_ for id_ in ids if id_ not in others and spelt_alike(id_, erasure)}
     return found
@@ -53,8 +60,7 @@ def fingerprint_of(days: Days, patient_id: str, salt: str) -> Fingerprint | None
 
 
 def spelt_alike(patient_id: str, erasure: Erasure) -> bool:
-    # Erasures of schema 1 kept only the hash of the loose id.
-    loose = {loose_id(patient_id), loose_id(re.sub(r"[\W_]", "", patient_id))} if not erasure.folded else set()
-    return digest(erasure.salt, identity.folded(patient_id)) in erasure.folded or any(
-        digest(erasure.salt, spelling) == erasure.patient for spelling in loose
-    )
+    if not erasure.patient:
+        return digest(erasure.salt, folded(patient_id)) in erasure.folded
+    spellings = (patient_id, re.sub(r"[\W_]", "", patient_id))
+    return any(digest(erasure.salt, loose_id(spelling)) == erasure.patient for spelling in spellings)

@@ -5,15 +5,13 @@ import secrets
 from collections.abc import Collection
 from dataclasses import dataclass
 
-import numpy as np
-
 from diaries.days import Days
 from diaries.errors import Refusal, did_you_mean
-from diaries.ids import loose_id
+from diaries.ids import folded
 from sessions import database, identity, log
 from sessions.entries.base import AboutPatient
 from sessions.entries.data import Erasure, Import, ReasonErasure
-from sessions.erased import erased_ids, fingerprint_of, spelt_alike
+from sessions.erased import fingerprint_of, spelt_alike
 from sessions.log import ERASED_TEXT, Author, Entry, digest
 from sessions.mentions import id_pattern, mentions
 from sessions.state import State
@@ -52,7 +50,7 @@ def _erase(writer: Writer, versions: dict[str, Version], typed: str, author: Aut
     state, newest = writer.state, next(iter(versions.values()), None)
     # A row's number means another row in an older version.
     named = [version for version in versions.values() if version is newest or identity.has_ids(version.cohort.days)]
-    known = {patient_id: version for version in reversed(named) for patient_id in version.cohort.days.patient_ids}
+    known = {patient_id: version for version in reversed(named) for patient_id in version.ids}
     if newest and identity.has_ids(newest.cohort.days):  # a nurse's feedback may come before the patient's diary
         known = dict.fromkeys(filter(None, map(_patient_of, state.log)), newest) | known
     if typed not in known:
@@ -65,10 +63,7 @@ def _erase(writer: Writer, versions: dict[str, Version], typed: str, author: Aut
     ids = {key: found for key, version in versions.items() if (found := _id_in(version, patient_id, days))}
     spellings = {patient_id, *ids.values()} if by_id else {patient_id}
 
-    digests = {
-        key: writer.add_data(versions[key].without(versions[key].cohort.days.patient_number(ids[key])).parts())
-        for key in ids
-    }
+    digests = {key: writer.add_data(versions[key].without({ids[key]}).parts()) for key in ids}
     for key in digests.keys() - digests.values():
         writer.db.execute("DELETE FROM data WHERE digest = ?", [key])
     cases = _cases(state, spellings) if by_id else _cases_of_row(state, ids)
@@ -84,9 +79,8 @@ def _erase(writer: Writer, versions: dict[str, Version], typed: str, author: Aut
         entries=cases,
         vouched={position: log.erase_reason(writer.db, position) for position in naming},
         salt=salt,
-        patient=digest(salt, loose_id(patient_id)) if by_id else "",
         exact=sorted(digest(salt, spelling) for spelling in spellings),
-        folded=sorted({digest(salt, identity.folded(spelling)) for spelling in spellings}) if by_id else [],
+        folded=sorted({digest(salt, folded(spelling)) for spelling in spellings}) if by_id else [],
         fingerprint=fingerprint_of(days, patient_id, salt),
     )
     reason = author.reason
@@ -99,7 +93,7 @@ def _erase(writer: Writer, versions: dict[str, Version], typed: str, author: Aut
 def _meant(typed: str, known: Collection[str]) -> str:
     if typed in known:
         return typed
-    alike = [patient_id for patient_id in known if identity.folded(patient_id) == identity.folded(typed)]
+    alike = [patient_id for patient_id in known if folded(patient_id) == folded(typed)]
     if len(alike) > 1:
         raise Refusal(f"{typed} could be {' or '.join(sorted(alike))}. Give the id exactly.")
     if not alike:
@@ -110,7 +104,7 @@ def _meant(typed: str, known: Collection[str]) -> str:
 def _id_in(version: Version, patient_id: str, days: Days) -> str | None:
     """What this version calls the patient whom `days` calls `patient_id`."""
     there = version.cohort.days
-    if patient_id in there.patient_ids and (there is days or identity.has_ids(days)):
+    if patient_id in version.ids and (there is days or identity.has_ids(days)):
         return patient_id
     if patient_id not in days.patient_ids:
         return None
@@ -135,8 +129,3 @@ def _cases_of_row(state: State, ids: dict[str, str]) -> list[int]:
 
 def _patient_of(entry: Entry) -> str | None:
     return entry.body.case.patient if isinstance(entry.body, AboutPatient) and entry.body.case else None
-
-
-def erased_among(patient_ids: np.ndarray, state: State) -> list[int]:
-    erased = erased_ids(patient_ids, (), state)
-    return [at for at, patient_id in enumerate(patient_ids) if patient_id in erased]

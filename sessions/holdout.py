@@ -31,10 +31,9 @@ def earlier_sides(days: Days, earlier: Iterable[Version]) -> tuple[Mask, Mask]:
     return known, test
 
 
-def test_patients(cohort: Cohort, share: float, earlier: Iterable[Version]) -> Mask:
+def test_patients(cohort: Cohort, share: float, known: Mask, test: Mask) -> Mask:
     """New patients bring the share among those with a visit, and among those without, to `share`."""
-    ids = cohort.days.patient_ids
-    known, test = earlier_sides(cohort.days, earlier)
+    ids, test = cohort.days.patient_ids, test.copy()
     stratum = np.zeros(len(ids), int)
     stratum[cohort.patients], stratum[cohort.visits.patient] = 1, 2
     for members in (stratum == number for number in range(3)):

@@ -14,17 +14,10 @@ import numpy as np
 import pandas as pd
 
 from diaries.days import Days, Integers, Numbers
+from diaries.ids import folded
 
 FIRST_ROWS = 7
 _UNREPORTED = np.finfo(float).min  # NaN has many spellings as bytes
-
-
-def folded(patient_id: str) -> str:
-    """Without case, punctuation, leading zeros, or the .0 that a spreadsheet adds. 1-12 and 11-2 stay apart."""
-    text = re.sub(r"^(\d+)\.0+$", r"\1", patient_id.strip().casefold())
-    text = re.sub(r"(?<!\d)0+(?=\d)", "", text)
-    text = re.sub(r"[\W_]+", "-", text)
-    return re.sub(r"(?<!\d)-|-(?!\d)", "", text) or patient_id
 
 
 def has_ids(days: Days) -> bool:

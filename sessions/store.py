@@ -39,7 +39,7 @@ class Writer:
         return digest
 
     def add_release(self, release: Release) -> None:
-        self.db.execute("INSERT INTO releases VALUES (?, ?)", [release.release, release.model_dump_json(indent=1)])
+        self.db.execute("INSERT INTO releases VALUES (?, ?)", [release.release, release.as_json()])
 
 
 class Store:

@@ -6,8 +6,9 @@ untimed entry for each day.
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, replace
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -31,6 +32,7 @@ class Version:
     record: Record  # as the files had it: before knowledge, corrections and the study's horizon
     test: Mask  # for each of the patient ids
     found: Iterable[Finding] = ()
+    strangers: Sequence[str] = ()  # ids whose rows were left out; never shown, but kept so that they can be erased
 
     @cached_property
     def cohort(self) -> Cohort:
@@ -48,11 +50,15 @@ class Version:
     def findings(self) -> list[str]:
         return list(map(str, self._quotable()))
 
-    def without(self, patient: int) -> "Version":
-        """Nothing of that patient stays. Schema 1's findings cannot say whom they quote, so all of those go."""
-        kept = np.arange(len(self.test)) != patient
-        found = [finding for finding in self.found if not isinstance(finding, _Quoting)]
-        return replace(self, record=self.record.of_patients(kept), test=self.test[kept], found=found)
+    @cached_property
+    def ids(self) -> set[str]:
+        return {*self.record.patient_ids, *self.strangers}
+
+    def without(self, ids: Collection[str]) -> "Version":
+        """Nothing of these patients stays."""
+        kept = np.array([patient_id not in ids for patient_id in self.record.patient_ids], bool)
+        strangers = [patient_id for patient_id in self.strangers if patient_id not in ids]
+        return Version(self.record.of_patients(kept), self.test[kept], self.found, strangers)
 
     def parts(self) -> Parts:
         record = self.record
@@ -60,6 +66,7 @@ class Version:
             "measures": list(map(asdict, record.catalogue)),
             "dated": record.dated,
             "findings": list(map(asdict, self._quotable())),
+            "strangers": self.strangers,
         }
         parts = {
             "about": json.dumps(about).encode(),
@@ -76,7 +83,7 @@ class Version:
         about, people = json.loads(part("about")), _unpacked(part("patients"))
         ids, test, ends = (people[name].to_numpy() for name in ("id", "test", "end"))
         if "columns" in about:
-            return cls(_record_of_schema_1(about, ids, ends, part), test, list(map(_Quoting, about["findings"])))
+            return cls(_record_of_schema_1(about, ids, ends, part), test, *_findings_of_schema_1(about["findings"]))
 
         def load(name: str) -> Readings:
             stored = _unpacked(part(f"readings {name}"))
@@ -88,7 +95,7 @@ class Version:
         doubts = [Doubt(*doubt) for doubt in json.loads(part("doubts"))]
         found = [Finding(f["text"], tuple(Example(*e) for e in f["examples"]), f["more"]) for f in about["findings"]]
         record = Record(ids, moments, catalogue, load, ends, visits, doubts, about["dated"])
-        return cls(record, test, found)
+        return cls(record, test, found, about.get("strangers", ()))
 
     def _quotable(self) -> list[Finding]:
         """Only development patients' cells are ever shown or stored."""
@@ -96,8 +103,13 @@ class Version:
         return [finding.quoting_only(development) for finding in self.found]
 
 
-class _Quoting(Finding):
-    """A finding of schema 1, with patients' cells in its text."""
+def _findings_of_schema_1(texts: list[str]) -> tuple[list[Finding], list[str]]:
+    """They cannot say whom they quote, so they lose their cells and ids. Also gives the strangers that they named."""
+    cell = re.compile(r"""(row [\d,]+): ('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
+    unmatched = (text for text in texts if "visits that match no patient" in text)
+    strangers = [quoted[1:-1] for text in unmatched for _, quoted in cell.findall(text)]
+    bare = (re.sub(r"(diary's patients) \(.*\)", r"\1", cell.sub(r"\1", text)) for text in texts)
+    return list(map(Finding, bare)), strangers
 
 
 def digest_of(parts: Parts) -> str:

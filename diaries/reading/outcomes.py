@@ -1,6 +1,6 @@
 """Files with outcomes become a labelled cohort, as import needs it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from diaries.errors import Refusal
 from diaries.facts import Facts
 from diaries.findings import Finding
 from diaries.measures import Catalogue
+from diaries.reading.continuing import typed_like
 from diaries.reading.dates import Order
 from diaries.reading.files import Source
 from diaries.reading.job import Job
@@ -32,6 +33,7 @@ class Imported:
     findings: list[Finding]
     long: bool = False  # the diary had one row per item
     date_order: Order | None = None  # as the diary's own dates show it
+    strangers: Sequence[str] = ()  # ids that the files have and the record has not
 
 
 def read_cohort(
@@ -43,10 +45,12 @@ def read_cohort(
     events: SideTables = (),
     fhir: Sequence[Any] = (),
     facts: Mapping[str, Facts] = {},
+    earlier: Record | None = None,
+    is_erased: Callable[[str], bool] = lambda patient_id: False,
 ) -> Imported:
     """`facts` are the settings' `knowledge.columns`. They help to find each column's type, and are not applied."""
-    job = Job(reading, facts)
-    read = read_record(Sources(diary, patients, visits, events, fhir), job)
+    job = Job(reading if earlier is None else typed_like(earlier, reading), facts)
+    read = read_record(Sources(diary, patients, visits, events, fhir, earlier, is_erased), job)
     if not len(read.record.moments.day):
         raise Refusal("The diary has no entries.")
     if not read.record.visits:
@@ -54,13 +58,22 @@ def read_cohort(
     cohort = Cohort.of(read.record, horizon)
     if repeated := len(read.record.visits) - len(cohort.visits):
         job.note(f"{repeated:,} visits fall on the day of another, or belong to its stay, and count with it.")
+    if earlier is not None and patients is None:
+        days = cohort.days
+        if outlived := len(np.unique(days.patient[days.day > cohort.followup_end[days.patient]])):
+            job.note(
+                f"{outlived:,} patients have entries after their followup_end, which are not scored. "
+                "Add the patients file too, if their follow-up has gone on."
+            )
     first, stop = cohort.visit_rows
     if silent := int((first == stop).sum()):
         job.note(
             f"{silent:,} of {len(first):,} visits have no diary entry on their day or the {horizon} before. "
             "No rule can catch them; they count as missed."
         )
-    return replace(_screened(read.record, cohort, job), long=read.long, date_order=read.date_order)
+    return replace(
+        _screened(read.record, cohort, job), long=read.long, date_order=read.date_order, strangers=read.strangers
+    )
 
 
 def read_outcome_table(

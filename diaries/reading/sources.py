@@ -1,7 +1,7 @@
 """A site's files become one record. Import and scoring both read through here."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import PurePath
 from typing import Any
@@ -12,6 +12,7 @@ import pyarrow as pa
 from diaries.errors import Refusal, did_you_mean
 from diaries.ids import match_ids
 from diaries.measures import Catalogue, Measure, column_key
+from diaries.reading.continuing import continued, newest_visits
 from diaries.reading.dates import Order, own_order
 from diaries.reading.files import Source, file_name, open_sheet, sheet_names
 from diaries.reading.job import Job
@@ -20,7 +21,7 @@ from diaries.reading.rows import PLAIN, Rows, open_rows, undated
 from diaries.reading.sheet import Cells, Request, some
 from diaries.reading.tables import Table, read_dated, read_patients, read_plain
 from diaries.reading.visits import read_visits
-from diaries.readings import Readings
+from diaries.readings import Mask, Readings
 from diaries.record import Doubt, Record, joined, merged
 
 SideTables = Sequence[Source] | Mapping[str, Source]  # a file is named after itself, and a DataFrame by its key
@@ -34,6 +35,9 @@ class Sources:
     visits: Source | None = None
     events: SideTables = ()
     fhir: Sequence[Any] = ()
+    earlier: Record | None = None  # what these files are added to
+    # Such an id is never taken for another spelling of somebody else's, as 7 would be for 007.
+    is_erased: Callable[[str], bool] = field(default=lambda patient_id: False)
 
     @property
     def side_tables(self) -> list[tuple[str, Source]]:
@@ -48,13 +52,16 @@ class Read:
     long: bool = False  # the diary had one row per item
     date_order: Order | None = None  # as the diary's own dates show it
     roster: bool = False  # something said who is enrolled
+    strangers: Sequence[str] = ()  # ids that the files have and the record has not
 
 
 def read_record(sources: Sources, job: Job, needed: Sequence[Measure] = ()) -> Read:
     """In scoring, the record has exactly the known measures, and is refused if no file can hold a `needed` one."""
-    if sources.diary is None and not sources.fhir:
+    earlier = sources.earlier
+    if sources.diary is None and not sources.fhir and earlier is None:
         raise Refusal("Give a diary, or FHIR resources.")
     reading, records = job.reading, []
+    so_far = [] if earlier is None else [earlier]
     diary = patients = None
     if sources.diary is not None:
         diary = read_dated(*open_rows(sources.diary, "diary", [reading.diary], job), job)
@@ -65,19 +72,28 @@ def read_record(sources: Sources, job: Job, needed: Sequence[Measure] = ()) -> R
         records.append(read_fhir(sources.fhir, job))
     if sources.patients is not None:
         patients = read_patients(open_rows(sources.patients, "patients", [reading.patients], job)[0], job)
-        records.append(_describing(patients, merged(records), job))
-    enrolled = merged(records).patient_ids
+        records.append(_describing(patients, merged(records or so_far), job, earlier))
+    enrolled = merged([*so_far, *records]).patient_ids
     side_tables = [_side_table(name, source, enrolled, job) for name, source in _by_sheet(sources, reading)]
-    record = merged([*records, *(table.record for table in side_tables)])
+    records += [table.record for table in side_tables]
+    record = merged(records or so_far)
+    in_files = [*record.patient_ids]
+    if earlier is not None and records:
+        record = continued(earlier, record.of_patients(~_marked(in_files, sources.is_erased)))
     record = _only_enrolled(record, enrolled, job)
+    strangers = [id_ for id_, place in zip(in_files, match_ids(in_files, record.patient_ids), strict=True) if place < 0]
     if sources.visits is not None:
-        record = _with_visits(record, open_rows(sources.visits, "visits", [reading.visits], job)[0], job)
+        rows = open_rows(sources.visits, "visits", [reading.visits], job)[0]
+        record, unmatched = _with_visits(record, rows, job, sources.is_erased)
+        strangers += unmatched
+    if earlier is not None:
+        record = replace(record, visits=newest_visits(record.visits, len(earlier.visits)))
     if job.known is not None:
         if not sources.fhir:
             _check_present(needed, record, [table for table in (diary, *side_tables) if table], patients)
         record = _as_known(record, job.known)
     order = own_order(diary.rows.sheet[diary.rows.layout.date]) if diary and not job.scoring else None
-    return Read(record, bool(diary and diary.rows.long), order, bool(patients or sources.fhir))
+    return Read(record, bool(diary and diary.rows.long), order, bool(patients or sources.fhir), sorted(set(strangers)))
 
 
 def read_table(
@@ -134,11 +150,15 @@ def _only_enrolled(record: Record, enrolled: np.ndarray, job: Job) -> Record:
     return record.of_patients(is_enrolled)
 
 
-def _describing(patients: Table, diary: Record, job: Job) -> Record:
+def _describing(patients: Table, diary: Record, job: Job, earlier: Record | None) -> Record:
     """The patients file's record, less the columns that the diary has too."""
     record, title = patients.record, patients.rows.sheet.title
     described = match_ids(record.patient_ids, diary.patient_ids)
     lacking = np.delete(diary.patient_ids, described[described >= 0]).tolist()
+    if earlier is not None:
+        lacking = [
+            id_ for id_, place in zip(lacking, match_ids(lacking, earlier.patient_ids), strict=True) if place < 0
+        ]
     if lacking:
         problem = f"{title} lacks {len(lacking):,} of the diary's patients"
         if len(lacking) == len(diary.patient_ids) > 1 and not job.scoring:
@@ -153,13 +173,20 @@ def _describing(patients: Table, diary: Record, job: Job) -> Record:
     return replace(record, catalogue=own, doubts=[*record.doubts, *doubts])
 
 
-def _with_visits(record: Record, rows: Rows, job: Job) -> Record:
+def _marked(ids: Sequence[str], test: Callable[[str], bool]) -> Mask:
+    return np.array(list(map(test, ids)), bool)
+
+
+def _with_visits(record: Record, rows: Rows, job: Job, is_erased: Callable[[str], bool]) -> tuple[Record, list[str]]:
+    """Also gives the ids of the visits that are left out."""
     rows, visits = read_visits(rows, job)
     title, patient = rows.sheet.title, record.numbers_of(visits)
+    erased = _marked([visit.patient_id for visit in visits], is_erased)
+    patient[erased] = -1
     if not visits and not record.visits and not job.scoring:
         hint = " Does the filter on its rows match any?" if rows.layout.where else ""
         raise Refusal(f"{title} has no visits, so there is nothing to learn from.{hint}")
-    if (strangers := patient < 0).any():
+    if (strangers := (patient < 0) & ~erased).any():
         if not np.isin(patient, record.moments.patient).any() and not job.scoring:
             problem = rows.quoting(
                 f"{title}: no visit matches a patient of the diary ({{}}).", strangers, rows.layout.patient
@@ -168,7 +195,8 @@ def _with_visits(record: Record, rows: Rows, job: Job) -> Record:
         text = f"{title}: visits that match no patient are left out ({{}})."
         job.findings.append(rows.quoting(text, strangers, rows.layout.patient))
     matched = [v._replace(patient_id=record.patient_ids[at]) for v, at in zip(visits, patient, strict=True) if at >= 0]
-    return replace(record, visits=[*record.visits, *matched])
+    left_out = [visit.patient_id for visit, at in zip(visits, patient, strict=True) if at < 0]
+    return replace(record, visits=[*record.visits, *matched]), left_out
 
 
 def _check_present(needed: Sequence[Measure], record: Record, dated: Sequence[Table], patients: Table | None) -> None:

@@ -1,6 +1,6 @@
 """Entries that bring patients' data in, and take it out."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from diaries.model import Model
 from sessions.entries.base import Body
@@ -31,13 +31,13 @@ class Import(Body):
     first_day: str | None
     last_day: str | None
     worse: dict[int, Worse]  # by rule
-
-    def __getitem__(self, name: str) -> Any:
-        return getattr(self, name)
+    added: bool = False  # to the version before, instead of replacing it
+    restores: int | None = None  # the version that it went back to
 
     def summary(self) -> str:
         counts = f"{self.patients:,} patients, {self.days:,} days, {self.visits:,} visits"
-        return f"Imported data version {self.version}: {counts}{', simulated' if self.simulated else ''}"
+        how = f" (as version {self.restores} was)" if self.restores else " (added to the last)" if self.added else ""
+        return f"Imported data version {self.version}{how}: {counts}{', simulated' if self.simulated else ''}"
 
 
 class Fingerprint(Model):
@@ -57,9 +57,9 @@ class Erasure(Body):
     entries: list[int]  # whose case and reason were deleted
     vouched: dict[int, str] = {}  # entries whose reason named the patient, as they are now
     salt: str
-    patient: str  # the hash of the id without its case and leading zeros; empty for a row that had no id
     exact: list[str] = []  # the hash of each spelling that the study knew
-    folded: list[str] = []  # and of those without punctuation
+    folded: list[str] = []  # and of those without punctuation; empty for a row that had no id
+    patient: str = ""  # schema 1 had only this hash of the id
     fingerprint: Fingerprint | None = None
 
     def summary(self) -> str:

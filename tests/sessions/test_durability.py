@@ -72,7 +72,7 @@ def test_a_killed_process_leaves_the_study_as_it_was(study, processes, act):
 
 def decide_for_ever(path, pipe):
     study = Study(path)
-    for limit in range(10_000):
+    for limit in range(1, 100):
         pipe.send(study.add(f"wellbeing < {limit}")["rule"])
 
 
@@ -88,7 +88,7 @@ def test_every_acknowledged_decision_survives_a_kill(study, processes):
 
 
 def add_five(path, writer):
-    return [Study(path).add(f"wellbeing < {writer * 5 + n}", reviewer=f"writer {writer}")["id"] for n in range(5)]
+    return [Study(path).add(f"wellbeing < {writer * 5 + n + 1}", reviewer=f"writer {writer}")["id"] for n in range(5)]
 
 
 def test_twelve_writers_at_once(study, processes):
@@ -125,7 +125,7 @@ def test_a_write_that_the_system_refuses_is_not_acknowledged(study):
 
 
 def test_a_backup_is_whole_and_private_while_others_write(study, tmp_path):
-    writer = threading.Thread(target=lambda: [study.add(f"wellbeing < {limit}") for limit in range(30)])
+    writer = threading.Thread(target=lambda: [study.add(f"wellbeing < {limit}") for limit in range(1, 31)])
     writer.start()
     study.backup(copy := tmp_path / "copy.db")
     writer.join()
@@ -164,7 +164,7 @@ def test_the_log_refuses_plain_changes(study, change):
         ("DELETE FROM log WHERE position = 5", "entries after 4 were removed"),
         ("UPDATE personal SET body = replace(body, 'P000', 'P002')", "case of entry 4 was altered"),
         ("DELETE FROM personal", "case of entry 4 was removed"),
-        ("UPDATE data SET content = x'00' WHERE part = 'column wellbeing'", "Data version 1 was altered"),
+        ("UPDATE data SET content = x'00' WHERE part = 'readings wellbeing'", "Data version 1 was altered"),
         ("UPDATE releases SET document = replace(document, '>= 50', '>= 90')", "content hash"),
     ],
     ids=range(8),

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from diaries import Refusal
+from diaries.ids import folded
 from sessions import database
-from sessions.identity import folded
 from sessions.mentions import mentions
 from tests.studies import small_files, small_study, workbench
 from workbench import Study

@@ -15,7 +15,7 @@ def proposals(study):
 
 
 def overlap(study, one, other):
-    fires = study.view().data.development.matcher.fires
+    fires = study.core.view().data.development.matcher.fires
     one, other = fires(parse(one)), fires(parse(other))
     return (one & other).sum() / (one | other).sum()
 

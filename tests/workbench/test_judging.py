@@ -14,7 +14,7 @@ def test_test_patients_are_stratified_and_change_no_rule(tmp_path):
     diary, visits, patients = small_files()
     first, second = Study(tmp_path / "first.db"), Study(tmp_path / "second.db")
     first.import_diary(diary, visits, patients)
-    version = first.view().data.version
+    version = first.core.view().data.version
     hidden = version.cohort.days.patient_ids[version.test]
     assert (len(hidden), visits["patient_id"].isin(hidden).sum()) == (10, 5)
     diary.loc[diary["patient_id"].isin(hidden), ["symptom_fever", "wellbeing"]] = 45

@@ -17,7 +17,7 @@ FORMATS = Path(__file__).parents[1] / "formats"
 
 
 def set_aside(study):
-    version = study.view().data.version
+    version = study.core.view().data.version
     return set(version.cohort.days.patient_ids[version.test])
 
 
@@ -25,7 +25,7 @@ def test_decisions_and_test_patients_stay_when_data_changes(tmp_path):
     study = small_study(tmp_path, test_share=0.25)
     study.add("symptom_fever >= 50")
     first = set_aside(study)
-    study.import_diary(*small_files(patients=8), test_share=0.9)
+    study.import_diary(*small_files(patients=8), test_share=0.9, confirm=True)
     assert study.import_diary(*small_files(patients=80))["version"] == 3
     assert {patient for patient in set_aside(study) if patient < "P040"} == first
     assert len(set_aside(study)) == 20
@@ -37,7 +37,7 @@ def test_rules_that_got_worse_or_lost_a_column_come_first_and_block_a_release(tm
     for rule in ("symptom_fever >= 50", "wellbeing < 50", "symptom_pain > 98"):
         study.add(rule)
     diary, visits, _ = small_files()
-    study.import_diary(diary.drop(columns="symptom_pain").assign(wellbeing=10), visits)
+    study.import_diary(diary.drop(columns="symptom_pain").assign(wellbeing=10), visits, confirm=True)
     lost, worse, fine = study.rules()
     assert "no column symptom_pain" in lost["attention"] and "worse" in worse["attention"] and fine["id"] == 1
     with pytest.raises(Refusal, match="rule 3 cannot run"):
@@ -63,7 +63,7 @@ def test_a_past_round_repeats_exactly_after_everything_has_changed(demo):
     demo.reject(4)
     second = demo.learn(fn_cost=7, seed=3)
     demo.configure({"horizon": 1, "knowledge": {"features": ["wellbeing"]}})
-    demo.import_diary(*small_files())
+    demo.import_diary(*small_files(), confirm=True)
     assert demo.repeat(1)["same"]
     assert demo.repeat(2)["rules"] == [proposal["text"] for proposal in second["proposals"]]
 
@@ -82,8 +82,8 @@ def test_an_erased_patient_leaves_every_version_and_stays_out(tmp_path):
     assert study.erase("Secret-Id", reason="Secret-Id withdrew")["versions"] == [1, 2]
     everything = b"".join(file.read_bytes() for file in tmp_path.iterdir())
     assert b"Secret-Id" not in everything and b"broke a leg" not in everything
-    for data in study.store.state().data:
-        days = study.store.version(data["digest"]).cohort.days
+    for data in study.core.store.state().data:
+        days = study.core.store.version(data["digest"]).cohort.days
         assert len(days) == 39 * 30 and list(days.values("note").categories) == ["Slept well"]
         assert "Secret-Id" not in days.patient_ids
     assert "Secret-Id" not in str(other_reader.log())

@@ -24,12 +24,17 @@ Reviewer = Annotated[str | None, typer.Option(metavar="NAME", help="Who decides.
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")]
 Port = Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")]
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Seed = Annotated[int, typer.Option(min=0, help="Decides everything that is drawn at random.")]
 
 _QUIET_SECONDS = 1.0
 _WIDE = 160  # characters
+
+
+def file_option(help: str) -> Any:
+    return typer.Option(metavar="FILE", help=help)
 
 
 def opened(path: Path) -> "Study":

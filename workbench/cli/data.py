@@ -1,23 +1,40 @@
 """Commands that bring data and settings into a study."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from diaries.errors import Refusal
-from workbench.cli.common import AsJson, Reason, Reviewer, StudyPath, opened, progress_shown, say, say_json, say_table
+from workbench.cli.common import (
+    AsJson,
+    DryRun,
+    Reason,
+    Reviewer,
+    StudyPath,
+    file_option,
+    opened,
+    progress_shown,
+    say,
+    say_json,
+    say_table,
+    warn,
+)
+
+if TYPE_CHECKING:
+    from workbench.study.import_check import Comparison
+    from workbench.study.importing import Stored
 
 app = typer.Typer()
 
 
-def _file(help: str) -> Any:
-    return typer.Option(metavar="FILE", help=help)
-
-
-Diary = Annotated[Path | None, _file("One row per patient and day, or per item. CSV, TSV, Excel or Parquet.")]
-Visits = Annotated[Path | None, _file("The patient and date of each unplanned visit.")]
-Patients = Annotated[Path | None, _file("One row per patient.")]
+Diary = Annotated[Path | None, file_option("One row per patient and day, or per item. CSV, TSV, Excel or Parquet.")]
+Visits = Annotated[Path | None, file_option("The patient and date of each unplanned visit.")]
+Patients = Annotated[Path | None, file_option("One row per patient.")]
+Events = Annotated[list[Path] | None, file_option("A side table, such as laboratory results. May be repeated.")]
+Fhir = Annotated[
+    list[Path] | None, typer.Option(metavar="PATH", help="FHIR resources: a file or a folder. May be repeated.")
+]
 
 
 @app.command("import")
@@ -26,12 +43,14 @@ def import_(
     diary: Diary = None,
     visits: Visits = None,
     patients: Patients = None,
-    table: Annotated[Path | None, _file("Instead of diary and visits: one table with an outcome.")] = None,
+    events: Events = None,
+    fhir: Fhir = None,
+    table: Annotated[Path | None, file_option("Instead of diary and visits: one table with an outcome.")] = None,
     outcome: Annotated[str | None, typer.Option(metavar="COLUMN", help="The table's outcome, 1 or 0.")] = None,
     patient: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The table's patient, if rows share one.")
     ] = None,
-    settings: Annotated[Path | None, _file("A study.toml; workbench init writes one.")] = None,
+    settings: Annotated[Path | None, file_option("A study.toml; workbench init writes one.")] = None,
     test_share: Annotated[float, typer.Option(help="The share of patients set aside for testing.")] = 0.25,
     date_order: Annotated[
         str | None, typer.Option(help="day-first or month-first, where dates do not show it.")
@@ -39,11 +58,14 @@ def import_(
     skip_unreadable_rows: Annotated[
         bool, typer.Option("--skip-unreadable-rows", help="Leave out rows without a readable patient or date.")
     ] = False,
+    add: Annotated[bool, typer.Option("--add", help="Add these files to the data, instead of replacing it.")] = False,
+    confirm: Annotated[bool, typer.Option("--confirm", help="Import even what looks like a mistake.")] = False,
+    dry_run: DryRun = False,
     reviewer: Reviewer = None,
     reason: Reason = "",
     as_json: AsJson = False,
 ) -> None:
-    """Make a study from files, or add a data version to it.
+    """Make a study from files, or give it new data.
 
     Example: workbench import study.db --diary diary.csv --visits visits.csv
     """
@@ -51,47 +73,109 @@ def import_(
 
     reading = {"date_order": date_order, "skip_unreadable_rows": skip_unreadable_rows}
     changes = merged(read_changes(settings or {}), {"reading": {key: value for key, value in reading.items() if value}})
+    importing = opened(study).importing
     with progress_shown() as progress:
-        shared: dict[str, Any] = {
-            "test_share": test_share,
-            "progress": progress,
-            "reviewer": reviewer,
-            "reason": reason,
-        }
-        if diary and visits and not (table or outcome or patient):
-            found = opened(study).import_diary(diary, visits, patients, changes, **shared)
-        elif table and outcome and not (diary or visits or patients):
-            found = opened(study).import_table(table, outcome, patient, changes, **shared)
+        if (add or fhir or (diary and visits)) and not (table or outcome or patient):
+            side: dict[str, Any] = {"events": events or (), "fhir": fhir or (), "add": add}
+            staged = importing.stage_diary(diary, visits, patients, changes, test_share, progress=progress, **side)
+        elif table and outcome and not (diary or visits or patients or events or fhir or add):
+            staged = importing.stage_table(table, outcome, patient, changes, test_share, progress)
         else:
-            raise Refusal("Give either --diary and --visits, or --table and --outcome.")
+            raise Refusal("Give --diary and --visits, or --fhir; or else --table and --outcome, without --add.")
+        held_back = dry_run or (staged.comparison["concerns"] and not confirm)
+        progress(0.8, "Storing the data")
+        stored = None if held_back else importing.commit(staged, confirm, reviewer=reviewer, reason=reason)
+    if stored:
+        _say_stored(stored, as_json)
+        return
+    if as_json:
+        say_json(staged.comparison)
+    else:
+        _say_comparison(staged.comparison, staged.data.dated)
+        warn(staged.comparison["findings"])
+    if not dry_run:
+        concerns = "".join(f"- {concern}\n" for concern in staged.comparison["concerns"])
+        raise Refusal(
+            f"Nothing was imported, because this looks like a mistake:\n{concerns}"
+            "If it is meant, repeat it with --confirm. To keep the study's data and add these files, use --add."
+        )
+    warn(staged.comparison["concerns"])
+
+
+@app.command()
+def versions(
+    study: StudyPath,
+    restore: Annotated[int | None, typer.Option(metavar="N", help="Go back to the data of version N.")] = None,
+    reviewer: Reviewer = None,
+    reason: Reason = "",
+    as_json: AsJson = False,
+) -> None:
+    """List the data versions, or go back to one.
+
+    Example: workbench versions study.db --restore 2
+    """
+    if restore is not None:
+        _say_stored(opened(study).restore_version(restore, reviewer=reviewer, reason=reason), as_json)
+        return
+    found = opened(study)
+    found.settings()  # refuses a path with no study
+    if as_json:
+        say_json(found.versions())
+        return
+    rows = []
+    for each in found.versions():
+        notes = {"current": each["current"], "added": each["added"], f"as version {each['restores']}": each["restores"]}
+        note = ", ".join(text for text, applies in notes.items() if applies)
+        counts = [each["patients"], each["days"], each["visits"]]
+        rows.append([each["version"], each["at"], each["who"], *counts, each["last_day"] or "", note])
+    say_table(["version", "at (UTC)", "who", "patients", "days", "visits", "until", ""], rows)
+
+
+def _say_stored(found: "Stored", as_json: bool) -> None:
     if as_json:
         say_json(found)
-    else:
-        say_overview(found)
-
-
-def say_overview(found: dict[str, Any]) -> None:
+        return
     counts = "{patients} patients, {days} days, {visits} visits, {positive_days} positive days"
     if not found["dated"]:
         counts = "{patients} patients, {days} rows, {positive_days} positive"
-    say(f"Data version {found['version']}{' (simulated)' * found['simulated']}: {counts.format(**found)}.")
+    say(f"Data version {found['version']}{' (simulated)' if found['simulated'] else ''}: {counts.format(**found)}.")
     say(f"{found['test_patients']} patients are set aside for testing.")
     if found["unknown_days"]:
-        say(f"{found['unknown_days']} days are too near the end of follow-up to be judged.")
+        say(f"{found['unknown_days']} days are not scored: in hospital, or too near the end of follow-up.")
     for kind in ("number", "category", "text", "date"):
         if names := [column["name"] for column in found["columns"] if column["type"] == kind]:
             say(f"{kind.capitalize()} columns: {', '.join(names)}")
     for reason in dict.fromkeys(column["excluded"] for column in found["columns"] if column["excluded"]):
         say(f"Not learned from ({reason}): {', '.join(c['name'] for c in found['columns'] if c['excluded'] == reason)}")
-    for finding in found["findings"]:
-        say(f"Warning: {finding}", error=True)
+    if found["comparison"]["before"]:
+        say()
+        _say_comparison(found["comparison"], found["dated"])
+    warn(found["findings"])
+
+
+def _say_comparison(comparison: "Comparison", dated: bool) -> None:
+    names = {"patients": "patients", "days": "rows", "visits": "positive rows"}
+    if dated:
+        names |= {"days": "days", "visits": "visits", "first_day": "first day", "last_day": "last day"}
+    before, after = dict(comparison["before"] or {}), dict(comparison["after"])
+    rows = [[name, before.get(key) or "", after[key]] for key, name in names.items()]
+    for rule in comparison["rules"]:
+        now = "cannot run" if rule["fault"] else rule["visits_after"]
+        rows.append([f"{names['visits']} that rule {rule['id']} catches", rule["visits_before"], now])
+    say_table(["", "before", "after"], rows)
+    if comparison["columns_lost"]:
+        say(f"Columns lost: {', '.join(comparison['columns_lost'])}")
+    if comparison["columns_new"]:
+        say(f"New columns: {', '.join(comparison['columns_new'])}")
 
 
 @app.command()
 def init(
-    diary: Annotated[Path, _file("The diary.")],
-    visits: Annotated[Path, _file("The visits.")],
+    diary: Diary = None,
+    visits: Visits = None,
     patients: Patients = None,
+    events: Events = None,
+    fhir: Fhir = None,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE")] = Path("study.toml"),
 ) -> None:
     """Write a commented study.toml from the files.
@@ -101,31 +185,12 @@ def init(
     from workbench.mapping import starter_settings
     from workbench.output import write_text
 
+    if not (fhir or (diary and visits)):
+        raise Refusal("Give --diary and --visits, or --fhir.")
     if output.exists():
         raise Refusal(f"{output} already exists. Choose another name with -o.")
-    write_text(output, starter_settings(diary, visits, patients))
+    write_text(output, starter_settings(diary, visits, patients, events or (), fhir or ()))
     say(f"Wrote {output}. Check it, then import with --settings {output}.")
-
-
-@app.command()
-def settings(
-    study: StudyPath,
-    apply: Annotated[Path | None, _file("Merge this TOML file into the settings.")] = None,
-    replace: Annotated[bool, typer.Option("--replace", help="Each top-level key of the file stands alone.")] = False,
-    reviewer: Reviewer = None,
-    reason: Reason = "",
-) -> None:
-    """Print the settings and clinical knowledge as TOML, or change them.
-
-    Example: workbench settings study.db --apply study.toml --reason "Add bands"
-    """
-    from workbench.mapping import as_toml
-
-    if apply is None:
-        say(as_toml(opened(study).settings()))
-    else:
-        changed = opened(study).configure(apply, replace, reviewer=reviewer, reason=reason)
-        say(f"Changed: {', '.join(changed)}." if changed else "Nothing changed.")
 
 
 @app.command()

@@ -127,23 +127,6 @@ def settle(
 
 
 @app.command()
-def bar(
-    study: StudyPath,
-    term: Annotated[str | None, typer.Option(help="A word or phrase.")] = None,
-    column: Annotated[str | None, typer.Option(help="A measure.")] = None,
-    lift: Annotated[bool, typer.Option("--lift", help="Lift the bar.")] = False,
-    reviewer: Reviewer = None,
-    reason: Reason = "",
-) -> None:
-    """Keep a term or a measure out of later rounds.
-
-    Example: workbench bar study.db --term hospital
-    """
-    opened(study).bar(term, column, lift, reviewer=reviewer, reason=reason)
-    say(f"{term or column} is {'no longer barred' if lift else 'barred'}.")
-
-
-@app.command()
 def correct(
     study: StudyPath,
     patient: Annotated[str, typer.Option(metavar="ID")],

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Literal, TypedDict
 
 from diaries.errors import Refusal
+from sessions import database
 from sessions.entries.decisions import Look
 from sessions.log import Author
+from sessions.schema import STUDY
 from sessions.state import State
 from sessions.store import Store
 from workbench.study.view import Data, View
@@ -40,6 +42,11 @@ class Loaded:
     @cached_property
     def store(self) -> Store:
         return Store(self.path)
+
+    def created(self) -> Store:
+        """The store, whose file is made if there is none."""
+        database.prepare(self.path, STUDY, create=True)
+        return self.store
 
     def view(self, state: State) -> View:
         if not state.data:

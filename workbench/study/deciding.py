@@ -15,6 +15,7 @@ from sessions.review import ACCEPTED, DISPUTED, PROPOSED, REJECTED, Stale, Stand
 from sessions.state import State
 from sessions.store import Writer
 from workbench.study.core import By, Core
+from workbench.study.meanings import brought_back
 from workbench.study.view import View
 
 RuleId = int | str
@@ -143,7 +144,9 @@ class Deciding:
                 raise Stale(f"Rule {rule.id} has had another decision since. Revert it from its history instead.")
             before = body.before or replace(rule, accepts=(), withdrawn=True)
             _refuse_twin(state, rule, before)
-            return record(writer, self.core.view(state), self.core.author(by), "undo", rule, rule.restored(before))
+            view = self.core.view(state)
+            after = brought_back(view, rule, before, position - 1)
+            return record(writer, view, self.core.author(by), "undo", rule, after)
 
 
 def decide(

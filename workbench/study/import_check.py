@@ -1,6 +1,6 @@
 """What new data would change, and whether that looks like a mistake."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import TypedDict, cast
 
 from diaries import quality
@@ -60,8 +60,8 @@ def counts_of(data: Data) -> Counts:
     return cast(Counts, quality.summary(data.everyone))
 
 
-def compared(old: View | None, new: Data, stayed: int, findings: list[str]) -> Comparison:
-    """`stayed` is how many of the old data's patients were recognised in the new."""
+def compared(old: View | None, new: Data, stayed: Container[str], findings: list[str]) -> Comparison:
+    """`stayed` is the old data's patients who were recognised in the new."""
     before, after = (old.data.files if old else []), new.files
     comparison = Comparison(
         before=counts_of(old.data) if old else None,
@@ -105,7 +105,7 @@ def _effect(rule_id: int, old: View, new: Data) -> RuleEffect:
     )
 
 
-def _losses(old: Data, new: Data, comparison: Comparison, stayed: int) -> Iterator[str]:
+def _losses(old: Data, new: Data, comparison: Comparison, stayed: Container[str]) -> Iterator[str]:
     if old.dated != new.dated:
         yield "A diary would be replaced by a plain table." if old.dated else "A plain table would become a diary."
         return
@@ -114,8 +114,10 @@ def _losses(old: Data, new: Data, comparison: Comparison, stayed: int) -> Iterat
     for name, was, now in ((days, before["days"], after["days"]), (visits, before["visits"], after["visits"])):
         if now < (1 - SUSPECT_LOSS) * was:
             yield f"{was:,} {name} would become {now:,}."
-    if (gone := before["patients"] - stayed) > SUSPECT_LOSS * before["patients"]:
-        respelt = " If their ids have changed, they may cross the test split." if after["patients"] > stayed else ""
+    gone = sum(patient_id not in stayed for patient_id in old.everyone.days.patient_ids[old.everyone.patients])
+    if gone > SUSPECT_LOSS * before["patients"]:
+        replaced = after["patients"] > before["patients"] - gone
+        respelt = " If their ids have changed, they may cross the test split." if replaced else ""
         yield f"{gone:,} of the study's {before['patients']:,} patients are not in the new data.{respelt}"
     lost = comparison["columns_lost"]
     whole_files = {measure.source for measure in old.files} - {measure.source for measure in new.files}

@@ -1,36 +1,76 @@
-"""Files become a data version."""
+"""Files become a data version, in two steps: staging reads and compares them, and committing stores them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Unpack
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any, TypedDict, Unpack
 
-import numpy as np
-
-from diaries import quality
 from diaries.errors import Refusal
-from diaries.findings import Finding
 from diaries.reading.files import Source
 from diaries.reading.outcomes import Imported, read_cohort, read_outcome_table
 from diaries.reading.sources import SideTables
 from rules.progress import Progress, no_progress
-from rules.scoring.figures import Figures
-from sessions import review
-from sessions.entries.data import Import, Worse
-from sessions.erasure import erased_among
-from sessions.holdout import TEST_SHARE, check_share, test_patients
-from sessions.settings import Changes, Settings, merged, read_changes
+from sessions.entries.cases import Case, CauseConfirmed, Correction
+from sessions.entries.data import Import
+from sessions.erased import is_erased
+from sessions.holdout import TEST_SHARE, check_share
+from sessions.log import Author
+from sessions.review import Stale
+from sessions.settings import Changes, Settings
 from sessions.state import State
-from sessions.store import Store
-from sessions.versions import Version
-from workbench.study.configuring import check_settings, write_settings
+from sessions.store import Writer
+from workbench.study.configuring import reopen_redefined, write_settings
 from workbench.study.core import By, Core
-from workbench.study.view import Data, View
+from workbench.study.import_check import Comparison, Counts, Unconfirmed, counts_of, made_worse
+from workbench.study.staging import Origin, Staged, admitted, moved, staged
+from workbench.study.view import Quality, View
 
-_WORSE = 0.02  # of the cost of never alerting
+
+class Column(TypedDict):
+    name: str
+    type: str
+    excluded: str  # why it is not learned from
+
+
+class Overview(Counts):
+    """A data version."""
+
+    version: int
+    simulated: bool
+    dated: bool  # False for a plain table
+    test_patients: int
+    columns: list[Column]
+    findings: list[str]  # what the readers could not use
+
+
+class Stored(Overview):
+    comparison: Comparison  # with the version before
+
+
+class DataVersion(TypedDict):
+    """With its counts as they were when it was imported."""
+
+    version: int
+    at: str
+    who: str
+    reason: str
+    patients: int
+    days: int
+    visits: int
+    first_day: str | None
+    last_day: str | None
+    shape: str
+    simulated: bool
+    added: bool  # to the version before, instead of replacing it
+    restores: int | None  # the version that it went back to
+    current: bool
 
 
 @dataclass(frozen=True)
 class Importing:
+    """Each source is a path, a DataFrame or an `Upload`. What looks like a mistake raises `Unconfirmed`."""
+
     core: Core
 
     def import_diary(
@@ -42,18 +82,25 @@ class Importing:
         test_share: float = TEST_SHARE,
         simulated: bool = False,
         progress: Progress = no_progress,
+        *,
         events: SideTables = (),
         fhir: Sequence[Any] = (),
+        add: bool = False,
+        confirm: bool = False,
         **by: Unpack[By],
-    ) -> dict[str, Any]:
-        """Make the study, or add a data version to it. Each source is a path or a DataFrame."""
+    ) -> Stored:
+        """Make the study, or give it new data: all of it, or with `add` only the newest days.
 
-        def read(chosen: Settings) -> Imported:
-            return read_cohort(
-                diary, visits, patients, chosen.reading, chosen.horizon, events, fhir, chosen.knowledge.columns
+        `events` are side tables, such as laboratory results. With `fhir`, no diary is needed.
+        For example: `study.import_diary("diary.csv", "visits.csv", events=["labs.csv"])`
+        """
+
+        def stage() -> Staged:
+            return self.stage_diary(
+                diary, visits, patients, settings, test_share, simulated, progress, events=events, fhir=fhir, add=add
             )
 
-        return self._import(read, settings, test_share, simulated, progress, by)
+        return self._at_once(stage, confirm, by)
 
     def import_table(
         self,
@@ -63,101 +110,184 @@ class Importing:
         settings: Changes | None = None,
         test_share: float = TEST_SHARE,
         progress: Progress = no_progress,
+        *,
+        confirm: bool = False,
         **by: Unpack[By],
-    ) -> dict[str, Any]:
+    ) -> Stored:
         """The same for one table with an outcome of 1 or 0 on each row."""
+        return self._at_once(
+            lambda: self.stage_table(table, outcome, patient, settings, test_share, progress), confirm, by
+        )
 
-        def read(chosen: Settings) -> Imported:
-            return read_outcome_table(table, outcome, patient, chosen.reading, chosen.knowledge.columns)
+    def restore_version(self, version: int, **by: Unpack[By]) -> Stored:
+        """Go back to an earlier data version, and how its files were read. Other settings, and decisions, stay."""
+        return self._at_once(lambda: self.stage_version(version), True, by)
 
-        return self._import(read, settings, test_share, False, progress, by, patient)
+    def stage_diary(
+        self,
+        diary: Source | None = None,
+        visits: Source | None = None,
+        patients: Source | None = None,
+        settings: Changes | None = None,
+        test_share: float = TEST_SHARE,
+        simulated: bool = False,
+        progress: Progress = no_progress,
+        *,
+        events: SideTables = (),
+        fhir: Sequence[Any] = (),
+        add: bool = False,
+        replace_reading: bool = False,
+    ) -> Staged:
+        """As `import_diary`, but nothing is stored. With `replace_reading`, no earlier mapping is kept."""
+        state, chosen = self._start(settings, replace_reading, test_share, progress)
+        if add and not (events or fhir) and all(source is None for source in (diary, visits, patients)):
+            raise Refusal("Give at least one file to add.")
+        if add and (not state.data or state.data[-1].shape == "table"):
+            raise Refusal("There is no diary in the study to add to. Import all the files instead.")
+        earlier = self.core.view(state).data.version.record if add else None
+        facts, erased = chosen.knowledge.columns, partial(is_erased, state=state)
+        imported = read_cohort(
+            diary, visits, patients, chosen.reading, chosen.horizon, events, fhir, facts, earlier, erased
+        )
+        if imported.date_order:  # a release needs it for a night's file, whose few dates may not tell
+            chosen = chosen.changed({"reading": {"usual_date_order": imported.date_order}})
+        origin = Origin("long" if imported.long else "wide", simulated=simulated, added=add)
+        if add:
+            shape = state.data[-1].shape if diary is None else origin.shape
+            origin = replace(origin, shape=shape, simulated=simulated or state.data[-1].simulated)
+        return self._stage(imported, chosen, origin, state, test_share, progress)
 
-    def overview(self) -> dict[str, Any]:
-        """What the newest import found."""
+    def stage_table(
+        self,
+        table: Source,
+        outcome: str,
+        patient: str | None = None,
+        settings: Changes | None = None,
+        test_share: float = TEST_SHARE,
+        progress: Progress = no_progress,
+        *,
+        replace_reading: bool = False,
+    ) -> Staged:
+        """As `import_table`, but nothing is stored."""
+        state, chosen = self._start(settings, replace_reading, test_share, progress)
+        imported = read_outcome_table(table, outcome, patient, chosen.reading, chosen.knowledge.columns)
+        return self._stage(imported, chosen, Origin("table", patient), state, test_share, progress)
+
+    def stage_version(self, version: int) -> Staged:
+        """As `restore_version`, but nothing is stored."""
+        self.core.require("release")
         view = self.core.view()
-        data, cohort = view.data, view.data.everyone
-        return {
-            "version": view.state.data[-1].version,
-            "simulated": view.state.data[-1].simulated,
-            "dated": data.dated,
-            **quality.summary(cohort),
-            "test_patients": int(data.version.test[cohort.patients].sum()),
-            "columns": [{"name": c.name, "type": c.kind, "excluded": c.excluded} for c in data.catalogue],
-            "findings": data.version.findings,
-        }
+        versions = view.state.data
+        if not 1 <= version <= len(versions):
+            raise Refusal(f"There is no data version {version}; the newest is {len(versions)}.")
+        if (then := versions[version - 1]).digest == versions[-1].digest:
+            raise Refusal(f"The study already has the data of version {version}.")
+        origin = Origin(then.shape, then.patient_column, then.simulated, restores=version)
+        position = view.state.entries(Import)[version - 1].position
+        reading = State().after(view.state.log[:position]).settings.values["reading"]
+        settings = view.settings.changed({"reading": reading}, replace=True)
+        return staged(self.core.store.version(then.digest), settings, origin, view.state, view)
 
-    def quality(self) -> dict[str, Any]:
+    def commit(self, staged: Staged, confirm: bool = False, **by: Unpack[By]) -> Stored:
+        """Store staged data. It is refused if the study's data or settings have changed since it was staged."""
+        author, data = self.core.author(by, "release"), staged.data
+        if staged.comparison["concerns"] and not confirm:
+            raise Unconfirmed(staged.comparison)
+        restores, counts = staged.origin.restores, staged.comparison["after"]
+        parts = {} if restores else data.version.parts()
+        with self.core.loaded.created().writing() as writer:
+            before = writer.state
+            if not staged.still_fits(before):
+                raise Stale("The study's data or settings have changed since these files were checked. Check again.")
+            worse = made_worse(self.core.view(before), data) if before.data else {}
+            write_settings(writer, staged.settings, data.files, author)
+            _relabel(writer, author, before, staged.new_ids, take_back=True)
+            digest = before.data[restores - 1].digest if restores else writer.add_data(parts)
+            about = asdict(staged.origin) | {name: counts.get(name) for name in Counts.__annotations__}
+            writer.append(author, Import(version=len(before.data) + 1, digest=digest, worse=worse, **about))
+            _relabel(writer, author, before, staged.new_ids, take_back=False)
+            if before.data:
+                reopen_redefined(writer, View(writer.state, data), before.settings.knowledge, author)
+        return {**_overview(View(writer.state, data)), "comparison": staged.comparison}
+
+    def overview(self) -> Overview:
+        """The newest data, under today's settings and corrections."""
+        return _overview(self.core.view())
+
+    def quality(self) -> Quality:
         """Completeness, implausible values and adherence, over all patients."""
         return self.core.view().data.quality
 
-    def _import(
-        self,
-        read: Callable[[Settings], Imported],
-        changes: Changes | None,
-        test_share: float,
-        simulated: bool,
-        progress: Progress,
-        by: By,
-        patient_column: str | None = None,
-    ) -> dict[str, Any]:
-        author = self.core.author(by, "release")
-        check_share(test_share)
-        exists = self.core.path.exists() and self.core.path.stat().st_size > 0
-        before = Store(self.core.path, create=True).state() if exists else State()
-        settings = before.settings.changed(changes or {})
-        progress(0.05, "Reading the files")
-        imported = read(settings)
-        files = imported.cohort.days.catalogue
-        if imported.date_order:  # a release needs it for a night's file, whose few dates may not tell
-            changes = merged(read_changes(changes or {}), {"reading": {"usual_date_order": imported.date_order}})
-        # All that can be refused is tried before a file is made.
-        check_settings(before.settings, settings, files)
-        progress(0.7, "Storing the data")
-        self.core.loaded.store = Store(self.core.path, create=True)
-        with self.core.store.writing() as writer:
-            state = writer.state
-            version = _version(imported, state, self.core.store, test_share)
-            old = self.core.view(state) if state.data else None
-            write_settings(writer, state.settings.changed(changes or {}), files, author)
-            now = writer.state.settings
-            data = Data(version, now.horizon, now.knowledge, state.corrections)
-            counts = quality.summary(data.everyone)
-            body = Import(
-                version=len(state.data) + 1,
-                digest=writer.add_data(version.parts()),
-                simulated=simulated,
-                shape="long" if imported.long else "wide" if data.dated else "table",
-                patient_column=patient_column,
-                worse=_worse(old, data) if old else {},
-                **{name: counts[name] for name in Import.model_fields if name in counts},
+    def versions(self) -> list[DataVersion]:
+        """Oldest first."""
+        imports = self._state().entries(Import)
+        return [
+            DataVersion(
+                version=entry.body.version,
+                at=entry.at,
+                who=entry.who,
+                reason=entry.reason,
+                patients=entry.body.patients,
+                days=entry.body.days,
+                visits=entry.body.visits,
+                first_day=entry.body.first_day,
+                last_day=entry.body.last_day,
+                shape=entry.body.shape,
+                simulated=entry.body.simulated,
+                added=entry.body.added,
+                restores=entry.body.restores,
+                current=entry is imports[-1],
             )
-            writer.append(author, body)
-        return self.overview()
+            for entry in imports
+        ]
+
+    def _state(self) -> State:
+        """Also of a study that is yet to be made."""
+        exists = self.core.path.exists() and self.core.path.stat().st_size > 0
+        return self.core.loaded.created().state() if exists else State()
+
+    def _start(
+        self, changes: Changes | None, replace_reading: bool, test_share: float, progress: Progress
+    ) -> tuple[State, Settings]:
+        self.core.require("release")
+        check_share(test_share)
+        state = self._state()
+        settings = state.settings.changed({"reading": {}}, replace=True) if replace_reading else state.settings
+        progress(0.05, "Reading the files")
+        return state, settings.changed(changes or {})
+
+    def _stage(
+        self, imported: Imported, settings: Settings, origin: Origin, state: State, share: float, progress: Progress
+    ) -> Staged:
+        progress(0.6, "Checking the data")
+        earlier = (self.core.store.version(data.digest) for data in reversed(state.data))
+        version = admitted(imported, state, earlier, share)
+        return staged(version, settings, origin, state, self.core.view(state) if state.data else None)
+
+    def _at_once(self, stage: Callable[[], Staged], confirm: bool, by: By) -> Stored:
+        self.core.author(by, "release")
+        while True:
+            with suppress(Stale):  # another writer came between, so the files are compared with what they left
+                return self.commit(stage(), confirm, **by)
 
 
-def _version(imported: Imported, state: State, store: Store, test_share: float) -> Version:
-    earlier = (store.version(data.digest) for data in reversed(state.data))
-    version = Version(imported.record, test_patients(imported.cohort, test_share, earlier), imported.findings)
-    for patient in (erased := erased_among(imported.cohort.days.patient_ids, state))[::-1]:
-        version = version.without(patient)
-    if erased:
-        left_out = Finding(f"Patients who were erased earlier are left out: {len(erased)}.")
-        version = replace(version, found=[*version.found, left_out])
-    if not np.any(~version.test[version.cohort.days.patient]):
-        raise Refusal("No development patient has an entry, so there would be nothing to learn from.")
-    return version
+def _relabel(writer: Writer, author: Author, before: State, new_ids: dict[str, str | None], take_back: bool) -> None:
+    """Experts' labels follow their patients: taken back under the old ids, then given under the new."""
+    author = Author(author.who, "The import gives this patient another id")
+    for kind, labels in ((Correction, before.corrections), (CauseConfirmed, before.causes)):
+        affected = {case: label for case, label in labels.items() if case[0] in new_ids}
+        for (patient, date), label in (affected if take_back else moved(affected, new_ids)).items():
+            writer.append(author, kind(case=Case(patient=patient, date=date, label=None if take_back else label)))
 
 
-def _worse(old: View, new: Data) -> dict[int, Worse]:
-    """The rules that are in use or waiting, and cost clearly more on the new data."""
-
-    def share(figures: Figures) -> float:
-        return figures.cost(old.costs) / (figures.baseline(old.costs) or 1)
-
-    live = (
-        r
-        for r in old.state.rules.values()
-        if old.state.status(r) in (review.ACCEPTED, review.PROPOSED, review.DISPUTED)
-    )
-    shares = {r.id: Worse(before=share(old.data.figures(r.text)), after=share(new.figures(r.text))) for r in live}
-    return {rule: pair for rule, pair in shares.items() if pair.after > pair.before + _WORSE}
+def _overview(view: View) -> Overview:
+    data = view.data
+    return {
+        "version": view.state.data[-1].version,
+        "simulated": view.state.data[-1].simulated,
+        "dated": data.dated,
+        **counts_of(data),
+        "test_patients": int(data.version.test[data.everyone.patients].sum()),
+        "columns": [Column(name=each.name, type=each.kind, excluded=each.excluded) for each in data.catalogue],
+        "findings": data.version.findings,
+    }

@@ -87,6 +87,8 @@ class Study:
         self.importing = Importing(core)
         self.import_diary = shown(self.importing.import_diary)
         self.import_table = shown(self.importing.import_table)
+        self.versions = shown(self.importing.versions)
+        self.restore_version = self.importing.restore_version
         self.overview = shown(self.importing.overview)
         self.quality = shown(self.importing.quality)
 
@@ -158,6 +160,7 @@ class Study:
         self.restore = self.releasing.restore
         self.ruleset = self.releasing.ruleset
         self.export = self.releasing.export
+        self.burden = self.releasing.burden
         self.alerts = self.releasing.alerts
         self.workload = shown(self.releasing.workload)
 

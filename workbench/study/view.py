@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -31,6 +31,11 @@ from sessions.state import Case, State
 from sessions.versions import Version
 
 UNRELATED, CRITICAL = "unrelated", "critical"
+
+
+class Quality(TypedDict):
+    columns: list[dict[str, Any]]  # for each: its type, the share of days reported, and implausible values
+    adherence: list[float]  # for each patient, the share of days with an entry
 
 
 class Data:
@@ -63,7 +68,7 @@ class Data:
         return References(self.development.cohort, self.development.matcher)
 
     @cached_property
-    def quality(self) -> dict[str, Any]:
+    def quality(self) -> Quality:
         shares = adherence(self.everyone).tolist() if self.dated else []
         return {"columns": column_quality(self.everyone), "adherence": shares}
 
