@@ -25,7 +25,8 @@ def folded(patient_id: str) -> str:
 def match_ids(ids: Sequence[str] | np.ndarray, known: Sequence[str] | np.ndarray) -> Integers:
     """Each id's position in `known`, or -1.
 
-    Spreadsheets turn 007 into 7, and exports S012 into S-012, so such a spelling matches too, where only one patient can be meant.
+    Spreadsheets turn 007 into 7, and exports S012 into S-012. Such a spelling matches too, where only one patient
+    can be meant.
     """
     exact = {patient_id: place for place, patient_id in enumerate(known)}
     places = np.array([exact.get(patient_id, -1) for patient_id in ids], int)

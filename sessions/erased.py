@@ -56,7 +56,7 @@ def fingerprint_of(days: Days, patient_id: str, salt: str) -> Fingerprint | None
     patient, columns = days.patient_number(patient_id), identity.fingerprint_columns(days)
     rows = min(identity.FIRST_ROWS, int(days.entry[days.rows_of(patient)].sum()))
     found = identity.fingerprints(days, columns, rows)[patient]
-    return Fingerprint(columns=columns, rows=rows, hash=digest(salt, found)) if found else None
+    return Fingerprint(columns=list(columns), rows=rows, hash=digest(salt, found)) if found else None
 
 
 def spelt_alike(patient_id: str, erasure: Erasure) -> bool:

@@ -33,17 +33,19 @@ def recognised(new: Days, old: Days) -> Integers:
         places = pd.Index(old.patient_ids).get_indexer(new.patient_ids)
     if by_id and _both_have_others(places, old):
         _pair(places, list(map(folded, new.patient_ids)), list(map(folded, old.patient_ids)), only_unique=True)
-    if _both_have_others(places, old):
-        columns = [name for name in fingerprint_columns(old) if name in new.catalogue]
+    if not _both_have_others(places, old):
+        return places
+    for names in dict.fromkeys([_diary_columns(old), fingerprint_columns(old)]):
+        columns = [name for name in names if name in new.catalogue]
         # Rows without an id that agree in every value are interchangeable. Patients are not.
         _pair(places, fingerprints(new, columns), fingerprints(old, columns), only_unique=by_id)
     return places
 
 
-def fingerprint_columns(days: Days) -> list[str]:
-    """Side tables and the patients file may come and go. A column that only numbers the rows shifts with them."""
-    names = [measure.name for measure in days.catalogue if measure.source == "diary"]
-    return [name for name in names if days.dated or not _counts_rows(days, name)]
+def fingerprint_columns(days: Days) -> tuple[str, ...]:
+    """Without any that may only number the rows, and so shift with them."""
+    names = _diary_columns(days)
+    return tuple(name for name in names if days.dated or not _counts_up(days, name)) or names
 
 
 def fingerprints(days: Days, columns: Sequence[str], rows: int = FIRST_ROWS) -> list[str | None]:
@@ -77,11 +79,16 @@ def _pair(places: Integers, new: Sequence[Hashable], old: Sequence[Hashable], on
                 places[patient] = place
 
 
-def _counts_rows(days: Days, name: str) -> bool:
+def _diary_columns(days: Days) -> tuple[str, ...]:
+    """Side tables and the patients file may come and go."""
+    return tuple(measure.name for measure in days.catalogue if measure.source == "diary")
+
+
+def _counts_up(days: Days, name: str) -> bool:
     if days.catalogue[name].kind != "number":
         return False
-    values = days.values(name)
-    return bool(len(values) > 2 and values[0] in (0, 1) and (np.diff(values) == 1).all())
+    steps = np.diff(days.values(name))
+    return bool(len(steps) and (steps > 0).all() and np.median(steps) == 1)
 
 
 def _as_numbers(days: Days, name: str, rows: Integers) -> Numbers:

@@ -73,7 +73,7 @@ class Version:
             "patients": _packed(id=pa.array(record.patient_ids, pa.string()), test=self.test, end=record.followup_end),
             "moments": _packed(**record.moments._asdict()),
             "visits": json.dumps(record.visits).encode(),
-            "doubts": json.dumps(record.doubts).encode(),
+            "doubts": json.dumps([doubt for doubt in record.doubts if doubt.patient_id in self._shown]).encode(),
         }
         return parts | {f"readings {m.name}": _packed_readings(record.load(m.name)) for m in record.catalogue}
 
@@ -98,9 +98,12 @@ class Version:
         return cls(record, test, found, about.get("strangers", ()))
 
     def _quotable(self) -> list[Finding]:
-        """Only development patients' cells are ever shown or stored."""
-        development = set(self.record.patient_ids[~self.test])
-        return [finding.quoting_only(development) for finding in self.found]
+        return [finding.quoting_only(self._shown) for finding in self.found]
+
+    @cached_property
+    def _shown(self) -> set[str]:
+        """Only development patients' unreadable cells are ever quoted or stored."""
+        return set(self.record.patient_ids[~self.test])
 
 
 def _findings_of_schema_1(texts: list[str]) -> tuple[list[Finding], list[str]]:

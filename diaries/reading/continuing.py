@@ -23,7 +23,7 @@ def typed_like(earlier: Record, reading: Reading) -> Reading:
 
 
 def continued(earlier: Record, new: Record) -> Record:
-    """Exports overlap. A new reading replaces the measure's old ones of that time, and those of that day without one."""
+    """Exports overlap. A new reading replaces the measure's old ones of that time, and the day's untimed ones."""
     whole = merged([earlier, new])
     moments, first_new = whole.moments, len(earlier.moments.day)
     _, days = np.unique(day_keys(moments.patient, moments.day), return_inverse=True)

@@ -69,7 +69,7 @@ def read_record(sources: Sources, job: Job, needed: Sequence[Measure] = ()) -> R
     if sources.fhir:
         from diaries.reading.fhir.reader import read_fhir
 
-        records.append(read_fhir(sources.fhir, job))
+        records.append(read_fhir(sources.fhir, job, sources.diary is not None, sources.patients is not None))
     if sources.patients is not None:
         patients = read_patients(open_rows(sources.patients, "patients", [reading.patients], job)[0], job)
         records.append(_describing(patients, merged(records or so_far), job, earlier))

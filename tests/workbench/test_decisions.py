@@ -4,7 +4,7 @@ import pytest
 
 from diaries import Refusal
 from rules import parse
-from rules.learning.candidates import shape
+from rules.learning.shapes import shape
 from sessions.review import Stale
 from tests.studies import small_files, small_study, with_status
 from workbench import Study
@@ -40,12 +40,12 @@ def test_after_accept_the_learner_looks_for_what_is_still_missed(demo, best):
     assert demo.rule(best["id"])["status"] == "accepted"
 
 
-def test_after_reject_no_near_copy_returns_and_another_rule_takes_its_place(demo, best):
+def test_after_reject_no_near_copy_or_substitute_returns(demo, best):
     demo.reject(best["id"])
     found = proposals(demo)
     assert all(overlap(demo, best["rule"], text) < 0.5 for text in found)
     assert not any(shape(parse(best["rule"])) <= shape(parse(text)) for text in found)
-    assert any(set(parse(best["rule"]).columns) & set(parse(text).columns) for text in found)
+    assert not any(set(parse(best["rule"]).columns) & set(parse(text).columns) for text in found)
 
 
 def test_after_edit_the_old_text_does_not_return(demo, best):
@@ -61,7 +61,7 @@ def test_conditions_that_experts_wrote_become_candidates(tmp_path):
     study = Study(tmp_path / "hidden.db")
     study.import_diary(diary, visits, patients)
     assert "a - b > 30" not in proposals(study)
-    study.add("a - b > 30 and wellbeing > 1000")
+    study.add("a - b > 30 and wellbeing > 99")
     assert "a - b > 30" in proposals(study)
 
 

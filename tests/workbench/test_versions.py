@@ -83,7 +83,7 @@ def test_an_erased_patient_leaves_every_version_and_stays_out(tmp_path):
     everything = b"".join(file.read_bytes() for file in tmp_path.iterdir())
     assert b"Secret-Id" not in everything and b"broke a leg" not in everything
     for data in study.core.store.state().data:
-        days = study.core.store.version(data["digest"]).cohort.days
+        days = study.core.store.version(data.digest).cohort.days
         assert len(days) == 39 * 30 and list(days.values("note").categories) == ["Slept well"]
         assert "Secret-Id" not in days.patient_ids
     assert "Secret-Id" not in str(other_reader.log())

@@ -2,14 +2,25 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from diaries.errors import Refusal
 from workbench.cli.common import AsJson, Reason, Reviewer, StudyPath, opened, progress_shown, say, say_json, say_table
 
+if TYPE_CHECKING:
+    from sessions.ledger.store import Ledger
+
 app = typer.Typer()
+
+KeptPath = Annotated[Path, typer.Argument(metavar="STUDY.db", help="A study, or a ledger of alerts.")]
+
+
+def _ledger(path: Path) -> "Ledger | None":
+    from sessions.ledger.store import Ledger, is_ledger
+
+    return Ledger(path) if is_ledger(path) else None
 
 
 @app.command()
@@ -38,13 +49,16 @@ def log(
 
 @app.command()
 def verify(
-    study: StudyPath,
+    study: KeptPath,
     release: Annotated[Path | None, typer.Option(metavar="FILE.json", help="Also check against this export.")] = None,
 ) -> None:
     """Check that no log entry, data version or release was altered.
 
     Example: workbench verify study.db --release release.json
     """
+    if ledger := _ledger(study):
+        say(f"The ledger is intact. Messages: {ledger.verify()}.")
+        return
     with progress_shown():
         found = opened(study).verify(release)
     say(
@@ -57,24 +71,27 @@ def verify(
 
 
 @app.command()
-def backup(study: StudyPath, target: Annotated[Path, typer.Argument(metavar="COPY.db")]) -> None:
-    """Copy a study, even while it is in use.
+def backup(study: KeptPath, target: Annotated[Path, typer.Argument(metavar="COPY.db")]) -> None:
+    """Copy a study or a ledger, even while it is in use.
 
     Example: workbench backup study.db copy.db
     """
-    opened(study).backup(target)
+    if ledger := _ledger(study):
+        ledger.back_up(target)
+    else:
+        opened(study).backup(target)
     say(f"Wrote {target}.")
 
 
 @app.command()
 def erase(
-    study: StudyPath,
+    study: KeptPath,
     patient: Annotated[str | None, typer.Option(metavar="ID", help="The patient to erase.")] = None,
     entry: Annotated[int | None, typer.Option(metavar="N", help="Instead, erase the reason of this log entry.")] = None,
     reviewer: Reviewer = None,
     reason: Reason = "",
 ) -> None:
-    """Erase a patient from every data version, or one typed reason. This cannot be undone.
+    """Erase a patient from a study or a ledger, or one typed reason. This cannot be undone.
 
     Example: workbench erase study.db --patient S012 --reason "Consent withdrawn"
     """
@@ -84,6 +101,9 @@ def erase(
         return
     if patient is None or entry is not None:
         raise Refusal("Give either --patient or --entry.")
+    if ledger := _ledger(study):
+        say(f"Erased from the ledger. Messages removed: {ledger.erase(patient)}. Earlier backups still hold them.")
+        return
     with progress_shown():
         found = opened(study).erase(patient, reviewer=reviewer, reason=reason)
     if found["earlier"]:

@@ -8,7 +8,20 @@ import sys
 import typer
 
 from diaries.errors import Refusal
-from workbench.cli import data, evidence, keeping, learning, ranking, releases, review, servers, settings
+from workbench.cli import (
+    alerts,
+    data,
+    demo,
+    evidence,
+    keeping,
+    learning,
+    monitoring,
+    ranking,
+    releases,
+    review,
+    serve,
+    settings,
+)
 from workbench.cli.common import say
 
 app = typer.Typer(
@@ -18,7 +31,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # they would print patients' values
 )
-for topic in (servers, data, settings, learning, ranking, review, evidence, releases, keeping):
+for topic in (demo, serve, data, settings, learning, ranking, review, evidence, releases, alerts, monitoring, keeping):
     app.add_typer(topic.app)
 
 

@@ -62,13 +62,13 @@ def counts_of(data: Data) -> Counts:
 
 def compared(old: View | None, new: Data, stayed: Container[str], findings: list[str]) -> Comparison:
     """`stayed` is the old data's patients who were recognised in the new."""
-    before, after = (old.data.files if old else []), new.files
+    before, after = (old.data if old else new).files, new.files
     comparison = Comparison(
         before=counts_of(old.data) if old else None,
         after=counts_of(new),
         rules=[_effect(rule_id, old, new) for rule_id in old.approved] if old else [],
         columns_lost=[measure.name for measure in before if measure.name not in after],
-        columns_new=[measure.name for measure in after if old and measure.name not in old.data.files],
+        columns_new=[measure.name for measure in after if measure.name not in before],
         concerns=[],
         findings=findings,
     )

@@ -7,6 +7,8 @@ from functools import partial
 from typing import Any, TypedDict, Unpack
 
 from diaries.errors import Refusal
+from diaries.facts import Facts, described
+from diaries.measures import column_key
 from diaries.reading.files import Source
 from diaries.reading.outcomes import Imported, read_cohort, read_outcome_table
 from diaries.reading.sources import SideTables
@@ -145,7 +147,7 @@ class Importing:
         if add and (not state.data or state.data[-1].shape == "table"):
             raise Refusal("There is no diary in the study to add to. Import all the files instead.")
         earlier = self.core.view(state).data.version.record if add else None
-        facts, erased = chosen.knowledge.columns, partial(is_erased, state=state)
+        facts, erased = self._facts(state, chosen), partial(is_erased, state=state)
         imported = read_cohort(
             diary, visits, patients, chosen.reading, chosen.horizon, events, fhir, facts, earlier, erased
         )
@@ -203,7 +205,7 @@ class Importing:
             write_settings(writer, staged.settings, data.files, author)
             _relabel(writer, author, before, staged.new_ids, take_back=True)
             digest = before.data[restores - 1].digest if restores else writer.add_data(parts)
-            about = asdict(staged.origin) | {name: counts.get(name) for name in Counts.__annotations__}
+            about: dict[str, Any] = asdict(staged.origin) | {name: counts.get(name) for name in Counts.__annotations__}
             writer.append(author, Import(version=len(before.data) + 1, digest=digest, worse=worse, **about))
             _relabel(writer, author, before, staged.new_ids, take_back=False)
             if before.data:
@@ -255,6 +257,17 @@ class Importing:
         settings = state.settings.changed({"reading": {}}, replace=True) if replace_reading else state.settings
         progress(0.05, "Reading the files")
         return state, settings.changed(changes or {})
+
+    def _facts(self, state: State, settings: Settings) -> dict[str, Facts]:
+        """A coded measure keeps its name and unit, even in a month that mostly has it in another unit."""
+        facts = dict(settings.knowledge.columns)
+        for measure in self.core.view(state).data.files if state.data else ():
+            if measure.code:
+                known = described(measure, facts)
+                key = next((key for key in facts if column_key(key) == column_key(measure.name)), measure.name)
+                kept = {"code": known.code, "unit": known.unit, "levels": list(known.levels) or None}
+                facts[key] = facts.get(key, Facts()).model_copy(update=kept)
+        return facts
 
     def _stage(
         self, imported: Imported, settings: Settings, origin: Origin, state: State, share: float, progress: Progress

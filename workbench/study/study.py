@@ -17,6 +17,7 @@ from workbench.study.evidence import Evaluating
 from workbench.study.history import Auditing
 from workbench.study.importing import Importing
 from workbench.study.keeping import Keeping
+from workbench.study.live import Live
 from workbench.study.ranking import Ranking
 from workbench.study.releasing import Releasing
 from workbench.study.reviewing import Reviewing
@@ -48,6 +49,7 @@ class Study:
     - `diagnosing`: what a day or a visit is likely about.
     - `evaluating`: how good the rules are.
     - `releasing`: signed releases of the approved rules.
+    - `live`: nurses' feedback and the monitor's reports.
     - `auditing`: the log, and each rule's history.
     - `keeping`: checks, backups and erasure.
 
@@ -163,6 +165,9 @@ class Study:
         self.burden = self.releasing.burden
         self.alerts = self.releasing.alerts
         self.workload = shown(self.releasing.workload)
+
+        self.live = Live(core)
+        self.import_feedback = self.live.import_feedback
 
         self.auditing = Auditing(core)
         self.log = shown(self.auditing.log)
