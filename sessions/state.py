@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from diaries.errors import Refusal
+from rules.alerting.actions import LEARNED_ACTION
 from sessions import review
 from sessions.entries.cases import CauseConfirmed, Correction
 from sessions.entries.data import Erasure, Import, Worse
@@ -108,7 +109,7 @@ class State:
                 self.rounds.append(entry)
                 for proposal in body.proposals:
                     self.learned[proposal.text] = proposal
-                    if proposal.id not in self.rules:
+                    if proposal.id not in self.rules or self._offered_otherwise(proposal):
                         self._stand(entry, proposal.id)
             case Monitoring():
                 self.flagged |= body.flagged
@@ -137,6 +138,11 @@ class State:
                 if case.label:
                     labels[case.patient, case.date] = case.label
 
+    def _offered_otherwise(self, proposal: Proposed) -> bool:
+        """A rule that nobody has decided on takes the action that the newest round gives it."""
+        undecided = isinstance(self.history[proposal.id][-1].body, Round)
+        return undecided and self.rules[proposal.id].action != (proposal.action or LEARNED_ACTION)
+
     def _stand(self, entry: Entry, rule_id: int) -> None:
         self.rules[rule_id] = _standing(entry.body, rule_id)
         self.history[rule_id] = (*self.history.get(rule_id, ()), entry)
@@ -145,7 +151,8 @@ class State:
 def _standing(body: Decision | Round, rule_id: int) -> Standing:
     if isinstance(body, Decision):
         return body.after
-    return Standing(rule_id, next(proposal.text for proposal in body.proposals if proposal.id == rule_id), "learner")
+    proposal = next(proposal for proposal in body.proposals if proposal.id == rule_id)
+    return Standing(rule_id, proposal.text, "learner", action=proposal.action or LEARNED_ACTION)
 
 
 @lru_cache(maxsize=8)

@@ -171,7 +171,7 @@ def test_knowledge_reaches_the_next_round_and_cannot_be_pulled_from_under_a_rule
     assert "symptom_fever >= 33" in str(proposals(demo))
     demo.add("age > 80")
     with pytest.raises(Refusal, match="needs what this removes"):
-        demo.configure({"knowledge": {}}, replace=True)
+        demo.configure({"knowledge": {}, "causes": {}}, replace=True)
 
 
 def test_rounds_say_what_changed_and_when_nothing_improves(tmp_path):
