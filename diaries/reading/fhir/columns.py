@@ -74,7 +74,7 @@ class Columns:
         why = "is not known: no resource and no patients file gives it"
         for measure in known:
             if measure.source == "patients" and not measure.formula:
-                given = self._ids[self._readings[measure.name].row] if measure.name in self._readings else []
+                given = self._ids[self._readings[measure.name].row if measure.name in self._readings else []]
                 described = {*given, *(people if measure.name in in_patient else ())}
                 self.doubts += [Doubt(id_, None, measure.name, "", why) for id_ in self._ids if id_ not in described]
 

@@ -100,7 +100,9 @@ class Library:
         found = self._find(address)
         if not isinstance(found, Medication):
             return None
-        return found.code or next((part.item_codeable_concept for part in found.ingredient), None)
+        parts = [part.item_codeable_concept for part in found.ingredient]
+        codings = tuple(coding for part in parts for coding in part.coding)
+        return found.code or Concept(codings, " and ".join(part.words for part in parts))
 
     def definition(self, form: str, link_id: str) -> Definition:
         if form not in self._definitions:

@@ -13,19 +13,20 @@ from diaries.reading.fhir.units import converted
 from diaries.reading.fhir.values import Dated, Given, Untrusted, Value, score_of, shown, unit_of, yes_or_no
 from diaries.reading.job import Job
 from diaries.reading.layout import Reading
-from diaries.scales import usual_scale
+from diaries.reading.sheet import some
+from diaries.scales import is_severity, usual_scale
 
 Values = Counter[Value]  # how often each was given
 OF_PATIENTS = ("sex", "birth_year", "followup_end")
 _PERSONAL = re.compile(
     r"(?i)(sur|first|last|family|given|full|middle|patient|vor|nach).?name|name.?of.?(child|patient)|^name\W*$"
-    r"|address|postal|post.?code|\bzip\b|phone|e.?mail|\bfax\b"
+    r"|address|postal|post.?code|\bzip\b|phone|e.?mail|\bfax\b|signature|date.?of.?birth|birth.?date"
 )
 
 
 def is_personal(question: Asked, values: Values) -> bool:
     """A form may ask for what Patient is stripped of."""
-    written = all(isinstance(value, str) for value in values)
+    written = all(isinstance(value, str | Dated) for value in values)
     return written and bool(_PERSONAL.search(question.link_id) or _PERSONAL.search(question.label[:30]))
 
 
@@ -44,6 +45,7 @@ def measures_for(values: Mapping[Asked, Values], job: Job) -> dict[Asked, list[M
     taken.update(column_key(measure.name) for measure in of_declared)
     of_new = {described(Measure(_own_name(group[0], taken), "text"), job.facts): group for group in groups}
     found: dict[Asked, list[Measure]] = {}
+    by_form: list[str] = []
     for told, questions in (of_declared | of_new).items():
         given: Values = Counter()
         for question in questions:
@@ -51,6 +53,10 @@ def measures_for(values: Mapping[Asked, Values], job: Job) -> dict[Asked, list[M
         measure = _described(told, questions, given, job.reading)
         for question in questions:
             found.setdefault(question, []).append(measure)
+        if measure.levels and not told.levels and not is_severity(measure.levels):
+            by_form.append(measure.name)
+    if by_form:
+        job.note(f"FHIR: the last answer is taken to be the worst in {some(by_form, 20)}. If not, set their levels.")
     return found
 
 
@@ -58,7 +64,7 @@ def _alike(questions: Sequence[Asked]) -> list[list[Asked]]:
     """Those with the same first code, and items that two forms both call by the same name, are one measure."""
     groups: list[list[Asked]] = []
     by_mark: dict[tuple[str, ...], list[Asked]] = {}
-    for question in sorted(questions, key=lambda each: (each.table, each.codes, not each.label, each.label)):
+    for question in sorted(questions, key=lambda each: (not each.label, each.table, each.codes, each.label)):
         marks: list[tuple[str, ...]] = [(code,) for code in question.codes[: 1 if question.table else None]]
         if not marks or (question.own_name and not question.table):
             marks.append((question.table, column_key(question.name)))
@@ -87,7 +93,9 @@ def _described(told: Measure, questions: Sequence[Asked], values: Values, readin
     plain = Measure.named(told.name, "text", "events" if table else "diary", table=table, missing=told.missing)
     plain = replace(plain, code=told.code or as_code(codes), label=told.label or " ".join(label.split())[:200])
     defined = max((question.definition for question in questions), key=lambda definition: len(definition.options))
-    scale = defined.scale or _scale_in(values)
+    scale = (
+        defined.scale if any(score is not None for _, score in defined.scale) else _scale_in(values) or defined.scale
+    )
     types = {column_key(name): kind for name, kind in reading.types.items()}
     kind = types.get(column_key(told.name)) or ("category" if told.levels else _kind(values, bool(scale)))
     if kind == "number":
@@ -112,7 +120,7 @@ def _described(told: Measure, questions: Sequence[Asked], values: Values, readin
 
 
 def _scale_in(values: Values) -> list[tuple[str, float | None]]:
-    """Without a form, the scores that the answers carry, and a blank for the answers that nobody has given yet."""
+    """The scores that the answers carry themselves, and a blank for the answers that nobody has given yet."""
     scored = {shown(v): score for v in values if isinstance(v, Concept) and (score := score_of(v)) is not None}
     return [*sorted(scored.items()), ("", None)] if scored else []
 

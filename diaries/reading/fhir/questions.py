@@ -2,6 +2,7 @@
 
 A measure's `code` is `system|code`, or several with commas between them, as in a FHIR search. A questionnaire's item
 has the code `questionnaire|linkId` besides any of its own, so that it is found even where the form is not given.
+An answer that names no form has `|linkId`.
 """
 
 import re
@@ -63,7 +64,7 @@ def asked(question: Question, library: Library) -> Asked:
         if loinc := re.fullmatch(r"(?:.*/)?(\d{3,}-\d)", link_id):  # as LOINC's own forms name their items
             codes.append(f"{LOINC}|{loinc[1]}")
         forms = filter(None, (question.form.partition("|")[0], definition.form_url))
-        codes += [f"{form}|{link_id}" for form in forms] or [link_id]
+        codes += [f"{form}|{link_id}" for form in forms] or [f"|{link_id}"]
         label = definition.item.text or question.text or Concept(definition.item.code).words
         return Asked("", tuple(dict.fromkeys(codes)), link_id if _is_wordy(link_id) else "", label, link_id, definition)
     concept = library.medication(question.reference) or question.concept if isinstance(question, Drug) else question

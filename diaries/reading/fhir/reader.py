@@ -5,12 +5,14 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from datetime import date, timedelta, timezone
 from functools import cache
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 
+from diaries.days import day_number, iso_date
 from diaries.errors import Refusal
 from diaries.reading.fhir import encounters, patients
 from diaries.reading.fhir.columns import Columns
@@ -25,6 +27,7 @@ from diaries.record import Doubt, Moments, Record
 
 _DIARY = "QuestionnaireResponse"
 _NO_PATIENT, _NO_DATE = "no patient", "no whole date"
+_LAST_ZONE = timezone(timedelta(hours=-12))  # where a day ends last
 
 
 def read_fhir(sources: Iterable[FhirSource], job: Job, has_diary: bool = False, has_patients: bool = False) -> Record:
@@ -52,7 +55,7 @@ class _Placing:
         self._numbers: dict[str, int] = {}
         self._patient, self._day, self._minute, self._entry = array("i"), array("i"), array("h"), array("b")
         self._row, self._answer = array("i"), array("i")
-        self._unplaced: list[tuple[str, int | None, Statement]] = []
+        self._unplaced: list[tuple[str, int | None, Statement, str]] = []  # with whom, when, and what is wrong
         self._people: dict[str, Patient] = {}
         self._attendances: list[encounters.Attendance] = []
 
@@ -82,14 +85,27 @@ class _Placing:
             return "not about a patient"
         moment = day_and_minute(said.when, self._zone)
         if not (patient_id and moment):
-            self._unplaced.append((patient_id, moment[0] if moment else None, said))
-            return _NO_DATE if patient_id else _NO_PATIENT
+            fault = _NO_DATE if patient_id else _NO_PATIENT
+            self._unplaced.append((patient_id, moment[0] if moment else None, said, fault))
+            return fault
+        if self._job.as_of is not None and moment[0] > self._job.as_of and (fault := self._too_late(said, moment[0])):
+            self._unplaced.append((patient_id, None, said, fault))
         self._row.extend([len(self._day)] * len(said.answers))
         self._answer.extend(said.answers)
         self._patient.append(self._numbers.setdefault(patient_id, len(self._numbers)))
         self._day.append(moment[0])
         self._minute.append(moment[1])
         self._entry.append(said.kind == _DIARY)
+        return ""
+
+    def _too_late(self, said: Statement, day: int) -> str:
+        """Later days are not scored. These are only later by another zone's clock, or by a slip of the pen."""
+        assert self._job.as_of is not None
+        if day > max(self._job.as_of, day_number(date.today())) + 1:
+            return f"the date {iso_date(day)}, which is in the future"
+        earliest = day_and_minute(said.when, self._zone or _LAST_ZONE)
+        if earliest and earliest[0] <= self._job.as_of:
+            return f"a date after {iso_date(self._job.as_of)}, perhaps only by its time zone"
         return ""
 
     def _form_is_diary(self, form: str) -> bool:
@@ -99,7 +115,7 @@ class _Placing:
     def record(self, has_patients: bool, alone: bool) -> Record:
         job, row, answer = self._job, np.array(self._row, np.int32), np.array(self._answer, np.int32)
         uses = np.bincount(answer, minlength=len(self._statements.answers))
-        for _, _, said in self._unplaced if job.scoring else ():
+        for _, _, said, _ in self._unplaced if job.scoring else ():
             uses[list(said.answers)] += 1
         meant = meanings(self._statements, uses.tolist(), job)
         ids = np.array(sorted({*self._numbers, *self._people}), object)
@@ -120,10 +136,10 @@ class _Placing:
 
     def _unplaced_doubts(self, meant: Meanings) -> Iterator[Doubt]:
         newest = max(self._day, default=0)
-        for patient_id, day, said in self._unplaced:
+        for patient_id, day, said, fault in self._unplaced:
             if day is None and (last := last_day_of(said.when)) is not None and last < newest:
                 day = last  # so that a value from some day in 2019 does not flag its patient for ever
-            why = f"is in a FHIR {said.kind} with {_NO_DATE if patient_id else _NO_PATIENT}"
+            why = f"is in a FHIR {said.kind} with {fault}"
             for measure, (reading, doubt) in (each for number in said.answers for each in meant[number]):
                 if doubt or reading is not None:
                     yield Doubt(patient_id, day, measure.name, doubt.text if doubt else str(reading)[:60], why)

@@ -155,7 +155,7 @@ class Statements:
                 said.identity = hash((resource.identifier, about, said.form))
         elif isinstance(resource, shapes.MedicationAdministration):
             said.when = resource.effective_date_time or resource.effective_period.start or resource.effective_period.end
-            answers += [(drug, Given(resource.dosage.dose)) for drug in _drugs(resource)]
+            answers += _administered(resource)
         else:
             said.whole = resource
             if isinstance(resource, shapes.Patient):
@@ -244,12 +244,13 @@ def _answered(items: tuple[shapes.AnsweredItem, ...], form: str, depth: int = 0)
             yield from _answered(item.item, form, depth + 1)
 
 
-def _drugs(given: shapes.MedicationAdministration) -> list[Drug]:
+def _administered(given: shapes.MedicationAdministration) -> list[tuple[Question, Value]]:
+    """The dose of a mixture is not that of its ingredients."""
+    named, dose = given.medication_reference, Given(given.dosage.dose)
     if given.medication_codeable_concept:
-        return [Drug(given.medication_codeable_concept)]
-    named = given.medication_reference
+        return [(Drug(given.medication_codeable_concept), dose)]
     for inside in map(decoded, given.contained):
         if isinstance(inside, shapes.Medication) and named.reference == f"#{inside.id}":
-            mixed = [Drug(part.item_codeable_concept) for part in inside.ingredient]
-            return [Drug(inside.code)] if inside.code else mixed
-    return [Drug(shapes.Concept(text=named.display), named.reference)]
+            drugs = [inside.code] if inside.code else [part.item_codeable_concept for part in inside.ingredient]
+            return [(Drug(drug), dose if len(drugs) == 1 else Given(None)) for drug in drugs]
+    return [(Drug(shapes.Concept(text=named.display), named.reference), dose)]

@@ -72,9 +72,10 @@ def _parsed(unit: str) -> Any:
     if len(unit) > 60 or re.search(r"[^\d/.(]\d{3}", re.sub(_ANNOTATION, "", unit)):  # Pint would work out 10*999999
         return None
     try:
-        return _registry().Quantity(_registry().from_ucum(unit))
+        parsed = _registry().from_ucum(unit)
     except Exception:  # the parser has no one error for what is not a unit
         return None
+    return parsed if isinstance(parsed, _registry().Quantity) else None
 
 
 @cache

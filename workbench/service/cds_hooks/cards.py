@@ -11,17 +11,18 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 import pandas as pd
+from sessions.ledger.feedback import Feedback
 
 from diaries.days import day_number, iso_date
 from diaries.errors import Refusal
+from diaries.reading.sources import Sources
 from rules.alerting.identity import alert_id
 from rules.alerting.release import Release
 from rules.alerting.ruleset import RuleSet
-from rules.export.fhir import reasons, urgency
-from sessions.ledger.feedback import Feedback
-from workbench.service.cds_hooks.messages import Card, Coding, Outcome, Source, Suggestion
+from rules.export.fhir import Urgency, reasons, urgency
+from workbench.service.cds_hooks.messages import Card, Coding, Indicator, Outcome, Source, Suggestion
 
-_INDICATORS = {"routine": "info", "urgent": "warning", "stat": "critical"}
+_INDICATORS: dict[Urgency, Indicator] = {"routine": "info", "urgent": "warning", "stat": "critical"}
 _REASONS = "urn:rule-workbench:override-reason"
 # Each with whether it says that the alert was needed.
 _OVERRIDES = {
@@ -36,7 +37,7 @@ def current_alerts(ruleset: RuleSet, patient_id: str, resources: list[Any]) -> p
 
     There is no cooldown: it spares a nurse a second call, but a chart should show what holds.
     """
-    release, given = ruleset.release, ruleset.read(fhir=resources)
+    release, given = ruleset.release, ruleset.read(Sources(fhir=resources))
     if set(given.record.patient_ids) - {patient_id}:
         raise Refusal("The prefetch holds another patient than context.patientId.")
     zone = ZoneInfo(release.reading.time_zone) if release.reading.time_zone else None

@@ -5,6 +5,8 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
+Indicator = Literal["info", "warning", "critical"]
+
 
 class Message(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True)
@@ -53,7 +55,7 @@ class Card(Message):
     uuid: str
     summary: str = Field(max_length=139)
     detail: str
-    indicator: Literal["info", "warning", "critical"]
+    indicator: Indicator
     source: Source
     suggestions: list[Suggestion]
     selection_behavior: Literal["at-most-one"] = "at-most-one"

@@ -65,7 +65,7 @@ def _is_given(measure: Measure) -> bool:
 
 
 def _is_item(code: str) -> bool:
-    return "Questionnaire/" in code.rpartition("|")[0]
+    return code.startswith(("|", "#")) or "Questionnaire/" in code.rpartition("|")[0]
 
 
 def _own_codes(measures: Iterable[Measure]) -> str:
