@@ -85,9 +85,8 @@ def over_http(folder, ledger, bodies):
             received = [alert["sequence"] for _, alerts in pool.map(post, bodies[REQUESTS:] * 2) for alert in alerts]
         rate = 2 * len(bodies[REQUESTS:]) / (time.perf_counter() - started)
         kept = [message.sequence for message in ledger.messages()[before:]]
-        print(
-            f"HTTP, {CLIENTS} clients: {rate:.0f} requests a second; {len(kept)} alerts, each received once: {sorted(received) == kept}"
-        )
+        print(f"HTTP, {CLIENTS} clients: {rate:.0f} requests a second.")
+        print(f"Each of their {len(kept)} alerts was received exactly once: {sorted(received) == kept}")
 
 
 def main():

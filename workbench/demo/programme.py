@@ -1,7 +1,10 @@
 """The programme demo: a year of development, a release, and four months in service with a drift and feedback."""
 
+import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from diaries.errors import Refusal
 from diaries.reading.sources import Sources
 from diaries.simulation.programme import FIRST_DAY, Programme, simulate_programme
 from diaries.simulation.service import nurses_feedback, with_other_unit
@@ -32,6 +35,18 @@ def programme_study(path: FilePath, progress: Progress = no_progress) -> Study:
     """A demo that is already there is opened as it is."""
     if found := existing_demo(path):
         return found
+    target, folder = Path(path).absolute(), service_folder(path)
+    if folder.exists():
+        raise Refusal(f"The demo would write to {folder}, which already exists. Remove it, or give another file name.")
+    # Built aside, so that an interrupted demo is not taken for a finished one.
+    with TemporaryDirectory() as aside:
+        built = _build(Path(aside) / target.name, progress)
+        built.backup(target)
+        shutil.move(service_folder(built.path), folder)
+    return Study(path)
+
+
+def _build(path: Path, progress: Progress) -> Study:
     programme = with_other_unit(simulate_programme(_PATIENTS, enrolment_days=480), "neutrophils", 1000, _DRIFT)
     study = Study(path, reviewer=SET_UP)
     _import(study, programme.between(str(FIRST_DAY), _LAST_BEFORE), part_of(progress, 0, 0.2))
@@ -46,7 +61,7 @@ def programme_study(path: FilePath, progress: Progress = no_progress) -> Study:
     _import(study, programme.between(str(FIRST_DAY), _LAST), part_of(progress, 0.7, 0.9))
     study.live.import_feedback(ledger)
     study.live.add_report(study.live.monitor())
-    return Study(path)
+    return study
 
 
 def _import(study: Study, files: Programme, progress: Progress) -> None:
