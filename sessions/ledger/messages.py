@@ -3,8 +3,10 @@
 import json
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
+import pandas as pd
 from sqlite_utils import Database
 
 from rules.alerting.ruleset import RuleSet
@@ -32,6 +34,12 @@ class Message(NamedTuple):
 
 
 _COLUMNS = ", ".join(f'"{name}"' for name in Message._fields)
+
+
+def alert_cells(alerts: pd.DataFrame) -> list[list[str]]:
+    """Each row of an alert table, as a message's first fields. A release without causes has no such column."""
+    no_cause = [] if "cause" in alerts else [""]
+    return [cells + no_cause for cells in alerts.to_numpy().tolist()] if len(alerts) else []
 
 
 def now() -> str:
@@ -64,6 +72,7 @@ class KnownRule(NamedTuple):
     measures: list[str]
 
 
+@lru_cache(maxsize=4)
 def known_rules(ruleset: RuleSet) -> list[KnownRule]:
     rules = zip(ruleset.release.rules, ruleset.spelt_out, strict=True)
     return [KnownRule(str(rule.id), rule.rule, sorted(spelt_out.columns)) for rule, spelt_out in rules]

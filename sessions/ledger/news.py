@@ -26,7 +26,17 @@ from rules.alerting.identity import alert_id
 from rules.alerting.ruleset import Input, RuleSet, Scored
 from rules.alerting.unreadable import UNREADABLE
 from rules.language.expansion import look_back
-from sessions.ledger.messages import KnownRule, Message, Status, known_rules, newest, select, stored_rules, successors
+from sessions.ledger.messages import (
+    KnownRule,
+    Message,
+    Status,
+    alert_cells,
+    known_rules,
+    newest,
+    select,
+    stored_rules,
+    successors,
+)
 from sessions.ledger.seen import Seen
 
 PatientDay = tuple[str, str]
@@ -120,9 +130,9 @@ class News:
     @cached_property
     def _holding(self) -> dict[PatientDay, tuple[list[str], str]]:
         """The rules that hold on each day, muted or not, and their values."""
-        table = self._ruleset.judge(self._run.given, cooldown=False).alerts
+        cells = alert_cells(self._ruleset.judge(self._run.given, cooldown=False).alerts)
         holding: dict[PatientDay, tuple[list[str], str]] = {}
-        for patient_id, date, rules, values in table[["patient_id", "date", "rules", "values"]].to_numpy().tolist():
+        for patient_id, date, _, rules, _, _, values, _ in cells:
             others, their_values = holding.get((patient_id, date), ([], ""))
             holding[patient_id, date] = others + rules.split(";"), "; ".join(filter(None, [their_values, values]))
         return holding
@@ -162,7 +172,7 @@ class News:
         told_of: dict[PatientDay, list[Message]] = defaultdict(list)
         for message in told:
             told_of[message[:2]].append(message)
-        cells = table.reindex(columns=Message._fields[:8], fill_value="").to_numpy().tolist()
+        cells = alert_cells(table)
         patient_days = [(patient_id, date) for patient_id, date, *_ in cells]
         for row_cells, patient_day, row in zip(cells, patient_days, self._rows(patient_days), strict=True):
             patient_id, date, action, rules = row_cells[:4]

@@ -15,6 +15,7 @@ from sqlite_utils import Database
 
 from diaries.days import Days, Integers, Mask, day_keys
 from rules.alerting.ruleset import RuleSet
+from sessions.ledger.messages import known_rules
 
 # A new release judges anew the days that it needs as history, and at least this many. Older ones are closed.
 FEWEST_OPEN_DAYS = 14
@@ -39,20 +40,23 @@ class Seen:
 
     @classmethod
     def compare(cls, db: Database, lane: str, ruleset: RuleSet, days: Days) -> Self:
+        measures = sorted({name for rule in known_rules(ruleset) for name in rule.measures})
+        history_days = ruleset.history_days
         old_patient, old = _load(db, lane, ruleset.release.content_hash, days)
         old_keys = day_keys(old_patient, old["day"])
         place = pd.Index(old_keys).get_indexer(days.keys)
-        before = np.append(old, np.zeros(1, _DAY))[place]
-        digest, known = _digests(ruleset, days), place >= 0
+        before = np.concatenate([old, np.zeros(1, _DAY)])[place]
+        digest, known = _digests(measures, days), place >= 0
         switched = known & (before["digest"] == _UNKNOWN)
         changed = (digest != before["digest"]) & ~switched
-        aged = days.day <= days.day.max(initial=0) - max(ruleset.history_days, FEWEST_OPEN_DAYS)
+        aged = days.day <= days.day.max(initial=0) - max(history_days, FEWEST_OPEN_DAYS)
         closed = (before["closed"] | (switched & aged)) & ~changed
         absent = np.ones(len(old), bool)
         absent[place[known]] = False
         history = _days_since(old_keys[absent], days.keys) - 1
 
-        now = np.rec.fromarrays([days.day, digest, closed], dtype=_DAY)
+        now = np.empty(len(days), _DAY)
+        now["day"], now["digest"], now["closed"] = days.day, digest, closed
         order = np.argsort(np.append(old_keys[absent], days.keys), kind="stable")
         patient, merged = np.append(old_patient[absent], days.patient)[order], np.append(old[absent], now)[order]
         altered = np.unique(days.patient[changed | switched])
@@ -60,11 +64,11 @@ class Seen:
         return cls(
             days,
             edited=changed & known,
-            touched=_days_since(days.keys[changed], days.keys) < ruleset.history_days,
+            touched=_days_since(days.keys[changed], days.keys) < history_days,
             switched=switched,
             closed=closed,
             history=history,
-            whole=history >= ruleset.history_days - 1,
+            whole=history >= history_days - 1,
             _to_store=[(days.patient_ids[number], merged[first:stop].tobytes()) for number, first, stop in spans],
         )
 
@@ -99,13 +103,18 @@ def _load(db: Database, lane: str, release_hash: str, days: Days) -> tuple[Integ
     return np.repeat(np.array([patient for patient, _, _ in rows], int), lengths), old
 
 
-def _digests(ruleset: RuleSet, days: Days) -> Integers:
+def _digests(measures: list[str], days: Days) -> Integers:
     """Of all that the rules can see on each row. The order of a day's readings plays no part."""
     digests = 1 + days.entry.astype(np.uint64) + 2 * days.at_home.astype(np.uint64)
-    for place, name in enumerate(sorted({name for rule in ruleset.spelt_out for name in rule.columns})):
+    for place, name in enumerate(measures):
         readings = days.readings(name)
-        hashed = pd.util.hash_array(pd.util.hash_array(readings.value) + np.uint64(place + 1))
-        np.add.at(digests, readings.row, hashed)
+        if isinstance(readings.value, np.ndarray):
+            bits = readings.value.astype(float).view(np.uint64)
+        elif days.catalogue[name].levels:
+            bits = readings.value.codes.astype(np.uint64)
+        else:
+            bits = pd.util.hash_array(readings.value)
+        np.add.at(digests, readings.row, pd.util.hash_array(bits + np.uint64((place + 1) << 20)))
     return digests
 
 

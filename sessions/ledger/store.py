@@ -112,7 +112,7 @@ class Ledger:
         with self._writing() as db:
             messages.note_release(db, ruleset)
             erased = _erased_among(db, alerts["patient_id"].tolist())
-            for cells in alerts.reindex(columns=Message._fields[:8], fill_value="").to_numpy().tolist():
+            for cells in messages.alert_cells(alerts):
                 patient_id, _, action, rules = cells[:4]
                 card_id = alert_id(*cells[:4])
                 if patient_id not in erased and not messages.select(db, "alert_id = ?", [card_id]):

@@ -9,18 +9,13 @@ from diaries.reading.files import Request, Source, open_sheet
 from sessions.ledger.feedback import Feedback, Verdict
 from sessions.ledger.messages import Message
 
-ALERT_COLUMNS = list(Message._fields[:7])
-LEDGER_COLUMNS = ["alert_id", "release_hash", "status", "sequence"]
+_SENT = [*Message._fields[:8], "alert_id", "release_hash", "status", "sequence", "sent_at"]
 _SAID = ["done", "needed", "comment"]
-
-
-def message_table(messages: Sequence[Message], columns: Sequence[str]) -> pd.DataFrame:
-    return pd.DataFrame(messages, columns=Message._fields).astype({"sequence": "Int64"})[list(columns)]
 
 
 def sent_table(messages: Sequence[Message], verdicts: Sequence[Verdict]) -> pd.DataFrame:
     """Nurses can fill in its last three columns, and a study can import it."""
-    table = message_table(messages, [*ALERT_COLUMNS, "cause", *LEDGER_COLUMNS, "sent_at"])
+    table = pd.DataFrame(messages, columns=Message._fields)[_SENT]
     words = {True: "yes", False: "no", None: ""}
     said = {each.alert.alert_id: (each.done, words[each.needed], each.comment) for each in verdicts}
     return table.join(pd.DataFrame([said.get(each.alert_id, ("", "", "")) for each in messages], columns=_SAID))

@@ -72,9 +72,9 @@ def alert(
             if format == Format.fhir:
                 from rules.export.fhir import bundle
 
-                write_out(json.dumps(bundle(outgoing.alerts, live.release), indent=1) + "\n")
+                write_out(json.dumps(bundle(outgoing.table, live.release), indent=1) + "\n")
             else:
-                write_out(as_csv(outgoing.alerts))
+                write_out(as_csv(outgoing.table))
 
         sources = Sources(diary, patients, visits, events or (), fhir or ())
         dispatch = Dispatch(live, lambda each: each.read(sources, as_of, date_order), cooldown)

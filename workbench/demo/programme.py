@@ -11,7 +11,7 @@ from diaries.simulation.service import nurses_feedback, with_other_unit
 from rules.progress import Progress, no_progress, part_of
 from sessions.ledger.news import Run
 from sessions.ledger.store import Ledger
-from sessions.ledger.tables import ALERT_COLUMNS, message_table, read_feedback
+from sessions.ledger.tables import read_feedback, sent_table
 from workbench.demo.build import REASON, SET_UP, existing_demo
 from workbench.study.core import FilePath
 from workbench.study.study import Study
@@ -80,7 +80,7 @@ def _serve(study: Study, months: Programme) -> Path:
     sources = Sources(files["diary"], files["patients"], files["visits"], [files["labs"], files["treatments"]])
     with ledger.sending(ledger.record(Run(ruleset, ruleset.read(sources)))):
         pass  # nobody receives the demo's alerts
-    feedback = nurses_feedback(months, message_table(ledger.messages(), [*ALERT_COLUMNS, "alert_id"]))
+    feedback = nurses_feedback(months, sent_table(ledger.messages(), []))
     feedback.to_csv(folder / "feedback.csv", index=False)
     ledger.add_feedback(read_feedback(feedback))
     return ledger.path

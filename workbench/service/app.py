@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-import pandas as pd
 from anyio import from_thread, to_thread
 from fastapi import APIRouter, FastAPI, Query, Request, Response, Security
 from fastapi.exceptions import RequestValidationError
@@ -121,15 +120,15 @@ class _Delivery(Response):
             await Response(body, media_type="application/json")(scope, receive, send)
 
         def deliver(outgoing: Outgoing) -> None:
-            answer = {"alerts": _listed(outgoing.alerts), "findings": outgoing.findings + outgoing.failures}
+            answer = {"alerts": _listed(outgoing), "findings": outgoing.findings + outgoing.failures}
             from_thread.run(write, Alerts.model_validate(dict(self.health) | answer).model_dump_json())
 
         if (await to_thread.run_sync(self.run, deliver)).failures:
             _log.error("Alerts were sent, but the ledger or the release in shadow failed.")
 
 
-def _listed(alerts: pd.DataFrame) -> list[dict[str, Any]]:
-    rows = (dict(zip(alerts.columns, cells, strict=True)) for cells in alerts.to_numpy(object, na_value=None).tolist())
+def _listed(outgoing: Outgoing) -> list[dict[str, Any]]:
+    rows = (dict(zip(outgoing.columns, cells, strict=True)) for cells in outgoing.rows)
     return [row | {"rules": row["rules"].split(";")} for row in rows]
 
 

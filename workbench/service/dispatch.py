@@ -5,7 +5,7 @@ The live alerts come first. Neither a ledger that fails nor a release in shadow 
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -17,11 +17,19 @@ if TYPE_CHECKING:
     from sessions.ledger.store import Ledger
 
 
+_LEDGER_COLUMNS = ["alert_id", "release_hash", "status", "sequence"]
+
+
 @dataclass(frozen=True, eq=False)
 class Outgoing:
-    alerts: pd.DataFrame
+    columns: list[str]
+    rows: list[list[Any]]
     findings: list[str]
     failures: list[str] = field(default_factory=list)  # the alerts are right, but the run has not done all its job
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(self.rows, columns=self.columns, dtype=object)
 
 
 Deliver = Callable[[Outgoing], None]  # returns only once the alerts are written out
@@ -45,7 +53,6 @@ class Dispatch:
         The ledger and the release in shadow are opened here, where a failure to do so loses no alert.
         """
         from sessions.ledger.news import Run
-        from sessions.ledger.tables import LEDGER_COLUMNS, message_table
 
         given = self.read(self.ruleset)
         offered = delivered = None
@@ -53,8 +60,9 @@ class Dispatch:
             opened = ledger()
             recorded = opened.record(Run(self.ruleset, given, self.cooldown))
             with opened.sending(recorded, self.patient_id) as unsent:
-                table = message_table(unsent, [*recorded.scored.alerts.columns, *LEDGER_COLUMNS])
-                offered = replace(_outgoing(recorded.scored, *recorded.findings), alerts=table)
+                columns = [*recorded.scored.alerts.columns, *_LEDGER_COLUMNS]
+                rows = [[getattr(message, column) for column in columns] for message in unsent]
+                offered = Outgoing(columns, rows, recorded.scored.findings + recorded.findings, _gaps(recorded.scored))
                 deliver(offered)
                 delivered = offered
         except Refusal as refusal:
@@ -74,18 +82,19 @@ class Dispatch:
     def _without_ledger(self, given: Input, deliver: Deliver, refusal: Refusal) -> Outgoing:
         """A repeat can be told by its id. An emergency that waits for a disk to be cleared cannot be made good."""
         outgoing = _outgoing(self.ruleset.judge(given, self.cooldown))
-        ids = [alert_id(*cells) for cells in outgoing.alerts[["patient_id", "date", "action", "rules"]].to_numpy()]
-        table = outgoing.alerts.assign(
-            alert_id=ids, release_hash=self.ruleset.release.content_hash, status="new", sequence=None
-        )
+        rows = [[*row, alert_id(*row[:4]), self.ruleset.release.content_hash, "new", None] for row in outgoing.rows]
         failure = f"The ledger could not be used. {refusal} Every alert is written, whether it was sent before or not."
-        outgoing = _failed(replace(outgoing, alerts=table), failure)
+        outgoing = _failed(replace(outgoing, columns=outgoing.columns + _LEDGER_COLUMNS, rows=rows), failure)
         deliver(outgoing)
         return outgoing
 
 
-def _outgoing(scored: Scored, *findings: str) -> Outgoing:
-    return Outgoing(scored.alerts, [*scored.findings, *findings], [scored.incomplete] if scored.incomplete else [])
+def _outgoing(scored: Scored) -> Outgoing:
+    return Outgoing(list(scored.alerts.columns), scored.alerts.to_numpy().tolist(), scored.findings, _gaps(scored))
+
+
+def _gaps(scored: Scored) -> list[str]:
+    return [scored.incomplete] if scored.incomplete else []
 
 
 def _failed(outgoing: Outgoing, failure: str) -> Outgoing:
