@@ -13,60 +13,102 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from diaries.days import Integers
 from diaries.reading.sheet import HEADER_SEARCH, Request, Sheet, check_width, heading
+from diaries.screening import is_answer
 
-_TOP = 1_000_000  # characters in which the header is looked for
+_SHORT = 30  # characters; longer cells are notes, which are slow to clean
+_TOP = 1_000_000  # bytes in which the header is looked for
 
 
 def read_delimited(title: str, content: bytes, request: Request) -> Sheet:
     from bs4.dammit import UnicodeDammit
 
     given = [request.encoding] if request.encoding else []
-    text = UnicodeDammit(content, given, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    lines = _top_lines(text)
+    data = (UnicodeDammit(content, given, user_encodings=["utf-8", "windows-1252"]).unicode_markup or "").encode()
+    lines = _top_lines(data)
     separator = max(",;\t|", key=lambda mark: request.header_row(_cells(line, mark) for line in lines)[0])
-    if any(f'{separator} "' in line for line in lines) or f"{separator} " in "".join(lines[:1]):
-        text = re.sub(f'([{separator}]) +"', r'\1"', text)
-    text = _without_open_quotes(text, separator)
-    lines = _top_lines(text)
+    if f"{separator} " in lines[request.header_row(_cells(line, separator) for line in lines)[1]]:
+        data = re.sub(f'([{separator}]) +"'.encode(), rb'\1"', data)
+    data = _without_open_quotes(data, separator)
+    lines = _top_lines(data)
     reader = csv.reader(lines, delimiter=separator)
     top = [(row, reader.line_num) for row in reader]
     position = request.header_row(row for row, _ in top)[1]
     header, header_lines = top[position]
     check_width(title, header)
-    body = text[sum(map(len, lines[:header_lines])) :].encode() or b"\n"
-    del text
-    # Wanted columns are read as dictionaries, so that each distinct text is cleaned once.
-    types = [pa.dictionary(pa.int32(), pa.string()) if request.wanted(heading(n)) else pa.string() for n in header]
-    table, overlong = _table(body, separator, pa.schema((str(place), type_) for place, type_ in enumerate(types)))
+    body = memoryview(data)[len("".join(lines[:header_lines]).encode()) :]
+    names = list(map(heading, header))
+    fullest = _fullest(names, [row for row, _ in top[position + 1 :]], request)
+    wanted = [place for place, name in enumerate(names) if request.wanted(name) or name in fullest]
+    table, overlong = _table(body, separator, len(header), wanted)
     first = position + 2
-    sheet = Sheet.of(title, header, table.column, np.arange(first, first + len(table)), request)
+    sheet = Sheet.of(
+        title,
+        header,
+        lambda place: table[str(place)],
+        np.arange(first, first + len(table)),
+        replace(request, wanted={names[place] for place in wanted}.__contains__),
+        _Rest(body, separator, len(header), len(table)).cells,
+    )
     return replace(sheet, written=True, overlong=[first + row for row in overlong])
 
 
-def _top_lines(text: str) -> list[str]:
-    return list(islice(io.StringIO(text[:_TOP], newline=""), HEADER_SEARCH)) or [""]
+def _fullest(names: list[str], rows: list[list[str]], request: Request) -> list[str]:
+    """Unwanted columns that are read all the same. They show for most rows that something was answered."""
+    filled = Counter(name for row in rows for name, cell in zip(names, row, strict=False) if 0 < len(cell) <= _SHORT)
+    return [name for name, _ in filled.most_common() if not request.wanted(name) and is_answer(name)][:2]
+
+
+class _Rest:
+    """The unwanted columns, parsed only for the few rows that are asked about."""
+
+    def __init__(self, body: memoryview, separator: str, width: int, rows: int) -> None:
+        self._body, self._separator, self._width, self._total = body, separator, width, rows
+        self._rows, self._table = np.empty(0, int), pa.table({})
+
+    def cells(self, place: int, rows: Integers) -> pa.ChunkedArray:
+        if not self._table.num_columns or not np.isin(rows, self._rows, kind="table").all():
+            self._parse(rows)
+        return self._table[str(place)].take(np.searchsorted(self._rows, rows))
+
+    def _parse(self, rows: Integers) -> None:
+        body = self._body
+        ends = np.flatnonzero(np.frombuffer(body, np.uint8)[:-1] == ord("\n")) + 1
+        if len(ends) + 1 == self._total:
+            edges = np.concatenate([[0], ends, [len(body)]])
+            lines = map(slice, edges[rows].tolist(), edges[rows + 1].tolist())
+            self._rows, body = rows, memoryview(b"".join(body[line] for line in lines))
+        else:  # some cell holds a line break
+            self._rows = np.arange(self._total)
+        self._table = _table(body, self._separator, self._width, list(range(self._width)))[0]
+
+
+def _top_lines(data: bytes) -> list[str]:
+    return list(islice(io.StringIO(data[:_TOP].decode(errors="ignore"), newline=""), HEADER_SEARCH)) or [""]
 
 
 def _cells(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator), [])
 
 
-def _without_open_quotes(text: str, separator: str) -> str:
+def _without_open_quotes(data: bytes, separator: str) -> bytes:
     """A quotation mark that opens a cell and never closes it would swallow other patients' rows."""
     ends = f"{separator}\r\n"
     cell = f'("([^"]|"")*" *|[^"{ends}][^{ends}]*|)'
-    if (
-        '"' not in text
-        or pc.match_substring_regex(pa.scalar(text, pa.large_binary()), f"^({cell}[{ends}])*{cell}$").as_py()
-    ):
-        return text
-    opened = re.compile(f'"(?<![^{ends}]")((?:[^"]++|"")*+" *(?=[{ends}]|\\Z))?')
-    return opened.sub(lambda found: found[0] if found[1] else "", text)
+    whole = pa.Array.from_buffers(
+        pa.large_binary(), 1, [None, pa.array([0, len(data)]).buffers()[1], pa.py_buffer(data)]
+    )
+    if b'"' not in data or pc.match_substring_regex(whole, f"^({cell}[{ends}])*{cell}$").true_count:
+        return data
+    opened = re.compile(f'"(?<![^{ends}]")((?:[^"]++|"")*+" *(?=[{ends}]|\\Z))?'.encode())
+    return opened.sub(lambda found: found[0] if found[1] else b"", data)
 
 
-def _table(body: bytes, separator: str, schema: pa.Schema) -> tuple[pa.Table, list[int]]:
+def _table(body: memoryview, separator: str, width: int, wanted: list[int]) -> tuple[pa.Table, list[int]]:
     """Every row, padded or cut to the header's width, and the places of those with too many cells."""
+    # As dictionaries, so that each distinct text is cleaned once.
+    schema = pa.schema((str(place), pa.dictionary(pa.int32(), pa.string())) for place in wanted or [0])
     ragged: dict[int, list[str]] = {}
 
     def set_aside(row: Any) -> str:
@@ -75,21 +117,22 @@ def _table(body: bytes, separator: str, schema: pa.Schema) -> tuple[pa.Table, li
 
     def parsed(on_ragged: Any) -> pa.Table:
         return pyarrow.csv.read_csv(
-            pa.BufferReader(body),
+            pa.BufferReader(body or b"\n"),
             # With several threads, the library cannot say which row is ragged.
-            pyarrow.csv.ReadOptions(column_names=schema.names, use_threads=not on_ragged, block_size=1 << 23),
+            pyarrow.csv.ReadOptions(
+                column_names=list(map(str, range(width))), use_threads=not on_ragged, block_size=1 << 23
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=on_ragged
             ),
-            pyarrow.csv.ConvertOptions(column_types=schema),
+            pyarrow.csv.ConvertOptions(column_types=schema, include_columns=schema.names),
         )
 
     try:
         return parsed(None), []
     except pa.ArrowInvalid:
         table = parsed(set_aside)
-    width = len(schema)
-    padded = [[row[place] if place < len(row) else "" for row in ragged.values()] for place in range(width)]
+    padded = [[row[place] if place < len(row) else "" for row in ragged.values()] for place in wanted or [0]]
     regular = np.setdiff1d(np.arange(len(table) + len(ragged)), list(ragged))
     table = pa.concat_tables([table, pa.table(padded, schema=schema)])
     # An empty cell too many shifts the others as well, unless most rows end with one.

@@ -129,13 +129,20 @@ class Sheet:
 
     @classmethod
     def of(
-        cls, title: str, header: Sequence[str], column: Callable[[int], Any], numbers: Integers, request: Request
+        cls,
+        title: str,
+        header: Sequence[str],
+        column: Callable[[int], Any],
+        numbers: Integers,
+        request: Request,
+        some_cells: Callable[[int, Integers], Any] | None = None,
     ) -> Self:
-        """`column` gives the cells at a place of the header, as an Arrow array."""
+        """`column` gives the cells at a place of the header as an Arrow array, and `some_cells` those of some rows."""
         check_width(title, header)
+        cells_at = some_cells or (lambda place, rows: column(place).take(rows))
 
         def later(place: int) -> Callable[[Integers], Cells]:
-            return lambda rows: Cells.of(column(place).take(np.searchsorted(numbers, rows)))
+            return lambda rows: Cells.of(cells_at(place, np.searchsorted(numbers, rows)))
 
         columns, unread, repeats, seen = {}, {}, {}, Counter[str]()
         for place, written in enumerate(header):
