@@ -79,6 +79,11 @@ def with_alternative(rule: n.Condition, path: Path, other: n.Condition) -> n.Con
     return swapped(rule, path, n.Or((test, other)))
 
 
+def with_exception(rule: n.Condition, test: n.Has, words: str) -> n.Condition:
+    """The test no longer holds for a note with these words, as "no fever" is left out of "fever"."""
+    return n.replaced(rule, test, n.And((test, n.Not(n.Has(test.of, words)))))
+
+
 def with_item(rule: n.Condition, path: Path, item: n.Item) -> n.Condition:
     """The score at `path` gains an item."""
     score = cast(n.Score, part_at(rule, path))
@@ -89,6 +94,10 @@ def as_score(rule: n.Condition) -> n.Score:
     """The same rule, with a point for each of its parts."""
     parts, cutoff = (rule.parts, needed(rule)) if isinstance(rule, Group) else ((rule,), 1)
     return n.Score(n.Total(tuple(n.Item(1, part) for part in parts)), cutoff)
+
+
+def scores(rule: n.Condition) -> list[n.Score]:
+    return [node for node in rule.walk() if isinstance(node, n.Score)]
 
 
 def items(node: n.Node, path: Path = ()) -> Iterator[tuple[Path, n.Item]]:

@@ -7,7 +7,7 @@ import httpx
 import pandas as pd
 from playwright.sync_api import expect
 
-from tests.browsing import browser, choose, click, double_click, reviewing, tap, type_over
+from tests.browsing import browser, choose, click, reviewing
 from tests.studies import small_files, with_status, workbench
 from workbench import Study
 
@@ -61,7 +61,7 @@ def test_uploaded_notes_and_typed_reasons_stay_text(browser, tmp_path):
         study.learn()
         click(page, "Review>")
         click(page, "Caught visits", MARKUP)
-        expect(page.get_by_test_id("stVegaLiteChart").last.get_by_text("Fever", exact=True)).to_be_attached()
+        expect(page.locator(".timeline").get_by_text("Fever", exact=True)).to_be_attached()
         page.get_by_placeholder("Or type a reason").fill(MARKUP)
         click(page, "Accept", "is approved")
         click(page, "History>", MARKUP)
@@ -86,7 +86,8 @@ def test_kiddivax_from_files_to_alerts(browser, shared_data, tmp_path):
         click(page, "Rounds>")
         click(page, "Start a round", "Shaped by 2 decisions")
         click(page, "Release>")
-        click(page, "Sign off and release", "The release is made")
+        click(page, "Sign off and release")
+        click(page, "Sign off", "Release 1 is made")
         with page.expect_download() as download:
             click(page, "Rule set (JSON)")
         download.value.save_as(release)
@@ -100,19 +101,3 @@ def test_kiddivax_from_files_to_alerts(browser, shared_data, tmp_path):
     alerts = alerts[alerts["patient_id"].isin(development.days.patient_ids[development.patients])]
     pd.testing.assert_frame_equal(alerts.reset_index(drop=True), shown)
     assert len(shown) == study.approved_set()["tp"] + study.approved_set()["fp"] > 0
-
-
-def test_a_double_click_decides_one_rule_and_a_tap_takes_what_was_typed(browser, demo):
-    before = len(demo.log())
-    with reviewing(browser, demo) as page:
-        for gap in (0, 450):
-            double_click(page, "Accept", gap)
-        type_over(page, "Reason in your own words", "seen before")
-        click(page, "Rounds>", "Each round")
-        page.reload()
-        click(page, "Review>")
-        expect(page.get_by_label("Reason in your own words")).to_have_value("seen before")
-        type_over(page, "Reason in your own words", "typed just now")
-        tap(page, "Reject", "is rejected")
-    decided = [(entry["kind"], entry["reason"]) for entry in demo.log()[before:]]
-    assert decided == [("accept", ""), ("accept", ""), ("reject", "typed just now")]

@@ -55,7 +55,10 @@ def show_case(patient: str, day: str, visit: str | None, rule: str | None) -> No
         if case["fired_on"]:
             ui.text(f"Fired on {'; '.join(case['fired_on'])}.")
         if dated:
-            show_timeline(case)
+            judged = [alert for alert in study().live.feedback(patient=patient) if alert.date in case["dates"]]
+            show_timeline(case, {alert.date: alert.needed for alert in judged})
+            if judged:
+                ui.table(["Alert of", "What the nurse said"], [[alert.date, alert.words] for alert in judged])
     options = ["Notes" if dated else "Values", "Similar patients" if dated else "Similar rows", "Correct this case"]
     if dated and study().settings().causes.causes:
         options.insert(1, "Likely cause")
@@ -85,7 +88,7 @@ def _notes(case: Timeline) -> None:
 
 def _values(case: Timeline) -> None:
     entries = sorted(case["entries"], key=lambda entry: not entry["in_rule"])
-    ui.table(["Column", "Value", ""], [[e["measure"], e["value"], "▲ fired" if e["marked"] else ""] for e in entries])
+    ui.table(["Column", "Value", ""], [[e["measure"], e["shown"], "▲ fired" if e["marked"] else ""] for e in entries])
 
 
 def show_cause(patient: str, day: str, visit: str | None = None) -> None:

@@ -16,6 +16,7 @@ if (!window.guarded) {
   const shield = ({ clientX, clientY }) => {
     const cover = document.body.appendChild(document.createElement("div"));
     cover.className = "shield";
+    cover.dataset.reactAriaTopLayer = true; // or an opening dialog would make it inert
     Object.assign(cover.style, { left: `${clientX}px`, top: `${clientY}px` });
     let busy = performance.now();
     const watch = setInterval(() => {

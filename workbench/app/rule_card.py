@@ -1,8 +1,14 @@
 """One rule as a reviewer judges it: its words, its figures, and the cases behind them."""
 
+from collections.abc import Mapping
+
+from rules.language import editing
+from rules.language import nodes as n
+from rules.language.parser import parse
 from workbench.app import ui
 from workbench.app.case import pick_case, show_case
 from workbench.app.form import Form
+from workbench.app.score_card import show_items, show_risks
 from workbench.app.session import study
 from workbench.app.terms import terms
 from workbench.study.reviewing import Rule
@@ -11,15 +17,41 @@ from workbench.wording import counted, number
 
 def show_card(rule: Rule) -> None:
     ui.html('<span class="quiet">Rule {}, version {}&ensp;</span>{}', rule["id"], rule["version"], ui.badges(rule))
-    ui.text(rule["words"], "sentence")
+    ui.text(heading_of(rule["rule"]), "sentence")
+    if rule["expected"]:
+        ui.text(expectation(rule["expected"]), "lead")
+    for score in editing.scores(parse(rule["rule"])) if rule["contributions"] else ():
+        show_items(score)
+        show_risks(score, rule["action"])
     _figures(rule)
+    if (tally := study().live.tallies().get(rule["id"])) and tally.words:
+        ui.notice("info", tally.words)
     if cautions := study().reviewing.cautions(rule):
         ui.notice("caution", " ".join(cautions))
     _votes(rule)
 
 
+def heading_of(rule: str) -> str:
+    """The rule's sentence. A score's would be too long to read, and its items stand below."""
+    if isinstance(score := parse(rule), n.Score):
+        return f"A point score, which alerts from a total of {score.cutoff}."
+    return study().reviewing.words(rule)
+
+
+def expectation(expected: Mapping[str, float]) -> str:
+    positives = "the days up to a visit" if terms().dated else "the positive rows"
+    saved = expected["saved"]
+    saving = f"a cost {abs(saved):.0%} {'below' if saved >= 0 else 'above'} that of never alerting"
+    return (
+        f"On new {terms().patients}, expect {expected['recall']:.0%} of {positives} caught, "
+        f"{expected['precision']:.0%} of the alerts right, and {saving}."
+    )
+
+
 def _figures(rule: Rule) -> None:
     words, alerts = terms(), rule["tp"] + rule["fp"]
+    if rule["expected"]:
+        ui.text(f"On the {words.patients} that it was learned from:", "quiet")
     ahead = f", {rule['visits_ahead']} a day or more ahead" if words.dated else ""
     right = (
         (f"{rule['precision']:.0%}", f"of its {alerts:,} alerts were right") if alerts else ("none", "It never fired.")
@@ -54,6 +86,8 @@ def show_details(rule: Rule) -> None:
         "False alarms": _false_alarms,
         "Overlaps": _overlaps,
     }
+    if study().live.feedback(rule=rule["id"]):
+        parts["Nurses' feedback"] = _feedback
     parts[Form("review").switch("details", parts)](rule)
 
 
@@ -87,6 +121,13 @@ def _false_alarms(rule: Rule) -> None:
         return ui.text("This rule has no false alarms.")
     case = pick_case(cases, "Case", f"false alarms of {rule['id']}")
     return show_case(case["patient"], case["date"], None, rule["rule"])
+
+
+def _feedback(rule: Rule) -> None:
+    alerts = study().live.feedback(rule=rule["id"])
+    cases = [{"patient": alert.patient, "date": alert.date, "why": alert.verdict} for alert in alerts]
+    case = pick_case(cases, "An alert in service", f"feedback on {rule['id']}")
+    show_case(case["patient"], case["date"], None, rule["rule"])
 
 
 def _overlaps(rule: Rule) -> None:

@@ -13,12 +13,13 @@ _FEW = 5  # a rule on more measures is on a group, whose silent members say noth
 _KEY = "A dark box marks each value that made the rule fire. Grey days have no diary entry."
 
 
-def show_timeline(case: Timeline) -> None:
+def show_timeline(case: Timeline, needed: dict[str, bool | None]) -> None:
+    """`needed` has the nurses' verdicts on alerts, by date."""
     cells: dict[str, dict[str, list[Reading]]] = defaultdict(lambda: defaultdict(list))
     for entry in case["entries"]:
         cells[entry["measure"]][entry["date"]].append(entry)
     shown, plain, left_out = _chosen(case)
-    rows = [_row(case, title, signs) for title, signs in _events(case).items() if signs]
+    rows = [_row(case, title, signs) for title, signs in _events(case, needed).items() if signs]
     rows += [_row(case, name, {day: _stack(found) for day, found in cells[name].items()}) for name in shown]
     ui.html(
         '<div class="timeline" tabindex="0" data-case="{} {}"><table>{}{}</table></div>',
@@ -55,7 +56,7 @@ def _chosen(case: Timeline) -> tuple[list[str], list[str], list[str]]:
     return present[:room], sorted(denied), present[room:]
 
 
-def _events(case: Timeline) -> dict[str, dict[str, Markup]]:
+def _events(case: Timeline, needed: dict[str, bool | None]) -> dict[str, dict[str, Markup]]:
     def signs(days: list[str], style: str, sign: str) -> dict[str, Markup]:
         return dict.fromkeys(days, Markup('<b class="{}">{}</b>').format(style, sign))
 
@@ -64,6 +65,7 @@ def _events(case: Timeline) -> dict[str, dict[str, Markup]]:
         "In hospital": signs(case["in_hospital"], "stay", "■"),
         "Marked critical": signs(case["critical"], "visit", "!"),
         "Alert": signs(case["alerts"], "alert", "▲"),
+        "Nurse: needed": {day: Markup({True: "✓", False: "✕", None: "?"}[said]) for day, said in needed.items()},
     }
 
 
@@ -93,7 +95,7 @@ def _stack(readings: list[Reading]) -> Markup:
     """All of a day's readings, one above the other."""
     return ui.joined(
         '<span class="{}" style="--concern: {:.2f}" title="{}">{}</span>',
-        (("marked" if r["marked"] else "", r["concern"], f"{r['date']}: {r['value']}", _text(r)) for r in readings),
+        (("marked" if r["marked"] else "", r["concern"], f"{r['date']}: {r['shown']}", _text(r)) for r in readings),
     )
 
 
@@ -105,11 +107,10 @@ def _denied(reading: Reading) -> bool:
 
 
 def _text(reading: Reading) -> str:
-    value = reading["value"]
     if reading["kind"] == "text":
         return "✎"
     if _denied(reading) and (reading["yes_no"] or not reading["marked"]):
         return "·"
     if reading["yes_no"]:
         return "●"
-    return value if isinstance(value, str) else f"{value:g}"
+    return reading["shown"]

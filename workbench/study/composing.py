@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from diaries.wording import Found, Wording
+from rules.scoring.totals import Total, risk_by_total
 
 from diaries.cadence import look_back
+from diaries.days import Days
 from diaries.errors import Refusal
 from diaries.measures import Catalogue, Measure
 from rules.language import nodes as n
@@ -25,6 +28,15 @@ class Subject:
     title: str
     measure: Measure  # of a group, a typical member
     group: str = ""
+
+
+@dataclass(frozen=True)
+class Matches:
+    """What a term finds in the notes, and the words that it misses."""
+
+    phrases: list[Found]
+    sentences: list[Found]
+    related: list[Found]
 
 
 @dataclass(frozen=True)
@@ -65,6 +77,16 @@ class Composing:
             return []
         return list(measure.levels) or Ranking(self.core).categories(measure.name)
 
+    def matches(self, column: str, term: str) -> Matches:
+        """For a term of `has`, which may end in a star."""
+        wording = _wording(self.core.view().data.development.cohort.days, column)
+        return Matches(wording.phrases(term), wording.sentences(term), wording.related(term))
+
+    def risks(self, score: n.Score) -> list[Total]:
+        """The risk at each total that occurs."""
+        scorer = self.core.view().data.development
+        return risk_by_total(score, scorer.matcher, scorer.cohort)
+
     def problems(self) -> list[str]:
         """What a rule can be said to watch."""
         view = self.core.view()
@@ -82,7 +104,12 @@ class Composing:
         return str(self.core.view().data.rule(rule))
 
 
-_look_back = lru_cache(maxsize=64)(look_back)
+_look_back = lru_cache(maxsize=8)(look_back)
+
+
+@lru_cache(maxsize=2)
+def _wording(days: Days, column: str) -> Wording:
+    return Wording(days.values(column))
 
 
 def _round(value: float, digits: int) -> float:

@@ -121,14 +121,13 @@ class Reviewing:
     def before_saving(self, rule_id: int | None, text: str, action: str, mandatory: bool, problem: str) -> list[str]:
         """What saving would do beyond the obvious, in sentences. Without `rule_id`, the rule is new."""
         view, effects = self.core.view(), []
-        state, figures = view.state, view.data.figures(text)
+        state = view.state
         rule = state.rule(rule_id) if rule_id else same_rule(state, identity(view.data.rule(text)))
         if rule and rule_id is None:
             effects.append(f"The study has this already, as rule {rule.id}, which is {state.status(rule)}.")
         if rule and rule.content == {"text": text, "action": action, "mandatory": mandatory, "problem": problem}:
             return effects
-        if figures.tp + figures.fp == 0:
-            effects.append("It never fires on the development data.")
+        effects += Ranking(self.core).preview(text, rule_id, action)["warnings"]
         if rule and rule.rejects:
             effects.append(
                 f"{' and '.join(rule.rejects)} rejected it. Saving sets that aside, and approves your version."

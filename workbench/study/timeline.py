@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 import numpy as np
 import pandas as pd
 
+from diaries import readings
 from diaries.days import Days, Integers, Mask, day_keys, iso_date
 from diaries.measures import Kind, Measure, Role
 from diaries.screening import IDENTIFIER
@@ -26,6 +27,7 @@ class Reading(TypedDict):
     yes_no: bool
     date: str
     value: str | float
+    shown: str  # as it was entered, such as <0.2
     grade: int | None  # of a word that has an order
     concern: float  # from 0 to 1, for shading
     marked: bool  # it made a rule fire
@@ -115,8 +117,8 @@ def _entries(days: Days, rows: Integers, marked: set[Mark], read: set[str]) -> I
     for measure in filter(_may_be_shown, days.catalogue):
         if measure.source == "patients":
             continue
-        readings = shown.readings(measure.name)
-        for at, value in zip(readings.row.tolist(), readings.value.tolist(), strict=True):
+        found = shown.readings(measure.name)
+        for at, value in zip(found.row.tolist(), found.value.tolist(), strict=True):
             yield Reading(
                 measure=measure.title,
                 role=measure.role,
@@ -124,6 +126,7 @@ def _entries(days: Days, rows: Integers, marked: set[Mark], read: set[str]) -> I
                 yes_no=measure.yes_no,
                 date=iso_date(shown.day[at]),
                 value=_plain(value),
+                shown=_as_entered(value),
                 grade=measure.grade(value) if measure.levels else None,
                 concern=_concern(measure, value),
                 marked=Mark(measure.name, int(rows[at]), value) in marked,
@@ -152,11 +155,15 @@ def _in_words(marked: list[Mark], days: Days, today: int) -> list[str]:
     said = []
     for mark in marked:
         measure, ago = days.catalogue[mark.measure], today - days.day[mark.row]
-        value = f"“{mark.value}”" if measure.kind == "text" else f"{_plain(mark.value)} {measure.unit}".strip()
+        value = f"“{mark.value}”" if measure.kind == "text" else f"{_as_entered(mark.value)} {measure.unit}".strip()
         when = {0: "", 1: " (the day before)"}.get(ago, f" ({ago} days before)")
         said.append(f"{measure.words}: {value}{when}")
     said = list(dict.fromkeys(said))
     return said if len(said) <= _MOST_NAMED else [*said[-_MOST_NAMED:], f"and {len(said) - _MOST_NAMED} more"]
+
+
+def _as_entered(value: str | float) -> str:
+    return value if isinstance(value, str) else readings.shown(value)
 
 
 def _plain(value: Any) -> str | float:

@@ -1,21 +1,28 @@
 """Change a rule, or write a new one, with its figures beside it."""
 
+from collections.abc import Callable
+from functools import partial
+
 import streamlit as st
 
 from diaries.errors import Refusal
+from rules.alerting.actions import LEARNED_ACTION
 from rules.language import editing
-from rules.language import nodes as n
 from rules.language.parser import parse
+from rules.scoring.anatomy import limit_of
 from workbench.app import ui
 from workbench.app.buttons import button
 from workbench.app.case import pick_case, show_case
 from workbench.app.conditions import Conditions
 from workbench.app.form import Form
 from workbench.app.pickers import show_adder
+from workbench.app.rule_card import heading_of
 from workbench.app.rule_draft import RuleDraft, open_editor
 from workbench.app.saving import show_saving
+from workbench.app.score_card import show_risks
 from workbench.app.session import study
 from workbench.app.terms import terms
+from workbench.app.word_help import show_word_help, terms_in
 from workbench.charts import review as charts
 from workbench.study.reviewing import Rule, differences
 from workbench.wording import number
@@ -27,7 +34,8 @@ draft = RuleDraft(page.get("rule"), now)
 
 def show_figures(text: str) -> None:
     original = draft.original
-    edited: Rule = study().preview(text, draft.id)
+    action = draft.form.get("action", original["action"] if original else LEARNED_ACTION)
+    edited: Rule = study().preview(text, draft.id, action)
     before: Rule | None = study().preview(original["rule"], draft.id) if original and runs(original["rule"]) else None
     labels = {
         "visits": f"{words.visits_title} caught, of {edited['visits_total']}",
@@ -44,8 +52,10 @@ def show_figures(text: str) -> None:
         ui.table([among, "Original", "Edited", "Change"], rows)
     else:
         ui.table([among, "This rule"], [[label, number(edited[key])] for key, label in labels.items()])
-    if problems := edited.get("problems"):
-        ui.notice("caution", " ".join(problems))
+    if edited["warnings"]:
+        ui.notice("caution", " ".join(edited["warnings"]))
+    for score in editing.scores(parse(text)):
+        show_risks(score, action)
 
 
 def runs(text: str) -> bool:
@@ -74,15 +84,15 @@ def show_suggestions() -> None:
 
 
 def show_curves() -> None:
-    tests = editing.tests(parse(text))
-    movable = [(path, test, limit) for path, test in tests if (limit := editing.threshold(test)) is not None]
+    tests, measures = editing.tests(parse(text)), study().composing.measures()
+    movable = [(path, test, limit) for path, test in tests if (limit := limit_of(test, measures)) is not None]
     columns = st.columns(3)
     for place, (path, test, limit) in enumerate(movable):
         with columns[place % 3]:
             ui.text(study().composing.words(test))
             ui.chart(charts.threshold_curve(study().threshold_curve(text, path), limit))
     if not movable:
-        ui.text("This rule has no threshold in numbers.", "quiet")
+        ui.text("This rule has no threshold of its own.", "quiet")
 
 
 def use_text() -> None:
@@ -127,7 +137,7 @@ except Refusal as refusal:
 
 with st.container():
     show_heading()
-ui.text(study().reviewing.words(text) if text else "Choose a measure to begin.", "sentence")
+ui.text(heading_of(text) if text else "Choose a measure to begin.", "sentence")
 left, right = st.columns([1.45, 1], gap="medium")
 with left, st.container(border=True):
     with st.container():
@@ -135,7 +145,7 @@ with left, st.container(border=True):
             Conditions(draft, shape).show()
     with st.container():
         show_adder(draft)
-    if shape and not any(isinstance(node, n.Score) for node in shape.walk()):
+    if shape and not editing.scores(shape):
         button("Make it a point score", draft.reshape, editing.as_score, about=draft, type="tertiary")
 with right:
     with st.container():
@@ -146,6 +156,10 @@ with right:
         else:
             show_figures(text)
     show_saving(draft, text)
-helps = {"Suggestions": show_suggestions, "Thresholds": show_curves} if not fault else {}
+helps: dict[str, Callable[[], None]] = {}
+if looked_for := terms_in(draft, None if fault else parse(text)):
+    helps["Words"] = partial(show_word_help, draft, looked_for)
+if not fault:
+    helps |= {"Suggestions": show_suggestions, "Thresholds": show_curves}
 helps |= {"Example visits" if words.dated else "Example rows": show_examples, "As text": show_text}
 helps[page.switch("help", helps)]()

@@ -5,6 +5,7 @@ from typing import Any
 
 import streamlit as st
 
+from rules.learning.feedback import STEERING, TOO_LATE
 from workbench.app import ui
 from workbench.app.buttons import ask, button, undo
 from workbench.app.deciding import announce, select
@@ -19,7 +20,7 @@ from workbench.study.reviewing import Rule, differences
 from workbench.wording import action_words, counted, headline, number
 
 PER_PAGE = 7
-REASONS = ["Clinically plausible", "Matches a guideline", "Likely a coincidence", "Too many false alarms", "Too late"]
+REASONS = ["Clinically plausible", "Matches a guideline", "Likely a coincidence", *STEERING]
 page, queue, dated = Form("review"), study().reviewing.queue(), terms().dated
 LISTS = {
     "Waiting for you": queue.waiting,
@@ -96,8 +97,8 @@ def show_decision(rule: Rule) -> None:
     with st.container():
         if news := form.get("news") or differences(seen, rule):
             ui.notice("caution", " ".join(["A colleague changed this rule while you were reading it.", *news]))
-    reasons = [reason for reason in REASONS if dated or reason != "Too late"]
-    form.pills("picked", "Reason", reasons, label_visibility="collapsed")
+    reasons = [reason for reason in REASONS if dated or reason != TOO_LATE]
+    picked = form.pills("picked", "Reason", reasons, label_visibility="collapsed")
     with st.container(key="decision", horizontal=True):
         form.text("typed", "Reason in your own words", placeholder="Or type a reason", label_visibility="collapsed")
         button("Accept", decide, study().accept, seen, about=about, icon=":material/check:", type="primary")
@@ -109,6 +110,8 @@ def show_decision(rule: Rule) -> None:
                     label = ui.plain(action_words(action))
                     button(label, decide, study().retype, seen, action, about=about, width="stretch")
         button("Edit", open_editor, rule["id"], icon=":material/edit:")
+    if picked in STEERING:
+        ui.text(f"If you reject it: {STEERING[picked]}", "quiet")
     if rule["status"] == "disputed" and may("release"):
         with st.container(horizontal=True, vertical_alignment="center"):
             ui.text("The experts disagree. Once you have talked it over:")

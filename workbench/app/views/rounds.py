@@ -9,6 +9,7 @@ from workbench.app import jobs, ui
 from workbench.app.buttons import button
 from workbench.app.form import Form
 from workbench.app.next_step import ROUND, start_round, to_queue
+from workbench.app.rule_card import expectation
 from workbench.app.session import study
 from workbench.app.terms import terms
 from workbench.charts import review as charts
@@ -20,10 +21,15 @@ page = Form("rounds")
 
 def show_outcome(done: Mapping[str, Any]) -> None:
     weak = sum(proposal["weak"] for proposal in done["proposals"])
+    if done["expected"] and done["improved"]:
+        ui.text(f"With its proposals: {expectation(done['expected'])}", "lead")
     if done["improved"]:
         costs = f"from {number(done['cost_approved'])} to {number(done['cost_with_proposals'])}"
         proposed = counted(len(done["proposals"]) - weak, "proposed rule")
-        ui.notice("info", f"{proposed} would lower the cost {costs}. Runners-up: {weak}.")
+        ui.notice(
+            "info",
+            f"On the {terms().patients} learned from, {proposed} would lower the cost {costs}. Runners-up: {weak}.",
+        )
     else:
         ui.notice("done", f"Nothing improved: the loop has converged. {done['advice']}")
     if done["patient_erased"]:
@@ -41,10 +47,7 @@ def show_changes(done: Mapping[str, Any]) -> None:
         ui.table(["Since the round before", "Rule", ""], [[what, id_, words[id_]] for what, id_ in changes])
     if shaping := study().log(positions=done["shaped_by"][-10:]):
         ui.heading(f"Shaped by {counted(len(done['shaped_by']), 'decision')}")
-        ui.table(
-            ["Who", "What", "Why"],
-            [[each["who"], each.get("words", each["summary"]), each["reason"]] for each in shaping],
-        )
+        ui.table(["Who", "What", "Why"], [[each["who"], each["words"], each["reason"]] for each in shaping])
 
 
 ui.title("Rounds", "Each round looks for what the approved rules still miss.")

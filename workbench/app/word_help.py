@@ -1,0 +1,65 @@
+"""What a rule's words match in the study's own notes, and which other words patients use for the same."""
+
+import streamlit as st
+
+from diaries.words import phrase
+from rules.language import editing
+from rules.language import nodes as n
+from rules.language.scales import source_of
+from workbench import typed
+from workbench.app import ui
+from workbench.app.buttons import button
+from workbench.app.form import Form
+from workbench.app.rule_draft import RuleDraft
+from workbench.app.session import study
+
+Term = tuple[str, str]  # the measure, and the words looked for in it
+
+
+def terms_in(draft: RuleDraft, rule: n.Condition | None) -> dict[Term, n.Has | None]:
+    """Each with its test. Those of a condition that is still being picked come first, and have none."""
+    measures, found = study().composing.measures(), dict[Term, n.Has | None]()
+    for name in draft.adding.get("on", ()):
+        if name in measures and measures[name].kind == "text":
+            found |= {(name, term): None for term in typed.items(draft.adding.get("words", "")) if phrase(term)}
+    for node in rule.walk() if rule else ():
+        if isinstance(node, n.Has) and isinstance(source := source_of(node.of), n.Name):
+            found |= {(source.name, term): node for term in node.terms}
+    return found
+
+
+def show_word_help(draft: RuleDraft, terms: dict[Term, n.Has | None]) -> None:
+    name, term = Form("editor").choice("term", "Term", terms, words=lambda each: f"“{each[1]}” in {each[0]}", width=320)
+    found, test = study().composing.matches(name, term), terms[name, term]
+    left, right = st.columns(2, gap="medium")
+    with left:
+        ui.heading("It matches")
+        if not found.phrases:
+            ui.text("No note has these words.", "quiet")
+        for each in found.phrases:
+            with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+                ui.html('“{}” <span class="quiet">on {:,} of the days</span>', each.text, each.days)
+                if test and each.text != phrase(term):
+                    button("Leave out", _leave_out, draft, test, each.text, type="tertiary")
+        if found.sentences:
+            ui.table(["As patients wrote it", "Days"], [[each.text, f"{each.days:,}"] for each in found.sentences])
+    with right:
+        ui.heading("Related words that it misses")
+        related = [each for each in found.related if (name, each.text) not in terms]
+        if not related:
+            ui.text("None was found.", "quiet")
+        for each in related:
+            with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+                ui.html('“{}” <span class="quiet">on {:,} of the days</span>', each.text, each.days)
+                button("Add word", _add, draft, test, each.text, type="tertiary")
+
+
+def _leave_out(draft: RuleDraft, test: n.Has, words: str) -> None:
+    draft.reshape(lambda rule: editing.with_exception(rule, test, words))
+
+
+def _add(draft: RuleDraft, test: n.Has | None, word: str) -> None:
+    if test:
+        draft.reshape(lambda rule: n.replaced(rule, test, n.Has(test.of, test.term, (*test.others, word))))
+    else:
+        draft.adding.set("words", typed.items_text([*typed.items(draft.adding["words"]), word]))
