@@ -10,7 +10,7 @@ from workbench.app.access import visitor
 from workbench.app.buttons import carry_out_clicks, show_notice, show_question
 from workbench.app.desk import desk
 from workbench.app.form import collect_entries, take_seat
-from workbench.app.session import study, unpin
+from workbench.app.session import study
 
 HERE = Path(__file__).parent
 
@@ -44,11 +44,9 @@ def show_page() -> None:
     name = next(page.name for page, link in links.items() if link.title == shown.title)
     if here.going_to and here.going_to != name:
         here.page, here.going_to = here.going_to, None
-        unpin()
         st.switch_page(navigation.VIEWS / f"{here.page}.py")
     if here.page != name:
         here.page, here.notice, here.question = name, None, None
-        unpin()
     here.going_to = None
     with st.sidebar:
         ui.text("Rule Workbench", "brand")

@@ -1,6 +1,7 @@
 """One rule as a reviewer judges it: its words, its figures, and the cases behind them."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from rules.language import editing
 from rules.language import nodes as n
@@ -38,12 +39,12 @@ def heading_of(rule: str) -> str:
     return study().reviewing.words(rule)
 
 
-def expectation(expected: Mapping[str, float]) -> str:
+def expectation(expected: Mapping[str, Any], of: str = "of this rule:") -> str:
     positives = "the days up to a visit" if terms().dated else "the positive rows"
     saved = expected["saved"]
     saving = f"a cost {abs(saved):.0%} {'below' if saved >= 0 else 'above'} that of never alerting"
     return (
-        f"On new {terms().patients}, expect {expected['recall']:.0%} of {positives} caught, "
+        f"On new {terms().patients}, expect {of} {expected['recall']:.0%} of {positives} caught, "
         f"{expected['precision']:.0%} of the alerts right, and {saving}."
     )
 

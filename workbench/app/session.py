@@ -5,8 +5,6 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-import streamlit as st
-
 from diaries.errors import Refusal
 from workbench.app.access import STUDY_VARIABLE, Role
 from workbench.app.desk import Action, Notice, desk
@@ -67,15 +65,6 @@ def tell(kind: str, words: str, undo: Action | None = None) -> None:
     desk().notice = Notice(kind, words, undo)
     if kind == "done":
         desk().undo = undo
-
-
-def pinned(key: str, value: Any) -> Any:
-    """The value as it was when first shown. A rerun must not make a reviewer answer for what they never saw."""
-    return st.session_state.setdefault("pins", {}).setdefault(key, value)
-
-
-def unpin() -> None:
-    st.session_state["pins"] = {}
 
 
 def go(page: str) -> None:

@@ -10,7 +10,6 @@ from markupsafe import Markup
 
 from rules.progress import Progress
 from workbench.charts.base import Spec
-from workbench.study.view import Data
 from workbench.wording import action_words
 
 STATUS = {
@@ -75,12 +74,6 @@ def badges(rule: Mapping[str, Any]) -> Markup:
     if rule["problem"]:
         shown.append(("", f"Watches: {rule['problem']}"))
     return joined('<span class="badge {}">{}</span>', shown)
-
-
-def in_words(entry: dict[str, Any], data: Data) -> str:
-    """A log entry's summary, without rule syntax."""
-    rule = entry["after"]["text"] if entry["rule"] else ""
-    return entry["summary"].replace(rule, data.words(rule)) if rule else entry["summary"]
 
 
 def plain(words: str) -> str:

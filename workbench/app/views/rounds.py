@@ -22,7 +22,7 @@ page = Form("rounds")
 def show_outcome(done: Mapping[str, Any]) -> None:
     weak = sum(proposal["weak"] for proposal in done["proposals"])
     if done["expected"] and done["improved"]:
-        ui.text(f"With its proposals: {expectation(done['expected'])}", "lead")
+        ui.text(expectation(done["expected"], "of its proposals, beyond the approved rules:"), "lead")
     if done["improved"]:
         costs = f"from {number(done['cost_approved'])} to {number(done['cost_with_proposals'])}"
         proposed = counted(len(done["proposals"]) - weak, "proposed rule")
