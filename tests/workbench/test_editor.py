@@ -97,7 +97,7 @@ def test_a_term_shows_its_phrases_and_takes_exceptions_and_related_words(opened,
     click(app, "Add word")
     click(app, "Add condition")
     click(app, "Leave out")
-    assert saved(app, clinic) == 'note has ("fever", "feverish") and not note has "no fever"'
+    assert saved(app, clinic) == 'note has ("fever", "feverish") and not (note has "no fever")'
 
 
 def test_text_that_was_typed_and_not_used_is_not_saved_past(opened, clinic):
@@ -118,7 +118,7 @@ def test_the_timeline_has_words_every_reading_side_tables_and_stays(clinic):
     assert {("Temp", "36.8", False), ("Temp", "39.1", True), ("Pain", "Severe", True)} <= today
     assert "neutrophils: 0.4 (3 days before)" in case["fired_on"]
     assert "2026-01-30" not in case["entry_dates"]
-    assert case["in_hospital"] == [day for day in ("2026-02-04", "2026-02-05", "2026-02-06")]
+    assert case["in_hospital"] == ["2026-02-04", "2026-02-05", "2026-02-06"]
 
 
 def test_the_timeline_boxes_the_low_day_of_a_look_back_however_far_it_lies(tmp_path):
