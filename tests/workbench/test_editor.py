@@ -56,6 +56,7 @@ def saved(app, study):
     click(app, "Save rule")
     if "Save it" in [button.label for button in app.button]:
         click(app, "Save it")
+    assert "notice done" in text(app), text(app)[-600:]
     return study.log()[-1]["after"]["text"]
 
 
