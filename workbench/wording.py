@@ -1,9 +1,14 @@
 """Figures as people read them, the same in commands, pages and documents."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 FIGURES = {
+    "visits_caught_ahead": "Share of visits warned ahead",
+    "visits_caught": "Share warned ahead or on the day",
+    "lead_days": "Mean lead time, in days",
+    "alerts_per_100_days": "Alerts per 100 patient-days",
+    "alerts_per_true_alert": "Alerts per true one",
     "tp": "Positive days caught",
     "fn": "Positive days missed",
     "fp": "False alarms",
@@ -19,16 +24,18 @@ FIGURES = {
     "f1": "F1",
     "balanced_accuracy": "Balanced accuracy",
     "mcc": "MCC",
-    "visits_caught": "Share of visits caught",
-    "visits_caught_ahead": "Share caught at least a day ahead",
-    "lead_days": "Mean lead time, in days",
-    "alerts_per_100_days": "Alerts per 100 patient-days",
-    "alerts_per_true_alert": "Alerts per true one",
     "auc": "Area under the ROC curve",
     "average_precision": "Average precision",
     "brier": "Brier score",
     "calibration_slope": "Calibration slope",
     "calibration_intercept": "Calibration intercept",
+}
+_OF_VISITS = ("visits_caught_ahead", "visits_caught", "lead_days")
+_OF_A_TABLE = {
+    "alerts_per_100_days": "Alerts per 100 rows",
+    "tp": "Positive rows caught",
+    "fn": "Positive rows missed",
+    "tn": "Negative rows without alert",
 }
 COMPARISONS = {
     "knowledge": "Does the experts' knowledge help?",
@@ -48,10 +55,34 @@ def number(value: float | None) -> str:
     return f"{value:.3f}" if abs(value) < 0.1 or 0.99 < value < 1 else f"{value:.2f}"
 
 
-def interval(estimate: Mapping[str, Any] | None) -> str:
-    if not estimate or estimate["low"] is None:
-        return number(estimate["value"] if estimate else None)
-    return "{} ({} to {})".format(*(number(estimate[key]) for key in ("value", "low", "high")))
+def interval(estimate: Mapping[str, Any] | None, signed: bool = False) -> str:
+    def written(value: float) -> str:
+        return f"+{number(value)}" if signed and value > 0 else number(value)
+
+    return _with_ends(estimate, written)
+
+
+def percent(estimate: Mapping[str, Any] | None, signed: bool = False) -> str:
+    """A share with its interval."""
+
+    def written(share: float) -> str:
+        whole = round(100 * share)
+        return f"{whole:+}%" if signed and whole else f"{whole}%"
+
+    return _with_ends(estimate, written)
+
+
+def _with_ends(estimate: Mapping[str, Any] | None, written: Callable[[float], str]) -> str:
+    if not estimate or estimate["value"] is None:
+        return "n/a"
+    if estimate["low"] is None:
+        return written(estimate["value"])
+    return "{} ({} to {})".format(*(written(estimate[key]) for key in ("value", "low", "high")))
+
+
+def figure_names(dated: bool) -> dict[str, str]:
+    """A plain table has rows, and neither visits nor days."""
+    return FIGURES if dated else {key: name for key, name in (FIGURES | _OF_A_TABLE).items() if key not in _OF_VISITS}
 
 
 def counted(count: int, noun: str) -> str:
@@ -75,6 +106,8 @@ def headline(figures: Mapping[str, Any], dated: bool = True) -> str:
     ahead = f"Warns ahead of {figures['visits_ahead']:,} of {counted(figures['visits_total'], 'visit')}"
     if same_day := figures["visits"] - figures["visits_ahead"]:
         ahead += f", and of {same_day:,} more on the day"
+    if "alerts_per_100_days" not in figures:  # a release of format 1
+        return f"{ahead}."
     return f"{ahead}, for {number(figures['alerts_per_100_days'])} alerts per 100 patient-days."
 
 

@@ -11,7 +11,7 @@ from diaries.days import Integers, Numbers
 from rules.alerting.policy import Alerter
 from rules.evidence.folds import split
 from rules.learning.feedback import Feedback, Learning
-from rules.learning.ripper import Ripper
+from rules.learning.learner import Learner
 from rules.progress import Progress
 from rules.scoring import workload as loads
 from rules.scoring.assessment import Assessment, Sent, assess, with_rules
@@ -83,10 +83,10 @@ def cross_validate(
     for number, part in enumerate(split(cohort, by, folds, seed)):
         progress(number / folds, f"Learning without fold {number + 1}")
         training = Scorer(part.training)
-        ripper = Ripper.prepare(part.training, training.matcher, costs, bars, learning)
+        learner = Learner.prepare(part.training, training.matcher, bars, learning)
         fold[part.held_out] = number
         for ratio in sent:
-            rules = ripper.at(Costs.model_construct(miss=ratio)).rules()
+            rules = learner.rules(Costs.model_construct(miss=ratio))
             sent[ratio] = sent[ratio].overlaid(Sent.by(with_rules(empty, rules), scorer.matcher), part.held_out)
             conditions[ratio].append(sum(len(rule.conditions) for rule in rules))
             if ratio == costs.ratio:

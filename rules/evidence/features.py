@@ -34,7 +34,7 @@ class Features:
         bars: Feedback = NO_FEEDBACK,
     ) -> "Features":
         """`terms` is the number of TF-IDF features for each text. `banded` puts each band's rank for a value."""
-        matcher = Matcher(days)
+        matcher, bars = Matcher(days), bars.reaching(days.catalogue)
         features: dict[str, np.ndarray] = {}
         origin: dict[str, Measure] = {}
         for column in (column for column in columns if not bars.bars_column(column.name)):

@@ -10,7 +10,7 @@ from diaries.measures import Catalogue, Measure
 from rules.language import nodes as n
 from rules.language.editing import Path, swapped, tests
 from rules.language.matcher import Matcher
-from rules.scoring.anatomy import ALWAYS, limit_of, with_limit
+from rules.scoring.anatomy import ALWAYS, as_comparison, limit_of, with_limit
 from rules.scoring.figures import lead_days
 from rules.scoring.scorer import Scorer
 from rules.scoring.severity import Scale, graded
@@ -45,10 +45,10 @@ def misses(rules: Mapping[int, n.Condition], scorer: Scorer, missed: Mask | None
     rows = first[visit] + np.arange(len(visit)) - np.repeat(lengths.cumsum() - lengths, lengths)
     for number, rule in rules.items():
         for path, test in tests(rule):
-            for at, distance, value in _lacking_only(rule, path, test, scorer, rows):
+            for at, distance, value in _lacking_only(rule, path, as_comparison(test), scorer, rows):
                 if distance < found[visit[at]][0]:
                     close = distance <= _CLOSE
-                    remedy = _reaching(rule, path, test, value, cohort.days.catalogue) if close else None
+                    remedy = _reaching(rule, path, as_comparison(test), value, cohort.days.catalogue) if close else None
                     why = JUST_SHORT if close else ONE_LACKING
                     miss = Miss(int(visit[at]), why, number, test, None if np.isnan(value) else value, remedy)
                     found[visit[at]] = distance, miss

@@ -45,18 +45,26 @@ class Monitored:
         return cls(patient[at_home], day[at_home])
 
     def silent(self, cohort: Cohort, silent_days: int) -> Mask:
-        """Where a daily run would find no entry on that day or the `silent_days - 1` before."""
-        entries, keys = cohort.days.keys[cohort.days.entry], day_keys(self.patient, self.day)
-        unanswered = np.searchsorted(entries, keys, "right") == np.searchsorted(entries, keys - silent_days, "right")
-        return unanswered & ~(self.day > cohort.followup_end[self.patient])
+        """Where a daily run would find no entry, and no day in hospital, in the `silent_days` up to that day."""
+        days, visits, keys = cohort.days, cohort.visits, day_keys(self.patient, self.day)
+        stays, discharged = _stays(cohort)
+        heard_of = np.union1d(days.keys[days.entry | ~days.at_home], day_keys(visits.patient[stays], discharged - 1))
+        silent = np.searchsorted(heard_of, keys, "right") == np.searchsorted(heard_of, keys - silent_days, "right")
+        return silent & ~(self.day > cohort.followup_end[self.patient])
+
+
+def _stays(cohort: Cohort) -> tuple[Mask, Integers]:
+    """The visits with a whole day in hospital, and the day on which each of those ended."""
+    visits = cohort.visits
+    discharge = visits.day if visits.discharge is None else visits.discharge
+    stays = discharge > visits.day + 1
+    return stays, discharge[stays].astype(int)
 
 
 def _in_hospital(cohort: Cohort, keys: Integers) -> Mask:
     """Between admission and discharge, with or without a row. Both of those days are partly spent at home."""
     days, visits = cohort.days, cohort.visits
-    inside = np.isin(keys, days.keys[~days.at_home])
-    if visits.discharge is None:
-        return inside
-    stays = visits.discharge > visits.day + 1
-    discharged = np.sort(day_keys(visits.patient[stays], visits.discharge[stays].astype(int)))
-    return inside | (np.searchsorted(visits.keys[stays], keys) > np.searchsorted(discharged, keys, "right"))
+    stays, discharged = _stays(cohort)
+    ends = np.sort(day_keys(visits.patient[stays], discharged))
+    inside = np.searchsorted(visits.keys[stays], keys) > np.searchsorted(ends, keys, "right")
+    return inside | np.isin(keys, days.keys[~days.at_home])

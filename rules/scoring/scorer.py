@@ -18,14 +18,14 @@ class Scorer:
         self.matcher = Matcher(cohort.days)
         self.figures = lru_cache(4096)(self._figures)
         self.bits = lru_cache(4096)(self._bits)
-        self._positive = self._packed(cohort.positive)
+        self._positive = packed(cohort.positive)
 
     def _figures(self, rule: Condition) -> Figures:
         return score(self.matcher.fires(rule), self.cohort)
 
     def _bits(self, rule: Condition) -> Integers:
         """The scored days on which it fires, packed, so that hundreds of rules can be combined in a click."""
-        return self._packed(self.matcher.fires(rule) & self.cohort.known)
+        return packed(self.matcher.fires(rule) & self.cohort.known)
 
     def union(self, rules: Iterable[Condition]) -> Integers:
         bits = np.zeros_like(self._positive)
@@ -44,6 +44,7 @@ class Scorer:
         positive = int(np.bitwise_count(bits & self._positive).sum())
         return positive, int(np.bitwise_count(bits).sum()) - positive
 
-    @staticmethod
-    def _packed(mask: Mask) -> Integers:
-        return np.packbits(np.pad(mask, (0, -len(mask) % 64))).view(np.uint64)
+
+def packed(mask: Mask) -> Integers:
+    """As the bits of whole words."""
+    return np.packbits(np.pad(mask, (0, -len(mask) % 64))).view(np.uint64)

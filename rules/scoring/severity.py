@@ -29,7 +29,8 @@ class Scale:
     def of(cls, measure: Measure, matcher: Matcher) -> Self:
         if measure.levels or measure.yes_no:
             return cls(measure, 0, len(measure.levels) - 1 if measure.levels else 1)
-        if measure.plausible:
+        # Up to 100 is what a symptom is allowed by default, whatever its scale.
+        if measure.plausible and measure.plausible[1] != _USUAL_TOPS[-1]:
             return cls(measure, *measure.plausible)
         seen = graded(measure, matcher)
         if np.count_nonzero(seen > 0) < _ENOUGH_READINGS:

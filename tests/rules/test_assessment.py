@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -69,3 +71,10 @@ def test_the_busy_day_knows_chance_from_the_calendar():
     assert [each.duties[0].mean_day for each in (even, mondays)] == pytest.approx([100, 100], abs=5)
     assert 110 < even.duties[0].busy_day < 130 and 650 < mondays.duties[0].busy_day < 780
     assert "oncologist, who can take 50" in even.over_budget[0]
+
+
+def test_days_in_hospital_are_neither_monitored_nor_silent():
+    cohort = cohort_of(days_of(["A"] * 3, [0, 1, 14], pain=[0] * 3), [("A", 2)])
+    stay = replace(cohort, visits=replace(cohort.visits, discharge=np.array([10.0])))
+    found = assessed(stay, "pain > 5", silent_days=3)
+    assert (found.counts.patient_days, found.alerts[1].tolist()) == (8, [12, 13])

@@ -1,12 +1,21 @@
 import json
 import re
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from rules.evidence.reproduction import reproduce
 from rules.progress import no_progress
-from tests.studies import small_study, with_status
+from tests.studies import small_study, with_status, workbench
 from workbench import Study
+from workbench.wording import action_words
+
+
+def noisy_table():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.random((300, 12)).round(2)).add_prefix("x")
+    return table.assign(outcome=(random.random(300) < 0.1 + 0.45 * table["x0"]).astype(int))
 
 
 def test_evaluate_scores_the_learner_by_folds_and_the_set_on_test_patients(demo):
@@ -79,6 +88,41 @@ def test_a_table_without_rules_or_test_patients_has_a_report_too(shared_data, tm
     study = Study(tmp_path / "haberman.db")
     study.import_table(shared_data / "tables/haberman.csv", "outcome", test_share=0)
     assert "cross-validation alone" in study.report()
+
+
+def test_a_table_is_spoken_of_in_its_own_words(tmp_path):
+    study = Study(tmp_path / "table.db", reviewer="first")
+    study.import_table(noisy_table(), "outcome")
+    study.add("x0 > 0.7")
+    study.release()
+    for text in (study.report(), study.export(format="html"), workbench("evaluate", study.path).stdout):
+        shown = re.sub(r"<style>.*?</style>|<[^>]*>", " ", text, flags=re.DOTALL)
+        assert "positive row" in shown
+        assert not re.findall(r"(?i).{0,30}\b(?:visits|diar\w+|days?|month|1970)\b", shown.replace("within a day", ""))
+
+
+def test_a_rules_risk_is_lowered_by_the_optimism_seen_on_patients_left_out(tmp_path):
+    study = Study(tmp_path / "table.db", reviewer="first")
+    study.import_table(noisy_table(), "outcome", settings={"costs": {"miss": 2}}, test_share=0)
+    study.add("x0 > 0.7")
+    (rule,) = study.evidence()["rules"]
+    assert rule["risk"]["value"] < rule["figures"]["precision"]["value"] - 0.03
+
+
+def test_a_result_goes_stale_with_a_decision_but_not_with_a_look(tmp_path):
+    study = small_study(tmp_path, test_share=0.25)
+    before = study.evaluating.basis()
+    study.check("symptom_fever >= 50")
+    assert study.evaluating.basis() == before
+    seen = {before}
+    for change in (lambda: study.add("symptom_fever >= 50"), lambda: study.bar(column="wellbeing")):
+        change()
+        seen.add(study.evaluating.basis())
+    assert len(seen) == 3
+
+
+def test_an_action_keeps_its_capitals():
+    assert [action_words(name) for name in ("call GP", "home-care")] == ["Call GP", "Home care"]
 
 
 def test_the_pima_guideline_rules_and_integrations_behave_as_published(shared_data):

@@ -34,16 +34,16 @@ def calibration(subject: dict[str, Any]) -> Spec:
     return filled(_calibration(), rows=points, guide=[{"x": 0, "value": 0}, {"x": 1, "value": 1}])
 
 
-def net_benefit(subject: dict[str, Any]) -> Spec:
+def net_benefit(subject: dict[str, Any], unit: str) -> Spec:
     top = max(100 * subject["positive_days"] / max(subject["days"], 1), 0.1)
     points = [{"x": d["threshold"], **{k: 100 * v for k, v in d["net_benefit"].items()}} for d in subject["decisions"]]
     of_all = [{"x": d["threshold"], "value": 100 * d["net_benefit_of_all"]} for d in subject["decisions"]]
-    return filled(_decision("Net benefit per 100 days", -top / 4, top), rows=points, guide=of_all)
+    return filled(_decision(f"Net benefit per 100 {unit}s", -top / 4, top), rows=points, guide=of_all)
 
 
-def avoided(subject: dict[str, Any]) -> Spec:
+def avoided(subject: dict[str, Any], unit: str) -> Spec:
     points = [{"x": d["threshold"], **d["avoided_per_100"]} for d in subject["decisions"]]
-    return filled(_decision("Alerts avoided per 100 days", -10, 100), rows=points, guide=[])
+    return filled(_decision(f"Alerts avoided per 100 {unit}s", -10, 100), rows=points, guide=[])
 
 
 def lead_time(subject: dict[str, Any]) -> Spec:
@@ -53,8 +53,8 @@ def lead_time(subject: dict[str, Any]) -> Spec:
     )
 
 
-def importance(columns: list[dict[str, Any]]) -> Spec:
-    return filled(_importance(), rows=[{"column": each["column"], **each["importance"]} for each in columns])
+def importance(columns: list[dict[str, Any]], unit: str) -> Spec:
+    return filled(_importance(unit), rows=[{"column": each["column"], **each["importance"]} for each in columns])
 
 
 def _ordered(points: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -107,9 +107,9 @@ def _lead_time() -> Any:
 
 
 @specified
-def _importance() -> Any:
+def _importance(unit: str) -> Any:
     base = rows().encode(alt.Y("column:N", sort=None, title=None))
-    x = alt.X("value:Q", title="Rise in log loss per 1,000 days when shuffled")
+    x = alt.X("value:Q", title=f"Rise in log loss per 1,000 {unit}s when shuffled")
     return alt.layer(
         base.mark_point(color=TEAL, filled=True, size=60, opacity=1).encode(x),
         base.mark_rule(color=TEAL).encode(alt.X("low:Q"), alt.X2("high:Q")),

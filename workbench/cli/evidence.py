@@ -1,5 +1,6 @@
 """Commands that say how good the rules are, and what alerts are about."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,7 +20,7 @@ from workbench.cli.common import (
     say_json,
     say_table,
 )
-from workbench.wording import COMPARISONS, FIGURES, comparison_table, interval, number
+from workbench.wording import COMPARISONS, comparison_table, figure_names, headline, interval, number
 
 app = typer.Typer()
 
@@ -41,27 +42,32 @@ def evaluate(
         found = opened(study).evaluate(split, ratio, seed, progress, reviewer=reviewer)
     if as_json:
         return say_json(found)
-    learner, approved = found["learner"], found["approved"]
-    columns = {f"Learner, {learner['patients']} development patients, split by {split}": learner["figures"]}
-    columns |= {f"Approved set, {approved['patients']} test patients": approved["figures"]} if approved else {}
+    learner, approved, dated = found["learner"], found["approved"], found["dated"]
+    columns: dict[str, Any] = {f"Learner, {learner['patients']} development patients, split by {split}": learner}
+    if approved:
+        columns[f"Approved set, {approved['patients']} test patients"] = approved
+    for title, worth in columns.items():
+        say(f"{title}: {headline(worth['counts'], dated)}")
+    say()
+    names = figure_names(dated)
     rows = [
-        [label, *(interval(f[key]) for f in columns.values())]
-        for key, label in FIGURES.items()
+        [name, *(interval(worth["figures"].get(key)) for worth in columns.values())]
+        for key, name in names.items()
         if key in learner["figures"]
     ]
     say_table([("Simulated data" if found["simulated"] else ""), *columns], rows)
-    say("In brackets: 95% intervals, from resampling patients.")
+    say("In brackets: 95% intervals, from reweighting whole patients.")
     say(
         f"Looks at the test patients so far: {approved['test_consultations']}.\n"
         if approved
         else "There is no approved rule or no test patient to score.\n"
     )
-    swept = ("cost_share", "visits_caught", "alerts_per_100_days")
+    swept = ("cost_share", "visits_caught_ahead" if dated else "sensitivity", "alerts_per_100_days")
     rows = [
         [f"{s['ratio']:g}:1", number(s["conditions"]), *(interval(s["figures"][key]) for key in swept)]
         for s in learner["sweep"]
     ]
-    return say_table(["Miss : false alarm", "Conditions", *map(FIGURES.__getitem__, swept)], rows)
+    return say_table(["Miss : false alarm", "Conditions", *(names[key] for key in swept)], rows)
 
 
 @app.command()
@@ -146,6 +152,7 @@ def causes(
 
     Example: workbench causes study.db --evaluate
     """
+    found: Mapping[str, Any]
     if evaluating and not (patient or date):
         found = opened(study).evaluate_causes()
         if as_json:
@@ -162,7 +169,7 @@ def causes(
         raise Refusal("Give either --patient and --date, or --evaluate.")
 
 
-def _say_layers(found: dict[str, Any]) -> None:
+def _say_layers(found: Mapping[str, Any]) -> None:
     say(f"{found['visits']} {'simulated ' * found['simulated']}visits, each predicted before it was learned from.")
     layers = {name: found[f"{name}_layer"] for name in ("two", "three")}
     rows = [
@@ -173,7 +180,7 @@ def _say_layers(found: dict[str, Any]) -> None:
     say(f"p = {found['test']['p_value']:.3f} ({found['test']['name']}).")
 
 
-def _say_causes(found: dict[str, Any]) -> None:
+def _say_causes(found: Mapping[str, Any]) -> None:
     say(f"Patient {found['patient']}, {found['date']}. {found['source']}")
     say_table(
         ["cause", "probability", "band"], [[c["cause"], f"{c['probability']:.1%}", c["band"]] for c in found["causes"]]

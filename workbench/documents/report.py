@@ -6,12 +6,18 @@ import vl_convert
 from markupsafe import Markup
 
 from workbench.charts import evidence as charts
+from workbench.charts.base import Spec
+from workbench.charts.plan import trade_off
 from workbench.documents.pages import rendered
 
 
 def report(evidence: dict[str, Any]) -> str:
-    def chart(name: str, about: Any) -> Markup:
-        # Vega escapes the text that it draws.
-        return Markup(vl_convert.vegalite_to_svg(getattr(charts, name)(about), allowed_base_urls=[]))
+    def chart(name: str, about: Any, *more: Any) -> Markup:
+        return _drawn(getattr(charts, name)(about, *more))
 
-    return rendered("report.html", chart=chart, **evidence)
+    return rendered("report.html", chart=chart, trade_off=lambda outlook: _drawn(trade_off(outlook)), **evidence)
+
+
+def _drawn(spec: Spec) -> Markup:
+    # Vega escapes the text that it draws.
+    return Markup(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))

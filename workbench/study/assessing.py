@@ -11,11 +11,10 @@ from rules.alerting.actions import LEARNED_ACTION, Policy
 from rules.alerting.policy import AlertRule
 from rules.evidence.evaluation import RATIOS, CrossValidation, cross_validate, learner_figures, population, worth
 from rules.evidence.importance import boosted
-from rules.language.editing import tests, without
 from rules.language.english import phrase_of
 from rules.language.nodes import Condition
 from rules.progress import Progress, part_of
-from rules.scoring.anatomy import ALWAYS
+from rules.scoring.anatomy import parts
 from rules.scoring.assessment import Assessment, Sent, assess, with_rules
 from rules.scoring.intervals import measured, saving
 from rules.scoring.risk import calibrated, judged, optimism, rounded, smoothed, training_risk
@@ -123,10 +122,7 @@ def _rule(rule: AlertRule, view: View, scorer: Scorer, shift: float) -> dict[str
         "figures": measured(own),
         "saves": saving(whole, rest) if rule.id in view.covering else None,
         "conditions": [
-            {
-                "words": phrase_of(test, view.data.catalogue),
-                "saves": saving(own, alone(without(rule.condition, path) or ALWAYS)),
-            }
-            for path, test in tests(rule.condition)
+            {"words": phrase_of(test, view.data.catalogue), "saves": saving(own, alone(left))}
+            for _, test, left in parts(rule.condition)
         ],
     }

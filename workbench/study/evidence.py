@@ -14,6 +14,8 @@ from sessions.feedback import bars
 from workbench.output import write_text
 from workbench.study.core import By, Core, FilePath
 from workbench.study.importing import Importing
+from workbench.study.planning import Planning
+from workbench.study.protocols import Protocols
 from workbench.study.view import View
 
 
@@ -87,8 +89,9 @@ class Evaluating:
         from workbench.study.assessing import assessed
 
         view = self.core.view()
-        found = assessed(view, part_of(progress, 0, 0.95))
+        found = assessed(view, part_of(progress, 0, 0.75))
         return found | {
+            "plan": self._plan(view, part_of(progress, 0.75, 1), by) if view.data.dated else None,
             "overview": Importing(self.core).overview(),
             "quality": view.data.quality,
             "approved": self._on_test_patients(view, by),
@@ -104,6 +107,24 @@ class Evaluating:
         if path is not None:
             write_text(path, text, self.core.path)
         return text
+
+    def basis(self) -> str:
+        """It changes whenever a report or a comparison could come out otherwise."""
+        view = self.core.view()
+        state = view.state
+        decided = [(rule.id, rule.text, rule.action, rule.mandatory, rule.problem) for rule in state.approved]
+        return view.consultation(view.settings.model_dump_json(), decided, sorted(state.barred), state.corrections)
+
+    def _plan(self, view: View, progress: Progress, by: By) -> dict[str, Any]:
+        planning, protocols = Planning(self.core), Protocols(self.core)
+        on_test = (False, True) if view.data.test and view.alerter.rules else (False,)
+        listed = [
+            {**each, "contrasts": [protocols.compare(each["name"], test, **by) for test in on_test]}
+            for each in protocols.listed()
+            if not each["problem"]
+        ]
+        outlook = planning.plan(progress=progress) if listed or view.settings.budget.is_set else None
+        return {"approved": planning.approved(), "protocols": listed, "outlook": outlook}
 
     def _on_test_patients(self, view: View, by: By) -> OnTestPatients | None:
         if view.data.test is None or not view.alerter.rules:

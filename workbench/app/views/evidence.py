@@ -1,35 +1,65 @@
 """The report, and the comparison with other models."""
 
+from collections.abc import Callable
+from typing import Any
+
 import streamlit as st
 
-from workbench.app import ui
-from workbench.app.session import act, study
+from rules.progress import Progress
+from workbench.app import jobs, ui
+from workbench.app.buttons import button
+from workbench.app.form import Form
+from workbench.app.session import study
 from workbench.wording import COMPARISONS, comparison_table
+
+REPORT, COMPARISON = "The report", "The comparison"
+made: dict[str, tuple[Any, str]] = st.session_state.setdefault("evidence", {})  # each with what it was based on
+
+
+def start(name: str, make: Callable[[Progress], Any]) -> None:
+    basis = study().evaluating.basis()
+
+    def work(progress: Progress) -> str:
+        made[name] = make(progress), basis
+        return f"{name} is ready on the Evidence page."
+
+    jobs.start(name, work)
+
+
+def result(name: str) -> Any:
+    found, basis = made.get(name, (None, ""))
+    if found and basis != study().evaluating.basis():
+        ui.notice("caution", f"{name} is out of date: the data, settings or approved rules have changed since.")
+    return found
 
 
 def show_report() -> None:
+    def make() -> None:
+        opened = study()
+        start(REPORT, lambda progress: opened.report(progress=progress))
+
     with st.container(horizontal=True, vertical_alignment="center"):
-        if st.button("Make the report", type="primary"):
-            with ui.progress_bar() as progress:
-                st.session_state["report"] = (act(study().report, progress=progress), len(study().store.state().log))
-        page, position = st.session_state.get("report", (None, 0))
-        if page:
-            st.download_button("Download", page, "report.html", icon=":material/download:", on_click="ignore")
+        button("Make the report", make, role="review", type="primary")
+        if REPORT in made:
+            st.download_button(
+                "Download", made[REPORT][0], "report.html", icon=":material/download:", on_click="ignore"
+            )
         ui.text("It scores the approved rules on the test patients, which is logged.", "quiet")
-    if page:
-        if position != len(study().store.state().log):
-            ui.notice("caution", "The study has changed since this report was made.")
+    if page := result(REPORT):
         st.iframe(page, height=900)
 
 
 def show_comparison() -> None:
+    form = Form("comparison")
+
+    def run() -> None:
+        opened, thorough = study(), form["thorough"]
+        start(COMPARISON, lambda progress: opened.compare(thorough, progress=progress))
+
     with st.container(horizontal=True, vertical_alignment="center"):
-        starting = st.button("Run the comparison", type="primary")
-        thorough = st.checkbox("Thorough (takes many minutes)")
-    if starting:
-        with ui.progress_bar() as progress:
-            st.session_state["comparison"] = study().compare(thorough, progress=progress)
-    if not (found := st.session_state.get("comparison")):
+        button("Run the comparison", run, type="primary")
+        form.flag("thorough", "Thorough (takes many minutes)")
+    if not (found := result(COMPARISON)):
         return ui.text(
             "Does our knowledge help, and what do readable rules cost us? This takes up to a minute.", "quiet"
         )
@@ -45,7 +75,7 @@ def show_comparison() -> None:
 
 
 ui.title("Evidence", "How the rules do on patients that they were not learned from.")
-if ui.switch("evidence_part", ["Report", "Comparison"]) == "Report":
+if Form("evidence").switch("part", ["Report", "Comparison"]) == "Report":
     show_report()
 else:
     show_comparison()

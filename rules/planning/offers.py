@@ -1,0 +1,100 @@
+"""What the learner finds on some patients, at every strictness, for the budget to choose from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from diaries.days import Mask
+from rules.alerting.policy import Alerter
+from rules.language import nodes as n
+from rules.language.editing import tests
+from rules.learning.learner import Learner
+from rules.learning.points import PointScore
+from rules.planning.search import Chosen, Option, Search
+from rules.scoring.anatomy import limit_of, with_limit
+from rules.scoring.figures import Costs
+from rules.scoring.scorer import Scorer
+from rules.scoring.thresholds import cut_points
+
+RULES, SCORE, BOTH = FORMS = ("conjunctions", "score", "both")
+_RATIOS = (3, 15)  # of a miss to a false alarm; the first gives the sharp rules
+# The most points of one item. More points give finer steps between cut-offs; a fold needs no choice of scales.
+SCALES, FOLD_SCALES = (4, 7, 12, 20), (12,)
+_SMALLEST_STEP = 1.04  # between two cut-offs, as a ratio of the days that reach them
+_STRICTEST, _LOOSEST = 0.001, 0.7  # a score is offered where it holds on such shares of the days
+_STRICTER = (0.75, 0.5, 0.25)  # a rule is also offered with each cut-off moved to keep these shares of its days
+
+
+@dataclass(frozen=True, eq=False)
+class Offers:
+    rules: list[Option]
+    scores: list[list[Option]]  # each from its highest cut-off down
+    sharp: list[Option]
+    scores_beside_sharp: list[list[Option]]  # for the days and the conditions that those leave
+
+    @classmethod
+    def learned(cls, learner: Learner, rows: Mask, scales: Sequence[int], alerter: Alerter, scorer: Scorer) -> Self:
+        """From these rows alone. The options cover all of the scorer's patients."""
+
+        def options(rules: list[n.Condition]) -> list[Option]:
+            return [
+                Option.of(rule, alerter, scorer) for rule in dict.fromkeys(rules) if not _refused(rule, learner, scorer)
+            ]
+
+        def scores(on: Mask, most: int) -> list[list[Option]]:
+            fitted = learner.on(on).point_score(most)
+            distinct = {score.items: score for score in map(fitted.rounded, scales)} if fitted else {}
+            return [options(_ladder(score, on, scorer)) for score in distinct.values()]
+
+        part, most_conditions = learner.on(rows), learner.learning.max_total_conditions
+        by_ratio = [part.conjunctions(Costs(miss=ratio)) for ratio in _RATIOS]
+        found = [rule for rules in by_ratio for rule in rules]
+        moved = [stricter for rule in dict.fromkeys(found) for stricter in _stricter(rule, rows, scorer)]
+        sharp = by_ratio[0]
+        left = most_conditions - sum(len(rule.conditions) for rule in sharp)
+        beside = scores(rows & ~scorer.mask(scorer.union(sharp)), left) if sharp and left > 1 else []
+        return cls(options(found + moved), scores(rows, most_conditions), options(sharp), beside)
+
+    def chosen(self, form: str, search: Search, approved: list[Option]) -> Chosen:
+        """The best set of this form, with those of the approved rules that earn their place."""
+
+        def built_on(start: Chosen) -> Chosen:
+            if form == RULES:
+                return search.with_rules(start, self.rules)
+            if form == BOTH and self.scores_beside_sharp:
+                return search.with_score(search.with_rules(start, self.sharp), self.scores_beside_sharp)
+            return search.with_score(start, self.scores)
+
+        return search.best(search.with_rules(built_on(start), approved) for start in search.starts(approved))
+
+
+def _refused(rule: n.Condition, learner: Learner, scorer: Scorer) -> bool:
+    """Whether it is a rejected rule in another guise."""
+    fires = learner.board.bits(scorer.matcher.fires(rule))
+    return learner.barriers.is_copy(fires) or learner.barriers.is_substitute(fires, 1 / Costs().ratio)
+
+
+def _ladder(score: PointScore, rows: Mask, scorer: Scorer) -> list[n.Condition]:
+    totals, days = np.unique(score.totals(scorer.matcher)[rows], return_counts=True)
+    ladder, last = [], 0
+    for cutoff, reaching in zip(totals[::-1].tolist(), days[::-1].cumsum(), strict=True):
+        if cutoff > 0 and last * _SMALLEST_STEP <= reaching and _STRICTEST <= reaching / days.sum() <= _LOOSEST:
+            ladder.append(score.rule(cutoff))
+            last = reaching
+    return ladder
+
+
+def _stricter(rule: n.Condition, rows: Mask, scorer: Scorer) -> Iterator[n.Condition]:
+    matcher, catalogue = scorer.matcher, scorer.cohort.days.catalogue
+    fired = matcher.fires(rule) & rows
+    for path, test in tests(rule):
+        if not isinstance(test, n.Compare) or test.operator in ("=", "!=") or limit_of(test, catalogue) is None:
+            continue
+        compared = matcher.compared(test.left, test.operator)
+        own = np.sort(compared[fired & matcher.holds(test)])
+        if len(own) and len(cuts := cut_points(np.sort(compared[rows & ~np.isnan(compared)]), own)):
+            wanted = np.quantile(own, _STRICTER if test.operator[0] == "<" else 1 - np.array(_STRICTER))
+            for cut in np.unique(cuts[np.abs(cuts - wanted[:, None]).argmin(axis=1)]).tolist():
+                yield with_limit(rule, path, cut, catalogue)

@@ -1,0 +1,182 @@
+"""What a budget of alerts can buy: the rules to use, and what to expect of them on new patients.
+
+The learner is run once on all patients and once without each fold, whatever the budget. A budget then only chooses
+among what was found, which is quick. Each fold is scored by the choice that was made without it. That gives the
+curve of visits warned against alerts, and says which form of rules holds up at which budget.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from diaries.days import Mask, Numbers
+from rules.alerting.budget import Budget
+from rules.alerting.policy import Alerter, AlertRule
+from rules.evidence.folds import patient_folds
+from rules.language.nodes import Condition
+from rules.learning.feedback import Feedback, Learning
+from rules.learning.learner import Learner
+from rules.planning.limits import Limits
+from rules.planning.offers import FOLD_SCALES, FORMS, RULES, SCALES, Offers
+from rules.planning.search import Chosen, Option, Search
+from rules.progress import Progress, no_progress
+from rules.scoring.assessment import Assessment, Sent, assess, with_rules
+from rules.scoring.figures import Costs
+from rules.scoring.scorer import Scorer
+
+FOLDS = 5
+BUDGETS = (0.5, 1, 1.5, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 60)  # on the curve, per 100 patient-days
+_NEARBY = 0.5  # in log budget: forms are compared over neighbouring budgets, since one alone is noisy
+_FOR_PLAIN_RULES = 1.03  # they are quicker to read than a score, so they win a near tie
+_ATTEMPTS = 12  # to get under the budget where escalation moves alerts to another recipient
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """The slow part. It stays valid while the data, the fixed rules, the policy and the bars do."""
+
+    scorer: Scorer
+    fixed: Alerter  # the rules that stay whatever they cost
+    most_conditions: int
+    offers: Offers
+    folds: list[tuple[Mask, Offers]]  # the patients left out, and what was found without them
+
+    @classmethod
+    def of(
+        cls, scorer: Scorer, fixed: Alerter, feedback: Feedback, learning: Learning, progress: Progress = no_progress
+    ) -> "Findings":
+        cohort, most = scorer.cohort, learning.max_total_conditions
+        fold = patient_folds(cohort, FOLDS, seed=0)
+        progress(0, "Listing conditions")
+        # An alert on the visit's own day warns nobody ahead, so such days teach nothing here.
+        own_day = np.isin(cohort.days.keys, cohort.visits.keys) & (cohort.horizon > 0)
+        covering = tuple(rule.condition for rule in fixed.rules if fixed.actions[rule.action].clinician)
+        learner = Learner.prepare(
+            replace(cohort, scored=~own_day), scorer.matcher, replace(feedback, covering=covering), learning
+        )
+        found = []
+        for left_out in (np.zeros(len(fold), bool), *(fold == number for number in range(fold.max() + 1))):
+            progress((1 + len(found)) / (FOLDS + 2), "Learning rules and scores, with some patients left out")
+            rows, scales = ~left_out[cohort.days.patient], FOLD_SCALES if left_out.any() else SCALES
+            found.append((left_out, Offers.learned(learner, rows, scales, fixed, scorer)))
+        return cls(scorer, fixed, most, found[0][1], found[1:])
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    form: str
+    action: str  # of the new rules
+    new: dict[Condition, list[Chosen]]  # each with its stand-in in every fold, or none
+    by_fold: list[Chosen]
+    dropped: list[AlertRule]  # approved, and no longer earning their alerts
+    assessment: Assessment  # of the whole plan, on the patients that it was fitted to
+    expected: Assessment  # of the way it was chosen, on patients left out
+    room: float  # alerts per 100 patient-days that the fixed rules leave
+    ceiling: float  # the same, with their own
+
+
+class Planner:
+    """`approved` are the rules that may go. Of those, only `written` by experts join the folds' plans: a learned
+    one has seen every fold."""
+
+    def __init__(
+        self, findings: Findings, approved: Sequence[AlertRule], written: Sequence[AlertRule], costs: Costs
+    ) -> None:
+        self._findings, self._costs = findings, costs
+        self.fixed = assess(findings.fixed, findings.scorer, costs)
+        self._approved = [Option.of(rule, findings.fixed, findings.scorer) for rule in approved]
+        self._written = [option for option in self._approved if option.approved in written]
+
+    def plan(self, budget: Budget) -> Plan:
+        limits = Limits.of(budget, self.fixed)
+        room = limits.room(self.fixed)
+        ceiling = self.fixed.alerts_per_100_days + room
+        form = self._form(ceiling)
+        chosen, assessment = self._within(limits, form)
+        by_fold = self._by_fold(limits, form)
+        return Plan(
+            form,
+            limits.action,
+            {option.condition: _stand_ins(option, by_fold) for option in chosen if not option.approved},
+            by_fold,
+            [option.approved for option in self._approved if option.approved and option not in chosen],
+            assessment,
+            self.left_out(by_fold, limits.action),
+            room,
+            ceiling,
+        )
+
+    def left_out(self, by_fold: list[Chosen], action: str) -> Assessment:
+        """Each fold's patients under the fixed rules and that fold's own."""
+        sent, scorer = self.fixed.sent, self._findings.scorer
+        for (left_out, _), chosen in zip(self._findings.folds, by_fold, strict=True):
+            theirs = Sent.by(self._alerter(chosen, action), scorer.matcher)
+            sent = sent.overlaid(theirs, left_out[scorer.cohort.days.patient])
+        return replace(self.fixed, sent=sent)
+
+    @cached_property
+    def curve(self) -> dict[float, Assessment]:
+        """On patients left out, by budget. A budget that buys nothing more than the one before it is not listed."""
+        points, before = {}, None
+        for budget, by_form in self._tried.items():
+            if (by_fold := by_form[self._form(budget)]) != before:
+                points[budget], before = self.left_out(by_fold, self._limits(budget).action), by_fold
+        return points
+
+    @cached_property
+    def _tried(self) -> dict[float, dict[str, list[Chosen]]]:
+        budgets = [budget for budget in BUDGETS if budget > self.fixed.alerts_per_100_days]
+        return {budget: {form: self._by_fold(self._limits(budget), form) for form in FORMS} for budget in budgets}
+
+    @cached_property
+    def _warned_left_out(self) -> Numbers:
+        """By budget and form."""
+        searches = [self._search(left_out, self._limits(100)) for left_out, _ in self._findings.folds]
+        warned = [
+            [sum(map(Search.warned, searches, by_form[form])) for form in FORMS] for by_form in self._tried.values()
+        ]
+        return np.array(warned, float).reshape(-1, len(FORMS))
+
+    def _form(self, budget: float) -> str:
+        distance = np.log(np.array(list(self._tried)) / max(budget, BUDGETS[0])) / _NEARBY
+        warned = np.exp(-(distance**2) / 2) @ self._warned_left_out
+        warned[FORMS.index(RULES)] *= _FOR_PLAIN_RULES
+        return FORMS[int(warned.argmax())]
+
+    def _within(self, limits: Limits, form: str) -> tuple[Chosen, Assessment]:
+        """The choice on all patients, checked by the assessment itself."""
+        everyone = np.ones(len(self.fixed.cohort.days.patient_ids), bool)
+        allowed = np.maximum(limits.per_day, limits.spent(self.fixed)) + 1e-12
+        for attempt in range(_ATTEMPTS):
+            tighter = replace(limits, per_day=np.minimum(limits.per_day, 1) * 0.8**attempt)
+            chosen = self._findings.offers.chosen(form, self._search(everyone, tighter), self._approved)
+            assessment = assess(self._alerter(chosen, limits.action), self._findings.scorer, self._costs)
+            if (limits.spent(assessment) <= allowed).all():
+                return chosen, assessment
+        return (), self.fixed
+
+    def _by_fold(self, limits: Limits, form: str) -> list[Chosen]:
+        folds = self._findings.folds
+        return [offers.chosen(form, self._search(~left_out, limits), self._written) for left_out, offers in folds]
+
+    def _limits(self, per_100_days: float) -> Limits:
+        return Limits.of(Budget(per_100_days=per_100_days), self.fixed)
+
+    def _search(self, patients: Mask, limits: Limits) -> Search:
+        return Search(self.fixed, patients, limits, self._findings.most_conditions)
+
+    def _alerter(self, chosen: Chosen, action: str) -> Alerter:
+        fixed = self._findings.fixed
+        kept = replace(fixed, rules=(*fixed.rules, *(option.approved for option in chosen if option.approved)))
+        return with_rules(kept, [option.condition for option in chosen if not option.approved], action)
+
+
+def _stand_ins(option: Option, by_fold: list[Chosen]) -> list[Chosen]:
+    """In each fold's plan, the rule that warns of mostly the same visits."""
+
+    def likeness(other: Option) -> float:
+        return float((option.warns & other.warns).sum() / (option.warns | other.warns).sum())
+
+    return [tuple(other for other in sorted(chosen, key=likeness)[-1:] if likeness(other) >= 0.5) for chosen in by_fold]
