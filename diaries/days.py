@@ -156,6 +156,10 @@ class Days:
         return self._cache[what, measure.name]
 
     def _checked(self, measure: Measure) -> Any:
+        # Grading words is the slow part. Numbers are cheap to check again, and large to keep.
+        return self._kept("graded", measure, self._check) if measure.levels else self._check(measure)
+
+    def _check(self, measure: Measure) -> Any:
         """As `load` gives it, less what cannot be trusted, and combined if the site asks for that."""
         loaded = self.load(measure.name)
         if not (measure.missing or measure.plausible or measure.levels or measure.combine):

@@ -1,7 +1,7 @@
 """One measure's values, each with the row that it belongs to, and what a day makes of several."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -98,7 +98,7 @@ def is_missing_code(values: Any, measure: Measure) -> Mask:
         return np.zeros(len(values), bool)
     if isinstance(values, pd.Categorical):
         codes = missing_words(measure)
-        return np.array([*(answer_key(text) in codes for text in values.categories), False])[values.codes]
+        return np.array([*(answer_key(text) in codes for text in values.categories.tolist()), False])[values.codes]
     return np.isin(values, pd.to_numeric(list(measure.missing), errors="coerce"))
 
 
@@ -114,9 +114,15 @@ def is_implausible(values: Numbers, measure: Measure) -> Mask:
 
 def graded(answers: pd.Categorical, measure: Measure) -> pd.Categorical:
     """The answers with the measure's levels for their categories, and unreported where they are none of them."""
-    grades = {answer_key(level): grade for grade, level in enumerate(measure.levels)}
-    codes = np.array([*(grades.get(answer_key(text), -1) for text in answers.categories), -1], np.int16)
-    return pd.Categorical.from_codes(codes[answers.codes], pd.Index(measure.levels, dtype="str"), ordered=True)
+    grades, dtype = _scale(measure.levels)
+    codes = np.array([*(grades.get(answer_key(text), -1) for text in answers.categories.tolist()), -1], np.int8)
+    return pd.Categorical.from_codes(codes[answers.codes], dtype=dtype, validate=False)
+
+
+@lru_cache(maxsize=1024)
+def _scale(levels: tuple[str, ...]) -> tuple[dict[str, int], pd.CategoricalDtype]:
+    grades = {answer_key(level): grade for grade, level in enumerate(levels)}
+    return grades, pd.CategoricalDtype(pd.Index(levels, dtype="str"), ordered=True)
 
 
 def looks_like_code(values: Numbers) -> Mask:

@@ -49,7 +49,8 @@ def doubts(record: Record, needed: Iterable[Measure]) -> list[Doubt]:
         readings = record.load(measure.name)
         readings = readings.take(~is_missing_code(readings.value, measure))
         for strange, why in strange_readings(readings, measure):
-            found += doubted(record, measure, readings.take(strange), why)
+            if strange.any():
+                found += doubted(record, measure, readings.take(strange), why)
     return found
 
 
@@ -77,7 +78,7 @@ def strange_readings(readings: Readings, measure: Measure) -> Iterator[tuple[Mas
     elif measure.kind == "text":
         yield np.asarray(values.categories.str.contains(GARBLED))[values.codes], "has garbled letters"
     elif known := set(map(answer_key, measure.levels or measure.answers)):
-        unknown = np.array([answer_key(answer) not in known for answer in values.categories])
+        unknown = np.array([answer_key(answer) not in known for answer in values.categories.tolist()])
         yield unknown[values.codes], "is not among its known answers"
 
 

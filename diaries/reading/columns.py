@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -174,8 +175,14 @@ def _dates(item: Item, job: Job) -> Readings:
 def _texts(item: Item, kind: Kind) -> Readings:
     cells = _one_spelling(item.cells) if kind == "category" else item.cells
     filled = np.flatnonzero(cells.filled)
-    texts = pd.Index(cells.distinct.to_pandas(), dtype="str")
-    return Readings(item.row_of(filled), pd.Categorical.from_codes(cells.codes[filled], texts, validate=False))
+    few = kind == "category" and len(cells.distinct) <= _MOST_ANSWERS
+    dtype = _answers(tuple(cells.texts)) if few else pd.CategoricalDtype(pd.Index(cells.distinct, dtype="str"))
+    return Readings(item.row_of(filled), pd.Categorical.from_codes(cells.codes[filled], dtype=dtype, validate=False))
+
+
+@lru_cache(maxsize=1024)  # a service sees the same few answers in every request, and the type is slow to make
+def _answers(texts: tuple[str, ...]) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(pd.Index(texts, dtype="str"))
 
 
 def _one_spelling(cells: Cells) -> Cells:

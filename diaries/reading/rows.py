@@ -11,7 +11,6 @@ import numpy as np
 from diaries.days import Integers, Mask, day_number, iso_date
 from diaries.errors import NeedsSetting, Refusal
 from diaries.findings import MOST_EXAMPLES, Example, Finding
-from diaries.ids import loose_id as loose_id
 from diaries.ids import match_ids as match_ids
 from diaries.measures import column_key
 from diaries.reading.dates import BARE_NUMBER, Times, either_order, read_clock, read_times
