@@ -64,9 +64,7 @@ class Settings(Model):
 def read_changes(changes: Changes) -> Mapping[str, Any]:
     if isinstance(changes, Mapping):
         return changes
-    file = loaded(Path(changes))
-    if len(file.content) > LARGEST_SETTINGS:
-        raise Refusal(f"{file.name} is larger than {LARGEST_SETTINGS // 10**6} MB, which is the limit.")
+    file = loaded(Path(changes), LARGEST_SETTINGS)
     try:
         return tomllib.loads(file.content.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:

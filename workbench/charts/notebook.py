@@ -6,7 +6,7 @@ from typing import Any
 import altair as alt
 import vl_convert
 
-from workbench.charts import review
+from workbench.charts import plan, review
 from workbench.charts.base import AMBER, GREY, TEAL, Spec, filled, rows, specified
 
 _RULE = ("id", "status", "action", "words", "expected", "cost", "tp", "fp", "visits", "adds_saving", "attention")
@@ -54,6 +54,7 @@ def _saving_bars() -> Any:
 _CHARTS: dict[str, Callable[[Any], Spec]] = {
     "rules": _savings,
     "rounds": review.round_costs,
+    "plan": plan.trade_off,
     "causes": lambda found: review.cause_bars(found["causes"]),
     "quality": lambda found: review.adherence(found["adherence"]),
 }

@@ -14,6 +14,7 @@ import typer
 from rules.progress import Progress, no_progress
 
 if TYPE_CHECKING:
+    from workbench.study.core import Core
     from workbench.study.study import Study
 
 StudyPath = Annotated[Path, typer.Argument(metavar="STUDY.db", help="The study file.")]
@@ -41,6 +42,13 @@ def opened(path: Path) -> "Study":
     from workbench.study.study import Study
 
     return Study(path)
+
+
+def core_of(path: Path) -> "Core":
+    """For a command that is typed often: importing only its own part of `Study` saves a tenth of a second."""
+    from workbench.study.core import Core, Loaded
+
+    return Core(Loaded(path))
 
 
 def say(text: str = "", error: bool = False) -> None:

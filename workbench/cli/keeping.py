@@ -57,6 +57,8 @@ def verify(
     Example: workbench verify study.db --release release.json
     """
     if ledger := _ledger(study):
+        if release:
+            raise Refusal("--release checks a study's log, and this is a ledger.")
         say(f"The ledger is intact. Messages: {ledger.verify()}.")
         return
     with progress_shown():

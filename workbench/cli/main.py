@@ -16,6 +16,7 @@ from workbench.cli import (
     keeping,
     learning,
     monitoring,
+    plan,
     ranking,
     releases,
     review,
@@ -31,7 +32,21 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # they would print patients' values
 )
-for topic in (demo, serve, data, settings, learning, ranking, review, evidence, releases, alerts, monitoring, keeping):
+for topic in (
+    demo,
+    serve,
+    data,
+    settings,
+    learning,
+    ranking,
+    review,
+    plan,
+    evidence,
+    releases,
+    alerts,
+    monitoring,
+    keeping,
+):
     app.add_typer(topic.app)
 
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from workbench.cli.common import AsJson, Reviewer, RuleText, StudyPath, opened, say, say_json, say_table, warn
+from workbench.cli.common import AsJson, Reviewer, RuleText, StudyPath, core_of, opened, say, say_json, say_table, warn
 
 if TYPE_CHECKING:
     from workbench.study.rows import RuleRow
@@ -21,7 +21,9 @@ def rules(study: StudyPath, as_json: AsJson = False) -> None:
 
     Example: workbench rules study.db --json
     """
-    ranked = opened(study).rules()
+    from workbench.study.ranking import Ranking
+
+    ranked = Ranking(core_of(study)).rules()
     if as_json:
         say_json(ranked)
     elif ranked:

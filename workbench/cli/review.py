@@ -1,18 +1,25 @@
 """Commands that record an expert's decision."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from workbench.cli.common import Reason, Reviewer, RuleId, RuleText, StudyPath, opened, say, warn
+from workbench.cli.common import Reason, Reviewer, RuleId, RuleText, StudyPath, core_of, opened, say, warn
 
 if TYPE_CHECKING:
-    from workbench.study.deciding import Decided
+    from workbench.study.deciding import Decided, Deciding
 
 app = typer.Typer()
 
 Version = Annotated[int | None, typer.Option("--version", help="Refuse if the rule is no longer at this version.")]
 Problem = Annotated[str | None, typer.Option(help="The problem that the rule watches, such as infection.")]
+
+
+def _deciding(study: Path) -> "Deciding":
+    from workbench.study.deciding import Deciding
+
+    return Deciding(core_of(study))
 
 
 def _say_decided(decided: "Decided") -> None:
@@ -34,7 +41,7 @@ def add(
 
     Example: workbench add study.db "symptom_fever >= 60" --action emergency --mandatory
     """
-    _say_decided(opened(study).add(rule, action, mandatory, problem or "", reviewer=reviewer, reason=reason))
+    _say_decided(_deciding(study).add(rule, action, mandatory, problem or "", reviewer=reviewer, reason=reason))
 
 
 @app.command()
@@ -45,7 +52,7 @@ def accept(
 
     Example: workbench accept study.db 4 --reason "Clinically plausible"
     """
-    _say_decided(opened(study).accept(rule_id, reviewer=reviewer, reason=reason, version=version))
+    _say_decided(_deciding(study).accept(rule_id, reviewer=reviewer, reason=reason, version=version))
 
 
 @app.command()
@@ -56,7 +63,7 @@ def reject(
 
     Example: workbench reject study.db 5 --reason "A coincidence"
     """
-    _say_decided(opened(study).reject(rule_id, reviewer=reviewer, reason=reason, version=version))
+    _say_decided(_deciding(study).reject(rule_id, reviewer=reviewer, reason=reason, version=version))
 
 
 @app.command()
@@ -75,7 +82,9 @@ def edit(
     Example: workbench edit study.db 4 "symptom_fever >= 40 and falling(wellbeing, 3)"
     """
     _say_decided(
-        opened(study).edit(rule_id, rule, None, mandatory, problem, reviewer=reviewer, reason=reason, version=version)
+        _deciding(study).edit(
+            rule_id, rule, None, mandatory, problem, reviewer=reviewer, reason=reason, version=version
+        )
     )
 
 
@@ -92,7 +101,7 @@ def retype(
 
     Example: workbench retype study.db 4 home-care
     """
-    _say_decided(opened(study).retype(rule_id, action, reviewer=reviewer, reason=reason, version=version))
+    _say_decided(_deciding(study).retype(rule_id, action, reviewer=reviewer, reason=reason, version=version))
 
 
 @app.command()
@@ -123,7 +132,7 @@ def settle(
 
     Example: workbench settle study.db 4 --accept --reason "Tumour board"
     """
-    _say_decided(opened(study).settle(rule_id, accepted, reviewer=reviewer, reason=reason))
+    _say_decided(_deciding(study).settle(rule_id, accepted, reviewer=reviewer, reason=reason))
 
 
 @app.command()

@@ -68,8 +68,8 @@ class Loaded:
 @dataclass(frozen=True)
 class Core:
     loaded: Loaded
-    reviewer: str | None
-    roles: Collection[Role]
+    reviewer: str | None = None
+    roles: Collection[Role] = EVERY_ROLE
 
     @property
     def path(self) -> Path:
@@ -92,8 +92,7 @@ class Core:
         if unknown := set(by) - {"reviewer", "reason"}:
             raise TypeError(f"unexpected argument {unknown.pop()!r}")
         self.require(role)
-        names = (name for name in (by.get("reviewer"), self.reviewer) if name is not None)
-        name = next(names, None)
+        name = self.reviewer if by.get("reviewer") is None else by["reviewer"]
         return Author(_login_name() if name is None else name, by.get("reason") or "")
 
     def consult(self, view: View, what: str, asked: object, by: By) -> int:

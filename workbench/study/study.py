@@ -18,6 +18,8 @@ from workbench.study.history import Auditing
 from workbench.study.importing import Importing
 from workbench.study.keeping import Keeping
 from workbench.study.live import Live
+from workbench.study.planning import Planning
+from workbench.study.protocols import Protocols
 from workbench.study.ranking import Ranking
 from workbench.study.releasing import Releasing
 from workbench.study.reviewing import Reviewing
@@ -48,6 +50,8 @@ class Study:
     - `cases`: the patients behind the figures.
     - `diagnosing`: what a day or a visit is likely about.
     - `evaluating`: how good the rules are.
+    - `planning`: what the site's budget of alerts can buy.
+    - `protocols`: the site's protocols, and how the approved rules compare.
     - `releasing`: signed releases of the approved rules.
     - `live`: nurses' feedback and the monitor's reports.
     - `auditing`: the log, and each rule's history.
@@ -62,7 +66,7 @@ class Study:
 
     def __init__(self, path: FilePath, reviewer: str | None = None) -> None:
         """`reviewer` signs whatever names nobody else; by default, the login name does."""
-        self._assemble(Core(Loaded(path), reviewer, EVERY_ROLE))
+        self._assemble(Core(Loaded(path), reviewer))
 
     def __repr__(self) -> str:
         return f"Study({str(self.path)!r})"
@@ -154,6 +158,10 @@ class Study:
         self.compare = shown(self.evaluating.compare)
         self.evidence = self.evaluating.evidence
         self.report = self.evaluating.report
+
+        self.planning = Planning(core)
+        self.plan = shown(self.planning.plan)
+        self.protocols = Protocols(core)
 
         self.releasing = Releasing(core)
         self.release = self.releasing.release

@@ -9,9 +9,9 @@ import numpy as np
 from diaries.cohort import Cohort
 from diaries.days import Integers, day_keys, day_number
 from diaries.errors import Refusal
+from diaries.ids import match_ids
 from diaries.measures import Catalogue
 from diaries.quality import adherence, column_quality
-from diaries.reading.rows import match_ids
 from rules.alerting.actions import NO_RISK
 from rules.alerting.policy import Alerter, AlertRule
 from rules.alerting.vetting import vet

@@ -1,1 +1,0 @@
-from workbench.study.core import FilePath as FilePath
