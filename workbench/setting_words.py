@@ -35,6 +35,7 @@ LABELS = {
     "budget.patients": "Patients under monitoring",
     "reading.time_zone": "Time zone of the site",
     "reading.date_order": "Dates such as 03/04/2026",
+    "reading.usual_date_order": "Order of day and month in the diary",
     "reading.day_zero": "Date of day 0",
     "reading.decimal": "Decimal mark",
     "reading.encoding": "Text encoding",
@@ -79,6 +80,7 @@ _OWNERS = {
     "reading.events": "side table {}",
     "reading.types": "type of {}",
     "reading.combine": "several readings of {} on a day",
+    "reading.fhir": "FHIR, {}",
     "reading": "{} file",
     "causes.causes": "cause {}",
 }
@@ -86,6 +88,7 @@ _PARTS = FACTS | LAYOUT | {"clinician": "Brings a clinician in", "tier": "Urgenc
 _UNSPOKEN = ("symptoms", "properties", "[key]")
 _WHOLE = ("bands", "where", "rename")  # tables that are one value
 _ACTION_SETTINGS = ("escalate_to", "silent_action", "unreadable_action")
+_SIDE_TABLE = "read by {patient} and {date}"
 _LIMITS = {
     "greater_than": "must be more than {gt:g}",
     "greater_than_equal": "must be {ge:g} or more",
@@ -119,6 +122,12 @@ def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Dif
         Difference(place[0], named(place), _shown(place, old), _shown(place, new))
         for place, old, new in _differing((), dict(before), dict(after))
     ]
+
+
+def described(key: str, settings: Settings) -> list[str]:
+    """What one top-level setting says beyond its defaults."""
+    usual, values = Settings().values[key], settings.values[key]
+    return [f"{each.setting}: {each.after or 'none'}" for each in differences({key: usual}, {key: values})]
 
 
 def named(place: Place) -> str:
@@ -172,6 +181,9 @@ def _differing(place: Place, before: Any, after: Any) -> Iterator[tuple[Place, A
     old, new = _keyed(before), _keyed(after)
     if place[:2] == ("knowledge", "columns") and len(place) == 3:
         old, new = old or {}, new or {}  # facts come and go one by one
+    if place[:2] == ("reading", "events") and len(place) == 3 and not (old and new):
+        yield place, old and _SIDE_TABLE.format(**old), new and _SIDE_TABLE.format(**new)
+        return
     if isinstance(old, dict) and isinstance(new, dict) and not (place and place[-1] in _WHOLE):
         for key in dict.fromkeys([*new, *old]):
             yield from _differing((*place, key), old.get(key), new.get(key))

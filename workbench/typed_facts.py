@@ -10,6 +10,7 @@ from workbench import typed
 from workbench.setting_words import FACTS
 
 NO_ORDER = "no order"  # as the answers of a measure, it takes away an order that import saw
+KINDS = {"number": "Numbers", "category": "Answers", "text": "Notes", "date": "Dates"}
 CHOICES = {
     "role": {"symptom": "A symptom", "drug": "A drug", "wellbeing": "Wellbeing", "other": "Something else"},
     "worse": {"higher": "Higher", "lower": "Lower", "both": "Higher or lower"},
@@ -65,12 +66,17 @@ def facts_for(measure: Measure | None) -> list[str]:
 
 def in_brief(measure: Measure) -> str:
     """All that is known of it, in a line."""
-    parts: list[str] = [measure.role] if measure.role != "other" else []
-    for key in ("label", "unit", "levels", "worse", "normal", "plausible", "bands", "missing", "combine", "code"):
-        if (value := getattr(measure, key)) and not (key == "worse" and measure.levels):
-            parts.append(
-                f"{FACTS[key].lower()}: {CHOICES.get(key, {}).get(value, '').lower() or fact_text(key, value)}"
-            )
-    if measure.formula:
-        parts.insert(0, f"= {measure.formula}")
+    facts = {key: getattr(measure, key) for key in FACTS}
+    if measure.role == "other":
+        del facts["role"]
+    if measure.levels:
+        del facts["worse"]  # the order says it
+    return " · ".join(filter(None, [measure.formula and f"= {measure.formula}", facts_in_brief(facts)]))
+
+
+def facts_in_brief(facts: Mapping[str, Any]) -> str:
+    parts = []
+    for key in (key for key in FACTS if facts.get(key)):
+        words = CHOICES[key][facts[key]].lower() if key in CHOICES else fact_text(key, facts[key])
+        parts.append(words if key == "role" else f"{FACTS[key].lower()}: {words}")
     return " · ".join(parts)

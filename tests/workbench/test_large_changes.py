@@ -66,7 +66,7 @@ def test_which_changes_alter_a_meaning(study, changes, expected):
 
 
 def test_a_measure_that_leaves_the_symptoms_alters_a_rule_on_any_symptom(study):
-    rule = study.add("any(symptoms, each >= 200)")["id"]
+    rule = study.add("any(symptoms, each >= 99)")["id"]
     study.configure(facts("symptom_pain", role="other"))
     assert study.rule(rule)["status"] == "proposed"
 
@@ -120,6 +120,20 @@ def test_a_formula_that_a_cause_uses_cannot_be_removed(study):
     study.reject(1)
     with pytest.raises(Refusal, match="The cause infection has the condition “age >= 70”"):
         study.configure({"knowledge": {}}, replace=True)
+
+
+def test_a_formulas_label_goes_with_it(tmp_path):
+    study = small_study(tmp_path, {"knowledge": {"formulas": {"age": AGE}, "columns": {"age": {"unit": "years"}}}})
+    study.configure({"knowledge": {"columns": {"age": {"unit": "years"}}}}, replace=True)
+    assert study.settings().knowledge.columns == {}
+
+
+def test_an_action_that_only_a_scores_milder_step_names_cannot_go(study):
+    study.add('score(2: symptom_fever >= 50, 1: symptom_pain >= 50) >= 3 ("monitor" from 2)')
+    actions = study.settings().values["actions"]
+    del actions["monitor"]
+    with pytest.raises(Refusal, match="monitor cannot be removed"):
+        study.configure({"actions": actions}, replace=True)
 
 
 def test_knowledge_about_a_lost_column_blocks_no_other_change(tmp_path):

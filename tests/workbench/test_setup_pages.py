@@ -1,22 +1,26 @@
 """The Data, Knowledge, Settings, Causes, History and Release pages."""
 
+import pandas as pd
 import pytest
 
 from sessions import Store
-from tests.paging import click, labelled, opened, switch, text
+from tests.paging import click, every_part, labelled, opened, switch, text
+from tests.studies import small_files, small_study
 from workbench import Study
+from workbench.app import access
+from workbench.study.core import EVERY_ROLE
 
 __all__ = ["opened"]
 
 
 def test_a_study_without_data_offers_the_upload(opened, tmp_path):
     app = opened(Store(tmp_path / "empty.db", create=True))
-    assert "no data yet" in text(app) and len(app.file_uploader) == 3
+    assert "no data yet" in text(app) and len(app.file_uploader) == 5
 
 
 def test_an_uploaded_table_is_imported_and_a_rule_that_always_fires_is_marked(opened, tmp_path):
     app = opened(store := Store(tmp_path / "empty.db", create=True))
-    app.segmented_control[0].set_value("Import a table with an outcome").run()
+    pick(app, "What you have", "A plain table with an outcome")
     rows = "".join(f"{row % 7};{'yes' if row % 3 else 'no'}\n" for row in range(90))
     app.file_uploader[0].set_value(("table.csv", f"pain;admitted\n{rows}".encode(), "text/csv")).run()
     assert "The data is imported" in click(app, "Import")
@@ -139,7 +143,11 @@ def test_edits_of_two_causes_are_saved_together_and_approval_waits_for_them(open
     priors = {cause.name: cause.prior for cause in demo.settings().causes.causes}
     assert (priors["infection"], priors["anaemia"]) == (0.5, 0.2)
     assert "Approved by second" in click(app, "Approve for releases")
-    assert "Favours the first" in switch(app, "A patient's day")
+    switch(app, "A patient's day")
+    case = demo.caught("symptom_fever > 0")[0]
+    pick(app, "Patient", case["patient"])
+    pick(app, "Day", case["date"])
+    assert "Favours the first" in text(app)
 
 
 def test_history_stays_on_the_rule_through_two_reverts(opened, demo):
@@ -156,3 +164,82 @@ def test_history_stays_on_the_rule_through_two_reverts(opened, demo):
         assert demo.rule(2)["rule"] == expected
     click(app, "Undo")
     assert (demo.rule(2)["rule"], demo.rule(1)["version"]) == ("symptom_fever >= 70", 1)
+
+
+@pytest.mark.parametrize(
+    ("role", "allowed"),
+    [
+        ("view", set()),
+        ("review", {"knowledge", "causes", "history"}),
+        ("release", {"knowledge", "causes", "history", "settings", "release", "data"}),
+    ],
+)
+def test_each_role_can_press_only_what_it_may(opened, demo, monkeypatch, role, allowed):
+    roles = frozenset(EVERY_ROLE[: EVERY_ROLE.index(role) + 1])
+    monkeypatch.setattr(access, "visitor", lambda: access.Visitor(identity="who@example.org", roles=roles))
+    buttons = {"history": "Revert to this version", "release": "Sign off and release", "data": "Erase"}
+    pressable = set()
+    for page in ("knowledge", "causes", "history", "settings", "release", "data"):
+        app = opened(demo, page)
+        if page == "data":
+            switch(app, "Erase a patient")
+        if not labelled(app.button, buttons.get(page, "Save")).disabled:
+            pressable.add(page)
+    assert pressable == allowed
+
+
+def give(app, label, name, table):
+    labelled(app.file_uploader, label).set_value((name, table.to_csv(index=False).encode(), "text/csv")).run()
+
+
+def test_a_refusal_names_the_field_that_remedies_it_and_the_failed_mapping_is_not_kept(opened, tmp_path):
+    study, (diary, visits, _) = small_study(tmp_path), small_files(days=12)
+    app, before = opened(study, "data"), study.log()
+    switch(app, "New data")
+    unclear = "01/" + diary["date"].str[-2:] + "/2026"
+    give(app, "Diary", "diary.csv", diary.assign(date=unclear).rename(columns={"patient_id": "Subject"}))
+    assert "Upload a file under “Unplanned visits”" in click(app, "Import")
+    give(app, "Unplanned visits", "visits.csv", visits.assign(date="2026-01-10"))
+    shown = click(app, "Import")
+    assert "Set “Dates such as 03/04/2026”" in shown and "study.toml" not in shown and "--" not in shown
+    assert study.log() == before
+    pick(app, "Dates such as 03/04/2026", "month-first")
+    assert "1,200 diary days would become 480" in click(app, "Import")
+    click(app, "Import all the same")
+    assert (study.overview()["last_day"], study.settings().reading.diary.patient) == ("2026-01-12", "Subject")
+
+
+def test_a_saved_new_name_is_shown_and_can_be_dropped(opened, tmp_path):
+    study, (diary, visits, people) = (
+        small_study(tmp_path, {"reading": {"diary": {"rename": {"note": "remark"}}}}),
+        small_files(),
+    )
+    app = opened(study, "data")
+    assert "note remark" in switch(app, "Versions")
+    switch(app, "New data")
+    for label, table in (("Diary", diary), ("Unplanned visits", visits), ("Patients", people)):
+        give(app, label, f"{label}.csv", table)
+    labelled(app.multiselect, "New names").set_value([]).run()
+    assert "New columns: note" in click(app, "Import")
+
+
+def test_knowledge_that_names_a_lost_column_is_shown_and_can_be_emptied(opened, tmp_path):
+    knowledge = {"formulas": {"age": "calendar_year - birth_year"}, "columns": {"birth_year": {"label": "born"}}}
+    study, (diary, visits, people) = small_study(tmp_path, {"knowledge": knowledge}), small_files()
+    study.import_diary(diary, visits, people.drop(columns="birth_year"), test_share=0, confirm=True)
+    app = opened(study, "knowledge")
+    assert "The formula age: There is no column birth_year" in text(app)
+    pick(app, "Measure", "birth_year")
+    click(app, "Empty its fields")
+    assert "Saved: 1 change" in click(app, "Save")
+    assert study.settings().knowledge.columns == {}
+
+
+def test_a_plain_table_is_not_told_of_visits_diaries_or_days(opened, tmp_path):
+    study = Study(tmp_path / "table.db", reviewer="first")
+    study.import_table(pd.DataFrame({"glucose": range(200), "outcome": [0] * 150 + [1] * 50}), "outcome")
+    study.add("glucose > 140", action="call")
+    study.release()
+    for page in ("data", "history", "release"):
+        shown = every_part(opened(study, page)).lower()
+        assert not [word for word in ("visits", "diary", "1970", " a day", "cooldown") if word in shown]

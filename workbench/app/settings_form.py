@@ -20,10 +20,10 @@ Entered = Callable[[Form], dict[str, Any]]  # the top-level settings that a form
 _MOST_SHOWN = 30
 
 
-def show_save(form: Form, entered: Entered, role: Role = "review") -> None:
+def show_save(form: Form, entered: Entered, role: Role = "review", label: str = "Save") -> None:
     """`form.start` is the settings that the form began from."""
     with st.container(horizontal=True, vertical_alignment="center"):
-        button("Save", _save, form, entered, about=form, role=role, type="primary", icon=":material/check:")
+        button(label, _save, form, entered, about=form, role=role, type="primary", icon=":material/check:")
         form.text("reason", "Reason", placeholder="Reason, for the log", label_visibility="collapsed", width=320)
         form.show_unsaved()
 

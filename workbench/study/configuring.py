@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 from diaries.errors import Refusal
+from diaries.facts import Facts, names
 from diaries.measures import Catalogue, Measure, column_key
+from diaries.proposals import Proposal, proposals
 from diaries.words import phrase
 from rules.alerting.actions import NO_RISK
 from rules.alerting.policy import AlertRule
@@ -54,6 +56,18 @@ class Configuring:
         """What each column means now."""
         view = self.core.view()
         return Measures(list(view.data.files), view.data.catalogue, view.settings.knowledge.faults(view.data.files))
+
+    def proposals(self) -> list[Proposal]:
+        """What the development patients' measures probably mean, where the settings do not say yet."""
+        view = self.core.view()
+        units = Catalogue(replace(each, unit=view.data.catalogue[each.name].unit) for each in view.data.files)
+        found = []
+        for proposal in proposals(view.data.version.development.days.described_by(units)):
+            entries = (facts for key, facts in view.settings.knowledge.columns.items() if names(key, proposal.name))
+            said = {key for facts in entries for key in facts.model_dump(exclude_defaults=True)}
+            if new := proposal.facts.model_dump(exclude=said, exclude_defaults=True):
+                found.append(replace(proposal, facts=Facts(**new)))
+        return found
 
     def configure(
         self, changes: Changes, replace: bool = False, seen: Settings | None = None, **by: Unpack[By]
@@ -132,7 +146,7 @@ def change_settings(core: Core, writer: Writer, new: Settings, author: Author, s
     before = core.view(writer.state)
     renaming = Renaming.between(before.settings.knowledge, new.knowledge)
     old = _renamed(before.settings, renaming)
-    write_settings(writer, _renamed(new, renaming), before.data.files, author)
+    write_settings(writer, _without_orphans(old, _renamed(new, renaming)), before.data.files, author)
     view = core.view(writer.state)
     if renaming.names:
         _follow_renaming(writer, view, renaming, author, sparing)
@@ -210,9 +224,8 @@ def _check_actions_kept(state: State, new: Settings) -> None:
     for rule in (rule for id_ in state.rules for _, rule in state.standings(id_)):
         for action, _ in AlertRule(rule.id, parse(rule.text), rule.action).steps:
             if action in state.settings.actions and action not in new.actions:
-                raise Refusal(
-                    f"The action {action} cannot be removed or renamed: version {rule.version} of rule {rule.id} has it."
-                )
+                user = f"version {rule.version} of rule {rule.id}"
+                raise Refusal(f"The action {action} cannot be removed or renamed: {user} has it.")
 
 
 def _renamed(settings: Settings, renaming: Renaming) -> Settings:
@@ -221,6 +234,13 @@ def _renamed(settings: Settings, renaming: Renaming) -> Settings:
     values = settings.values
     followers = {key: renaming.conditions(values[key]) for key in ("causes", "protocols")}
     return settings.changed(followers | {"knowledge": renaming.knowledge(settings.knowledge)}, replace=True)
+
+
+def _without_orphans(old: Settings, new: Settings) -> Settings:
+    """What was said about a group or a formula goes when it does."""
+    before, after = ({*map(column_key, (*each.groups, *each.formulas))} for each in (old.knowledge, new.knowledge))
+    columns = {name: facts for name, facts in new.knowledge.columns.items() if column_key(name) not in before - after}
+    return new.model_copy(update={"knowledge": new.knowledge.model_copy(update={"columns": columns})})
 
 
 def _follow_renaming(writer: Writer, view: View, renaming: Renaming, author: Author, sparing: Collection[int]) -> None:

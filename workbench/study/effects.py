@@ -43,7 +43,6 @@ class Effects:
     ends_causes_approval: bool
     worth_before: str  # the approved set's headline
     worth_after: str
-    warns_of_fewer: bool
     dated: bool
     entries: range  # its positions in the log; `Undoing.take_back` takes them
 
@@ -61,7 +60,7 @@ class Effects:
     def large(self) -> bool:
         """Whether a reviewer should be asked first."""
         approvals = any(difference.key == "approvals" for difference in self.settings)
-        return bool(self.rules) or self.ends_causes_approval or self.warns_of_fewer or approvals
+        return bool(self.rules) or self.ends_causes_approval or self.worth_before != self.worth_after or approvals
 
     @property
     def consequences(self) -> list[str]:
@@ -97,14 +96,12 @@ def effects(before: View, after: View) -> Effects:
             why = new.reopened if new.reopened != old.reopened else ""
             mandatory = old.mandatory or new.mandatory
             rules.append(RuleEffect(id_, mandatory, _rule_state(before, old), _rule_state(after, new), why))
-    worth = before.assessment.as_dict(), after.assessment.as_dict()
     return Effects(
         settings=differences(before.settings.values, after.settings.values),
         rules=rules,
         ends_causes_approval=causes_approved(before.state) and not causes_approved(after.state),
-        worth_before=headline(worth[0], before.data.dated),
-        worth_after=headline(worth[1], after.data.dated),
-        warns_of_fewer=any(worth[1][key] < worth[0][key] for key in ("visits", "visits_ahead")),
+        worth_before=headline(before.assessment.as_dict(), before.data.dated),
+        worth_after=headline(after.assessment.as_dict(), after.data.dated),
         dated=after.data.dated,
         entries=range(len(before.state.log) + 1, len(after.state.log) + 1),
     )

@@ -35,12 +35,17 @@ def causes_redefined(view: View, before: Data) -> bool:
     return any(change_of_meaning(condition, before, view.data) for _, condition in view.settings.causes.conditions)
 
 
+def change_since(view: View, text: str, position: int) -> str:
+    """As `change_of_meaning`, from the knowledge at this position of the log to today's."""
+    changes = [entry for entry in view.state.entries(SettingsChange) if "knowledge" in entry.body.after]
+    then = next((entry for entry in reversed(changes) if entry.position <= position), changes[0])
+    if then is changes[-1]:
+        return ""
+    return change_of_meaning(text, under(view, Knowledge.model_validate(then.body.after["knowledge"])), view.data)
+
+
 def brought_back(view: View, rule: Standing, earlier: Standing, position: int) -> Standing:
     """The rule as it stood at this position of the log; but without its approvals, if it meant something else then."""
-    restored = rule.restored(earlier)
-    if not earlier.accepts:
-        return restored
-    changes = [entry for entry in view.state.entries(SettingsChange) if "knowledge" in entry.body.after]
-    then = next(entry.body.after["knowledge"] for entry in reversed(changes) if entry.position <= position)
-    why = change_of_meaning(earlier.text, under(view, Knowledge.model_validate(then)), view.data)
-    return restored.reopen(why) if why else restored
+    decided = max((entry.position for entry in view.state.history[rule.id] if entry.position <= position), default=0)
+    why = change_since(view, earlier.text, decided) if earlier.accepts else ""
+    return rule.restored(earlier).reopen(why) if why else rule.restored(earlier)

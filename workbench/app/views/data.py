@@ -1,171 +1,129 @@
-"""Upload files, and see how good the data is."""
-
-from collections.abc import Callable
-from typing import Any
+"""Bring data in, see how good it is, go back to an earlier version, and erase a patient."""
 
 import streamlit as st
-from streamlit.column_config import ProgressColumn
 
-from diaries.measures import Measure, column_key
-from diaries.reading.files import Upload
+from diaries.errors import Refusal
 from diaries.screening import DISGUISED
-from workbench import mapping
 from workbench.app import ui
-from workbench.app.session import act, go, study
+from workbench.app.buttons import ask, button
+from workbench.app.data_change import PROPOSALS, VIEW, ask_to_go_back
+from workbench.app.form import Form
+from workbench.app.import_form import ImportForm
+from workbench.app.proposals_form import show_proposals
+from workbench.app.session import study, tell
 from workbench.charts import review as charts
+from workbench.setting_words import described
+from workbench.typed_facts import KINDS
 from workbench.wording import counted
 
-FILES = {"diary": "Diary", "visits": "Unplanned visits", "patients": "Patients (optional)"}
+
+def show_counts() -> None:
+    found = study().overview()
+    if dated:
+        ui.tiles(
+            (f"{found['patients']:,}", f"patients, {found['test_patients']:,} of them for testing"),
+            (f"{found['days']:,}", f"diary days, {found['positive_days']:,} of them before a visit"),
+            (f"{found['visits']:,}", f"visits, {found['visits_without_entry']:,} of them with no diary entry"),
+        )
+    else:
+        held_back = f"{found['test_patients']:,}"
+        ui.tiles(
+            (f"{found['days']:,}", "rows"),
+            (f"{found['positive_days']:,}", "positive rows"),
+            (held_back, "rows for testing" if found["patients"] == found["days"] else "patients for testing"),
+        )
+    if disguised := [column["name"] for column in found["columns"] if column["excluded"] == DISGUISED]:
+        ui.notice("caution", f"Kept out of learning, as the outcome in disguise: {', '.join(disguised)}.")
+    for finding in found["findings"]:
+        ui.notice("info", finding)
 
 
 def show_quality() -> None:
-    found = study().overview()
+    show_counts()
     with st.spinner("Checking each column"):
         quality = study().quality()
-    ui.tiles(
-        (f"{found['patients']:,}", f"patients, {found['test_patients']:,} of them for testing"),
-        (f"{found['days']:,}", "diary days" if found["dated"] else "rows"),
-        (f"{found['positive_days']:,}", "of them positive"),
-        (f"{found['visits']:,}", "visits"),
-        (f"{found['visits_without_entry']:,}", "visits with no diary entry"),
-    )
-    if disguised := [column["name"] for column in found["columns"] if column["excluded"] == DISGUISED]:
-        ui.notice("caution", f"Kept out of learning, as the outcome in disguise: {', '.join(disguised)}.")
     if odd := sum(column["implausible"] for column in quality["columns"] if not column["read_as_unreported"]):
-        ui.notice(
-            "caution",
-            f"{counted(odd, 'implausible value')} still in use. Give their columns a plausible range under Knowledge.",
-        )
-    left, right = st.columns([1.8, 1], gap="medium") if quality["adherence"] else (st.container(), st.container())
-    with left:
-        ordered = sorted(quality["columns"], key=lambda column: (not column["implausible"], not column["excluded"]))
-        rows = [
-            {
-                "Column": c["column"],
-                "Type": c["type"],
-                "Reported": 100 * c["reported"],
-                "Implausible": f"{c['implausible']}, such as {c['examples'][0]:g}" if c["implausible"] else "",
-                "Not learned from, since it": c["excluded"],
-            }
-            for c in ordered
-        ]
-        st.dataframe(
-            rows,
-            hide_index=True,
-            height=min(460, 35 * len(rows) + 38),
-            column_config={"Reported": ProgressColumn(format="%.0f%%", min_value=0, max_value=100)},
-        )
-    with right:
-        if quality["adherence"]:
-            ui.heading("Adherence")
-            ui.chart(charts.adherence(quality["adherence"]))
-        for finding in found["findings"]:
-            ui.notice("info", finding)
+        advice = "Give their measures a plausible range under Knowledge."
+        ui.notice("caution", f"{counted(odd, 'implausible value')} still in use. {advice}")
+    if quality["adherence"]:
+        ui.heading("Adherence")
+        ui.chart(charts.adherence(quality["adherence"]))
+    rows = []
+    for column in sorted(quality["columns"], key=lambda column: (not column["implausible"], not column["excluded"])):
+        remarks = [f"Not learned from, since it {column['excluded']}."] if column["excluded"] else []
+        if column["implausible"]:
+            example = "".join(f", such as {value:g}" for value in column["examples"][:1])
+            remarks.insert(0, f"{counted(column['implausible'], 'implausible value')}{example}.")
+        rows.append([column["column"], KINDS[column["type"]], f"{column['reported']:.0%}", " ".join(remarks)])
+    ui.table(["Column", "Holds", "Reported", ""], rows)
 
 
-@st.cache_resource(max_entries=3, scope="session", show_spinner="Reading the file")
-def first_look(file_id: str, role: str, _upload: Upload) -> Any:
-    return mapping.first_look(_upload, role)
+def show_import() -> None:
+    form = ImportForm(len(versions), dated)
+    kinds = {"Diaries": form.show_diaries, "A plain table with an outcome": form.show_table}
+    first = None if dated else list(kinds)[-1]
+    kinds[view.choice("kind", "What you have", kinds, first, width=280)]()
 
 
-def show_preview(role: str, file_id: str, upload: Upload) -> Any:
-    sheet = first_look(file_id, role, upload)
-    ui.heading(f"{upload.name}: {counted(len(sheet), 'row')}")
-    st.dataframe(mapping.preview(sheet, 3), hide_index=True)
-    return sheet
+def show_versions() -> None:
+    rows = []
+    for each in reversed(versions):
+        how = "Added to the one before" if each["added"] else "Imported"
+        if each["restores"]:
+            how = f"Back to version {each['restores']}"
+        holds = f"{counted(each['days'], 'row')}, {each['visits']:,} positive"
+        if each["shape"] != "table":
+            counts = (
+                counted(each["patients"], "patient"),
+                counted(each["days"], "day"),
+                counted(each["visits"], "visit"),
+            )
+            holds = f"{', '.join(counts)}, from {each['first_day']} to {each['last_day']}"
+        number = f"{each['version']}, in use" if each["current"] else each["version"]
+        rows.append([number, holds, f"{how} by {each['who']} on {each['at'][:10]}", each["reason"]])
+    ui.table(["Version", "Holds", "How", "Why"], rows)
+    if earlier := [each["version"] for each in reversed(versions) if not each["current"]]:
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            version = view.choice("version", "Earlier version", earlier, words="Version {}".format, width=160)
+            button("Go back to this version", ask_to_go_back, version, role="release", icon=":material/undo:")
+    ui.heading("How the files are read")
+    ui.text("Releases read new files in the same way. To change it, import again or go back.", "quiet")
+    ui.bullets(described("reading", study().settings()) or ["By the usual names: patient_id and date."])
 
 
-def show_mapping(role: str, file_id: str, upload: Upload) -> dict[str, Any]:
-    sheet = show_preview(role, file_id, upload)
-    saved = getattr(study().settings().reading, role)
-    fits = all(name in sheet for name in (saved.patient, *saved.where)) and bool(study().store.state().data)
-    layout = mapping.guessed_layout(sheet, role) | (saved.model_dump(exclude_defaults=True) if fits else {})
-    names = list(sheet.columns)
-
-    def column(label: str, chosen: str | None) -> Any:
-        return st.selectbox(
-            label, names, names.index(chosen) if chosen in names else None, key=f"{label}_{file_id}", placeholder="None"
-        )
-
-    with st.container(horizontal=True):
-        labels = {"patient": "Patient", "date": "Date", "item": "Item, if long", "value": "Value, if long"}
-        for key in list(labels)[: {"diary": 4, "visits": 2, "patients": 1}[role]]:
-            layout[key] = column(labels[key], layout.get(key)) or ""
-        first, wanted = next(iter(layout.get("where", {}).items()), (None, ""))
-        rest = {name: value for name, value in layout.get("where", {}).items() if name != first}
-        name = column("Only rows where", first)
-        if name and isinstance(wanted, str):
-            wanted = st.text_input("is (* for anything)", wanted, key=f"wanted_{file_id}")
-        layout["where"] = rest | ({name: wanted} if name else {})
-    if role == "diary":
-        long = layout["item"] and layout["value"]
-        others = [name for name in names if name not in (layout["patient"], layout["date"])]
-        layout["rename"] = show_roles(
-            sheet[layout["item"]].distinct.to_pylist() if long else others, layout.get("rename", {})
-        )
-    return layout
+def ask_to_erase() -> None:
+    if not (patient := view["patient"].strip()):
+        raise Refusal("Type the patient's id.")
+    facts = [
+        f"Patient {patient} is removed from every data version, with their corrections and any reason that names them.",
+        "Later imports leave them out.",
+        "This cannot be undone. Backups and your own files are not touched.",
+    ]
+    ask("Erase this patient?", facts, "Erase for good", erase, patient)
 
 
-def show_roles(items: list[str], renamed: dict[str, str]) -> dict[str, str]:
-    """The learner knows wellbeing, symptoms and drugs by their names, so items that are named otherwise get one."""
-    plain = [item for item in items if item not in renamed and Measure.named(item, "number").role == "other"]
-    with st.container(horizontal=True):
-        if wellbeing := st.selectbox("Read as wellbeing", plain, None, placeholder="None"):
-            renamed = renamed | {wellbeing: "wellbeing"}
-        for role in ("symptom", "drug"):
-            chosen = st.multiselect(f"Read as {role}s", plain, placeholder=f"Those named {role}_*")
-            renamed = renamed | {item: f"{role}_{column_key(item)}" for item in chosen}
-    return renamed
+def erase(patient: str) -> None:
+    erased = study().erase(patient, reason=view.get("why", ""))
+    view.clear("patient", "why")
+    tell("done", f"The patient is erased from {counted(len(erased['versions']), 'data version')}.")
 
 
-def show_upload() -> None:
-    files = {
-        role: column.file_uploader(label) for column, (role, label) in zip(st.columns(3), FILES.items(), strict=True)
-    }
-    uploads = {role: Upload(file.name, file.getvalue()) for role, file in files.items() if file}
-    reading: dict[str, Any] = {
-        role: show_mapping(role, file.file_id, uploads[role]) for role, file in files.items() if file
-    }
-    if not {"diary", "visits"} <= set(uploads):
-        return
+def show_erasure() -> None:
+    ui.text("For a patient who withdraws consent. Decisions on rules stay.", "quiet")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        if order := st.selectbox(
-            "Dates such as 03/04/2026", ["day-first", "month-first"], None, placeholder="As the file shows", width=220
-        ):
-            reading["date_order"] = order
-        reading["skip_unreadable_rows"] = st.checkbox("Leave out rows without a readable patient or date")
-        importing = st.button("Import", type="primary", icon=":material/upload:")
-    if importing:
-        run(study().import_diary, uploads["diary"], uploads["visits"], uploads.get("patients"), {"reading": reading})
+        view.text("patient", "Patient id", width=180, autocomplete="off")
+        view.text("why", "Reason", width=260, autocomplete="off")
+        button("Erase", ask_to_erase, role="release", icon=":material/delete:")
 
 
-def show_table_upload() -> None:
-    if not (file := st.file_uploader("Table")):
-        return
-    upload = Upload(file.name, file.getvalue())
-    names = list(show_preview("table", file.file_id, upload).columns)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        outcome = st.selectbox("Outcome: 1 or 0, yes or no", names, len(names) - 1)
-        patient = st.selectbox("Patient", names, None, placeholder="Each row is its own")
-        importing = st.button("Import", type="primary", icon=":material/upload:")
-    if importing:
-        run(study().import_table, upload, outcome, patient)
-
-
-def run(importer: Callable[..., Any], *arguments: Any) -> None:
-    with ui.progress_bar() as progress:
-        imported = act(importer, *arguments, progress=progress, role="release", done="The data is imported.")
-    if imported:
-        go("data")
-        st.rerun()
-
-
-versions = study().store.state().data
-ui.title("Data", f"Version {len(versions)}." if versions else "This study has no data yet.")
-forms = {"Import diaries": show_upload, "Import a table with an outcome": show_table_upload}
-part = ui.switch(f"data_part_{len(versions)}", ["Quality"] * bool(versions) + list(forms))
-if part == "Quality":
-    show_quality()
-else:
-    ui.text("CSV, TSV, Excel or Parquet. Decisions and test patients stay when you import again.", "quiet")
-    forms[part]()
+view, versions = Form(VIEW), study().importing.versions()
+dated = not versions or versions[-1]["shape"] != "table"
+ui.title("Data", f"Version {len(versions)}." if versions else "This study has no data yet. Import your files to begin.")
+PARTS = {
+    "Quality": show_quality,
+    PROPOSALS: show_proposals,
+    "New data": show_import,
+    "Versions": show_versions,
+    "Erase a patient": show_erasure,
+}
+PARTS[view.switch("part", PARTS) if versions else "New data"]()

@@ -88,6 +88,17 @@ def show_versions() -> None:
         button("Revert to this version", ask_to_revert, rule_id, version, seen, role="review", icon=":material/undo:")
 
 
+def ask_to_erase(position: int, reason: str) -> None:
+    facts = [f"“{reason}” is removed from entry {position}.", "The decision stays. This cannot be undone."]
+    ask("Erase this reason?", facts, "Erase for good", erase_reason, position)
+
+
+def erase_reason(position: int) -> None:
+    study().keeping.erase_reason(position)
+    view.clear("entry")
+    tell("done", f"The reason of entry {position} is erased.")
+
+
 def show_log() -> None:
     with st.container(horizontal=True):
         search = view.text("search", "Search", placeholder="Search for any words below", label_visibility="collapsed")
@@ -102,9 +113,15 @@ def show_log() -> None:
     ui.table(["Entry", "When (UTC)", "Who", "What", "Why"], rows[:most])
     if len(entries) > most:
         button("Show older entries", view.set, "most", most + PAGE)
+    if with_reason := {entry["position"]: entry["reason"] for entry in entries[:most] if entry["reason"]}:
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            label = "A reason that names a patient"
+            position = view.choice("entry", label, with_reason, words="Entry {}".format, placeholder="Entry", width=220)
+            if position:
+                button("Erase its reason", ask_to_erase, position, with_reason[position], role="release")
 
 
 view = Form("history view")
-ui.title("History", "Nothing is ever overwritten.")
+ui.title("History", "Every decision is kept.")
 PARTS = {"Versions of a rule": show_versions, "The whole log": show_log}
 PARTS[view.switch("part", PARTS)]()

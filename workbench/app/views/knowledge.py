@@ -15,7 +15,7 @@ from workbench.app.form import Form
 from workbench.app.session import study
 from workbench.app.settings_form import row_names, show_save
 from workbench.setting_words import FACTS, LABELS, by_name
-from workbench.typed_facts import CHOICES, NO_ORDER, fact_text, facts_for, in_brief, read_facts
+from workbench.typed_facts import CHOICES, KINDS, NO_ORDER, fact_text, facts_for, in_brief, read_facts
 
 HELP = {
     "role": "The learner and “any symptom” go by it.",
@@ -28,7 +28,6 @@ HELP = {
     "code": "For FHIR, such as http://loinc.org|8310-5",
 }
 SOURCES = {"diary": "diary", "patients": "patients file", "events": "side table"}
-KINDS = {"number": "Numbers", "category": "Answers", "text": "Notes", "date": "Dates"}
 
 
 def saved_texts(name: str) -> dict[str, str]:

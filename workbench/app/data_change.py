@@ -1,0 +1,70 @@
+"""New data, or an earlier version of it: before and after are shown, and it is stored only if the reviewer agrees."""
+
+from collections.abc import Callable
+from functools import partial
+
+from workbench.app import ui
+from workbench.app.buttons import ask
+from workbench.app.form import Form
+from workbench.app.session import study, tell
+from workbench.setting_words import differences
+from workbench.study.import_check import Counts
+from workbench.study.staging import Staged
+
+VIEW = "data view"
+PROPOSALS = "Proposals"
+
+
+def ask_to_store(staged: Staged, reason: str, stored: Callable[[], object], going_back: bool = False) -> None:
+    found, store = staged.comparison, partial(_store, staged, reason, stored)
+    verb = "Go back" if going_back else "Import"
+    if found["concerns"]:
+        ask("This looks like a mistake", partial(_show_comparison, staged), f"{verb} all the same", store)
+    elif found["before"]:
+        ask(f"{verb}?", partial(_show_comparison, staged), f"{verb} now", store)
+    else:
+        store()
+
+
+def ask_to_go_back(version: int) -> None:
+    ask_to_store(study().importing.stage_version(version), "", lambda: None, going_back=True)
+
+
+def _store(staged: Staged, reason: str, stored: Callable[[], object]) -> None:
+    overview = study().importing.commit(staged, confirm=True, reason=reason)
+    stored()
+    view, words = Form(VIEW), f"The data is imported, as version {overview['version']}."
+    view.clear()
+    if staged.comparison["before"]:
+        tell("done", words, undo=partial(ask_to_go_back, overview["version"] - 1))
+        return
+    if study().configuring.proposals():
+        view.set("part", PROPOSALS)
+    tell("done", words)
+
+
+def _show_comparison(staged: Staged) -> None:
+    found = staged.comparison
+    for concern in found["concerns"]:
+        ui.notice("problem", concern)
+    after = _figures(found["after"])
+    before = _figures(found["before"]) if found["before"] else {}
+    ui.table(["", "Now", "After"], [[name, before.get(name, ""), after.get(name, "")] for name in before | after])
+    if rules := [[rule["id"], rule["words"], rule["visits_before"], rule["visits_after"]] for rule in found["rules"]]:
+        ui.table(["Rule", "", "Catches now", "After"], rules)
+    columns = {"Columns that go": found["columns_lost"], "New columns": found["columns_new"]}
+    remarks = [f"{what}: {', '.join(names)}." for what, names in columns.items() if names]
+    remarks += map(str, differences(study().settings().values, staged.settings.values))
+    ui.bullets([*remarks, *found["findings"]])
+
+
+def _figures(counts: Counts) -> dict[str, str]:
+    if not counts["first_day"]:
+        return {"Rows": f"{counts['days']:,}", "Positive rows": f"{counts['positive_days']:,}"}
+    return {
+        "Patients": f"{counts['patients']:,}",
+        "Diary days": f"{counts['days']:,}",
+        "Visits": f"{counts['visits']:,}",
+        "First day": counts["first_day"],
+        "Last day": counts["last_day"] or "",
+    }
