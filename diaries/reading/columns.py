@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from diaries.days import Mask, Numbers
+from diaries.days import Integers, Mask, Numbers
 from diaries.errors import NeedsSetting, Refusal
 from diaries.facts import described
 from diaries.measures import Kind, Measure, Source, answer_key, column_key
@@ -173,11 +173,13 @@ def _dates(item: Item, job: Job) -> Readings:
 
 
 def _texts(item: Item, kind: Kind) -> Readings:
-    cells = _one_spelling(item.cells) if kind == "category" else item.cells
-    filled = np.flatnonzero(cells.filled)
-    few = kind == "category" and len(cells.distinct) <= _MOST_ANSWERS
-    dtype = _answers(tuple(cells.texts)) if few else pd.CategoricalDtype(pd.Index(cells.distinct, dtype="str"))
-    return Readings(item.row_of(filled), pd.Categorical.from_codes(cells.codes[filled], dtype=dtype, validate=False))
+    if kind == "category":
+        codes, answers = _one_spelling(item.cells)
+        dtype = _answers(answers) if len(answers) <= _MOST_ANSWERS else _answers.__wrapped__(answers)
+    else:
+        codes, dtype = item.cells.codes, pd.CategoricalDtype(pd.Index(item.cells.distinct, dtype="str"))
+    filled = np.flatnonzero(item.cells.filled)
+    return Readings(item.row_of(filled), pd.Categorical.from_codes(codes[filled], dtype=dtype, validate=False))
 
 
 @lru_cache(maxsize=1024)  # a service sees the same few answers in every request, and the type is slow to make
@@ -185,9 +187,12 @@ def _answers(texts: tuple[str, ...]) -> pd.CategoricalDtype:
     return pd.CategoricalDtype(pd.Index(texts, dtype="str"))
 
 
-def _one_spelling(cells: Cells) -> Cells:
-    """Categories in alphabetical order, each in its commonest letter case."""
-    lower = np.array(pc.utf8_lower(cells.distinct))
-    order = np.lexsort((np.array(cells.distinct), -cells.counts, lower))
-    _, commonest, rank = np.unique(lower[order], return_index=True, return_inverse=True)
-    return Cells(cells.spread(rank[np.argsort(order)], -1), cells.distinct.take(order[commonest]))
+def _one_spelling(cells: Cells) -> tuple[Integers, tuple[str, ...]]:
+    """Each row's place among the categories, which are in alphabetical order and in their commonest letter case."""
+    texts, counts = cells.texts, cells.counts.tolist()
+    commonest: dict[str, int] = {}
+    for place in sorted(range(len(texts)), key=lambda place: (texts[place].lower(), -counts[place], texts[place])):
+        commonest.setdefault(texts[place].lower(), place)
+    rank = {lower: number for number, lower in enumerate(commonest)}
+    codes = cells.spread(np.array([rank[text.lower()] for text in texts], int), -1)
+    return codes, tuple(texts[place] for place in commonest.values())

@@ -23,6 +23,7 @@ HEADER_SEARCH = 50  # rows
 
 UNREPORTED = ("", *"na n/a n.a n.a. <na> nan nat null k.a k.a. - . ? \u2013 \u2014".split())  # noqa: SIM905
 _UNREPORTED = pa.array(UNREPORTED)
+_NO_TEXT, _NO_CODE = pa.scalar(None, pa.string()), pa.scalar(-1, pa.int32())
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +46,13 @@ class Cells:
 
     def respelt(self, texts: pa.Array) -> Self:
         """The column with each distinct text replaced. Texts that became equal are merged."""
-        merged = pc.if_else(pc.is_in(pc.ascii_lower(texts), _UNREPORTED), None, texts).dictionary_encode()
-        numbers = np.append(np.asarray(merged.indices.fill_null(-1)), -1)
+        merged = pc.if_else(pc.is_in(pc.ascii_lower(texts), _UNREPORTED), _NO_TEXT, texts).dictionary_encode()
+        numbers = np.append(np.asarray(pc.coalesce(merged.indices, _NO_CODE)), -1)
         return type(self)(numbers.astype(np.min_scalar_type(-len(numbers)))[self.codes], merged.dictionary)
 
     def without(self, distinct: Mask) -> Self:
         """With these of the distinct texts unreported."""
-        return self.respelt(pc.if_else(distinct, None, self.distinct)) if distinct.any() else self
+        return self.respelt(pc.if_else(distinct, _NO_TEXT, self.distinct)) if distinct.any() else self
 
     def take(self, rows: Mask | Integers) -> Self:
         codes = self.codes[rows]
@@ -66,7 +67,7 @@ class Cells:
 
     def matching(self, pattern: str) -> Mask:
         """Which distinct texts match."""
-        return np.array(pc.match_substring_regex(self.distinct, pattern), bool)
+        return pc.match_substring_regex(self.distinct, pattern).to_numpy(zero_copy_only=False)
 
     @property
     def filled(self) -> Mask:
@@ -86,9 +87,10 @@ class Cells:
 
 def normalised(texts: pa.Array, form: Any) -> pa.Array:
     # Several versions of pyarrow's own utf8_normalize decompose where they should compose.
-    accented = pc.invert(pc.string_is_ascii(texts)).fill_null(False)
-    if not accented.true_count:
+    plain = pc.string_is_ascii(texts)
+    if not plain.false_count:
         return texts
+    accented = pc.invert(plain).fill_null(False)
     composed = [unicodedata.normalize(form, text) for text in texts.filter(accented).to_pylist()]
     return pc.replace_with_mask(texts, accented, pa.array(composed, pa.string()))
 
