@@ -96,8 +96,13 @@ class Days:
         """The same array as `lowest` if no row has several readings."""
         return self._kept("range", self.catalogue[name], self._range)[1]
 
+    def given(self, name: str) -> Readings:
+        """Every reading, before the measure's codes, range and levels are applied."""
+        loaded = self.load(self.catalogue[name].name)
+        return loaded if isinstance(loaded, Readings) else Readings.of(loaded)
+
     def readings(self, name: str) -> Readings:
-        """Every reading that can be trusted, as it was given."""
+        """Every reading that can be trusted."""
         checked = self._checked(self.catalogue[name])
         return checked if isinstance(checked, Readings) else Readings.of(checked)
 
@@ -161,10 +166,9 @@ class Days:
 
     def _check(self, measure: Measure) -> Any:
         """As `load` gives it, less what cannot be trusted, and combined if the site asks for that."""
-        loaded = self.load(measure.name)
         if not (measure.missing or measure.plausible or measure.levels or measure.combine):
-            return loaded
-        readings = loaded if isinstance(loaded, Readings) else Readings.of(loaded)
+            return self.load(measure.name)
+        readings = self.given(measure.name)
         readings = readings.take(~is_missing_code(readings.value, measure))
         if measure.levels:
             answers = graded(readings.value, measure)

@@ -31,8 +31,7 @@ def proposals(days: Days) -> list[Proposal]:
     for measure in days.catalogue:
         if measure.excluded or measure.formula or measure.kind not in ("number", "category"):
             continue
-        loaded = days.load(measure.name)
-        values = getattr(loaded, "value", loaded)
+        values = days.given(measure.name).value
         facts, reasons = (_of_numbers if measure.kind == "number" else _of_words)(measure, values)
         if measure.code:
             facts |= {"label": measure.label, "code": measure.code, "unit": measure.unit}
@@ -50,7 +49,9 @@ def _of_words(measure: Measure, values: Any) -> tuple[dict[str, Any], list[str]]
         reasons.append("its answers are a known scale, the mildest first")
         if is_severity(measure.levels) and measure.role == "other" and measure.source == "diary":
             facts["role"] = "symptom"
-    if non_answers := [answer for answer in values.categories if answer_key(answer) in NON_ANSWERS]:
+    if non_answers := [
+        answer for answer in values.remove_unused_categories().categories if answer_key(answer) in NON_ANSWERS
+    ]:
         facts["missing"] = non_answers
         reasons.append("some answers stand for none")
     return facts, reasons
