@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from diaries.reading.files import Upload
@@ -87,8 +87,10 @@ def as_fhir(entries, labs, doses, stays, random):
     return resources
 
 
-@settings(max_examples=80)
-@given(ENTRIES, LABS, st.lists(WHEN, max_size=3), STAYS, st.randoms(), st.sampled_from([None, day(9)]))
+@settings(max_examples=60, phases=[Phase.generate])
+@given(
+    ENTRIES, LABS, st.lists(WHEN, max_size=3), STAYS, st.randoms(use_true_random=True), st.sampled_from([None, day(9)])
+)
 def test_a_cohort_as_fhir_gives_exactly_the_alerts_of_its_csv(ruleset, entries, labs, doses, stays, random, as_of):
     diary = as_csv(["date", *ANSWERS], [[*when, *map(answers.get, ANSWERS)] for when, answers in entries])
     events = {

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from diaries.facts import described
 from diaries.measures import Kind, Measure, answer_key, column_key
+from diaries.reading.fhir.forms import Definition
 from diaries.reading.fhir.questions import Asked, Finder, as_code, slug
 from diaries.reading.fhir.shapes import Concept
 from diaries.reading.fhir.units import converted
@@ -93,36 +94,42 @@ def _described(told: Measure, questions: Sequence[Asked], values: Values, readin
     plain = Measure.named(told.name, "text", "events" if table else "diary", table=table, missing=told.missing)
     plain = replace(plain, code=told.code or as_code(codes), label=told.label or " ".join(label.split())[:200])
     defined = max((question.definition for question in questions), key=lambda definition: len(definition.options))
-    scale = (
-        defined.scale if any(score is not None for _, score in defined.scale) else _scale_in(values) or defined.scale
-    )
     types = {column_key(name): kind for name, kind in reading.types.items()}
-    kind = types.get(column_key(told.name)) or ("category" if told.levels else _kind(values, bool(scale)))
+    kind = types.get(column_key(told.name)) or ("category" if told.levels else _kind(values, bool(defined.options)))
     if kind == "number":
         return _number(plain, told.unit, values)
-    if kind != "category" or told.levels:
-        return replace(plain, kind=kind, levels=told.levels)
-    scores = {words: score for words, score in scale if score is not None}
-    if scores and sorted(scores.values()) != list(range(len(scale))):
+    if kind == "category" and not told.levels:
+        return _choice(plain, defined, values)
+    return replace(plain, kind=kind, levels=told.levels)
+
+
+def _choice(measure: Measure, defined: Definition, values: Values) -> Measure:
+    """Yes or no; words in order; scores; or words without an order."""
+    options = defined.options or values
+    if all(isinstance(each, Concept) and yes_or_no(each) is not None and score_of(each) is None for each in options):
+        return replace(measure, kind="number", yes_no=True)
+    scores = {words: score for words, score in defined.scale if score is not None}
+    if not scores:
+        scores = {shown(v): score for v in values if isinstance(v, Concept) and (score := score_of(v)) is not None}
+    if scores and sorted(scores.values()) != list(range(len(defined.options))):
         # Grades count from 0. Other scores stay the numbers that the form's users know, with its words as bands.
-        bands = {score: words for words, score in reversed(scores.items())}
-        return replace(plain, kind="number", bands=tuple((bands[score], score) for score in sorted(bands)))
-    levels = tuple(sorted(scores, key=scores.__getitem__) if scores else (words for words, _ in scale))
-    if not scores:  # a form may list its answers from the worst down, or not be given at all
-        usual = usual_scale(dict.fromkeys(levels, 1) or {shown(value): count for value, count in values.items()})
-        levels = tuple(level for level in usual if level in levels or not levels) or levels
-    if all(isinstance(option, Concept) and yes_or_no(option) is not None for option in defined.options or values):
-        return replace(plain, kind="number", yes_no=True)
-    is_list = not scores and (defined.item.repeats or defined.item.type == "open-choice")
-    if is_list or len(set(map(answer_key, levels))) < max(2, len(levels)):
-        return replace(plain, kind="category")
-    return replace(plain, kind="category", levels=levels, worse="higher")
+        bands = {score: words for words, score in sorted(scores.items())}
+        return replace(measure, kind="number", bands=tuple((bands[score], score) for score in sorted(bands)))
+    levels = tuple(sorted(scores, key=scores.__getitem__)) or _unscored_order(defined, values)
+    if len(set(map(answer_key, levels))) < max(2, len(levels)):
+        return replace(measure, kind="category")
+    return replace(measure, kind="category", levels=levels, worse="higher")
 
 
-def _scale_in(values: Values) -> list[tuple[str, float | None]]:
-    """The scores that the answers carry themselves, and a blank for the answers that nobody has given yet."""
-    scored = {shown(v): score for v in values if isinstance(v, Concept) and (score := score_of(v)) is not None}
-    return [*sorted(scored.items()), ("", None)] if scored else []
+def _unscored_order(defined: Definition, values: Values) -> tuple[str, ...]:
+    """The form's, unless the words are a usual scale: a form may list them from the worst down."""
+    listed = tuple(words for words, _ in defined.scale)
+    if not listed:
+        return usual_scale({shown(value): count for value, count in values.items()})
+    if defined.item.repeats or defined.item.type == "open-choice":
+        return ()
+    usual = tuple(level for level in usual_scale(dict.fromkeys(listed, 3)) if level in listed)
+    return usual or listed
 
 
 def _kind(values: Values, has_options: bool) -> Kind:

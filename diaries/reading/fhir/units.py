@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
 
@@ -55,7 +56,7 @@ def _line(unit: str, to: str) -> tuple[float, float] | None:
         return None
     try:
         at_0, at_50, at_100 = (
-            _registry().Quantity(x * given.magnitude, given.units).m_as(wanted.units) / wanted.magnitude
+            type(given)(x * given.magnitude, given.units).m_as(wanted.units) / wanted.magnitude
             for x in (0.0, 50.0, 100.0)
         )
     except (TypeError, ValueError, ArithmeticError):
@@ -71,15 +72,17 @@ def _spelt(unit: str) -> str:
 def _parsed(unit: str) -> Any:
     if len(unit) > 60 or re.search(r"[^\d/.(]\d{3}", re.sub(_ANNOTATION, "", unit)):  # Pint would work out 10*999999
         return None
+    read = _reader()
     try:
-        parsed = _registry().from_ucum(unit)
+        parsed = read(unit)
     except Exception:  # the parser has no one error for what is not a unit
         return None
-    return parsed if isinstance(parsed, _registry().Quantity) else None
+    return parsed if hasattr(parsed, "units") else None
 
 
 @cache
-def _registry() -> Any:
-    from ucumvert import PintUcumRegistry
+def _reader() -> Callable[[str], Any]:
+    from ucumvert import UcumToPintTransformer, get_ucum_parser, parse_ucum
 
-    return PintUcumRegistry()
+    parser, to_pint = get_ucum_parser(), UcumToPintTransformer()
+    return lambda unit: to_pint.transform(parse_ucum(unit, parser))

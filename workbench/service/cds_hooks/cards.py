@@ -11,7 +11,6 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 import pandas as pd
-from sessions.ledger.feedback import Feedback
 
 from diaries.days import day_number, iso_date
 from diaries.errors import Refusal
@@ -20,6 +19,7 @@ from rules.alerting.identity import alert_id
 from rules.alerting.release import Release
 from rules.alerting.ruleset import RuleSet
 from rules.export.fhir import Urgency, reasons, urgency
+from sessions.ledger.feedback import Feedback
 from workbench.service.cds_hooks.messages import Card, Coding, Indicator, Outcome, Source, Suggestion
 
 _INDICATORS: dict[Urgency, Indicator] = {"routine": "info", "urgent": "warning", "stat": "critical"}
@@ -43,6 +43,8 @@ def current_alerts(ruleset: RuleSet, patient_id: str, resources: list[Any]) -> p
     zone = ZoneInfo(release.reading.time_zone) if release.reading.time_zone else None
     today, days = day_number(datetime.now(zone).date()), given.days
     entries = days.day[days.entry]
+    if today + 1 in entries:  # by the patient's clock
+        today += 1
     # Most charts are of patients who keep no diary. They are not silent, and what is unknown of them is no news.
     doubts = [d._replace(patient_id=patient_id) for d in given.doubts if len(days) or d.text]
     alerts = ruleset.judge(replace(given, doubts=doubts, as_of=today if len(entries) else None), cooldown=False).alerts

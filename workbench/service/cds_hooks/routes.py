@@ -3,10 +3,10 @@
 import logging
 
 from fastapi import APIRouter, HTTPException
-from sessions.ledger.store import Ledger
 
 from diaries.errors import Refusal
 from rules.alerting.ruleset import RuleSet
+from sessions.ledger.store import Ledger
 from workbench.service.cds_hooks import cards, prefetch
 from workbench.service.cds_hooks.messages import Call, Cards, Discovery, Outcomes, Service
 
