@@ -21,9 +21,10 @@ def with_other_unit(programme: Programme, item: str, factor: float, since: str) 
 
 
 def nurses_feedback(programme: Programme, alerts: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
-    """On most of the alerts, by their `alert_id`. The higher a patient's true risk, the likelier "needed" is."""
+    """On most of the rules' alerts, by their `alert_id`. The higher a patient's true risk, the likelier "needed" is."""
     random = np.random.default_rng(seed)
-    judged = alerts.merge(programme.truth, on=["patient_id", "date"]).sample(frac=0.8, random_state=random)
+    of_rules = alerts[alerts["rules"].str.contains(r"\d")]
+    judged = of_rules.merge(programme.truth, on=["patient_id", "date"]).sample(frac=0.8, random_state=random)
     needed = random.random(len(judged)) < judged["risk"] / (judged["risk"] + 0.02)
     return pd.DataFrame(
         {

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from diaries.days import Mask, Numbers, iso_date
+from diaries.days import Mask, Numbers, day_keys, iso_date
+from diaries.ids import match_ids
 from diaries.measures import Measure
 from diaries.readings import Readings
 from diaries.record import Doubt
@@ -40,11 +41,12 @@ class Watch:
 
     def flags(self, fired: list[Mask], sounding: list[Mask], doubts: Sequence[Doubt], today: int | None) -> list[Flag]:
         """Causes come first: the diary as a whole, then measures, then rules."""
-        release, flags = self.ruleset.release, [*self._of_a_dead_feed(today), *self._of_doubts(doubts)]
+        release, flags = self.ruleset.release, list(self._of_a_dead_feed(today))
         if release.baseline:
             flags += self._of_adherence(release.baseline)
             for usual in release.baseline.measures:
                 flags += self._of_measure(usual)
+        flags += self._of_doubts(doubts, {flag.subject for flag in flags if flag.kind in ("values", "answers")})
         for rule, spelt_out, *rows in zip(release.rules, self.ruleset.spelt_out, fired, sounding, strict=True):
             # A rule is not judged on days whose history the data lacks.
             scan = replace(self.scan, first_day=max(self.scan.first_day, self.history_from + look_back(spelt_out)))
@@ -58,18 +60,23 @@ class Watch:
             message = f"No diary entry has arrived since {iso_date(last_entry)}."
             yield Flag(kind="adherence", subject="", rules=[], since=since, until=until, ongoing=True, message=message)
 
-    def _of_doubts(self, doubts: Sequence[Doubt]) -> Iterator[Flag]:
+    def _of_doubts(self, doubts: Sequence[Doubt], explained: set[str]) -> Iterator[Flag]:
         """Readings that cannot be trusted, which need no baseline: a few are typing errors, and many are a change."""
-        catalogue, days_of = self.ruleset.catalogue, defaultdict(list)
+        catalogue, days, by_measure = self.ruleset.catalogue, self.tallies.days, defaultdict(list)
         for doubt in doubts:
-            if doubt.day is not None and doubt.measure in catalogue:
-                days_of[catalogue[doubt.measure].name].append(doubt.day)
-        for name, days in days_of.items():
-            trusted = self.tallies.days.day[self.tallies.days.readings(name).row]
-            doubted, every = (Items(np.zeros(len(day), int), day) for day in (np.array(days), np.append(trusted, days)))
-            rise = self.scan.strongest(Tally(doubted, every), _TYPING_ERRORS, lambda share: share >= UNREADABLE)
+            if doubt.day is not None and doubt.measure in catalogue and catalogue[doubt.measure].name not in explained:
+                by_measure[catalogue[doubt.measure].name].append(doubt)
+        for name, of_measure in by_measure.items():
+            patients = match_ids([doubt.patient_id for doubt in of_measure], days.patient_ids)
+            doubted_keys = day_keys(patients, np.array([doubt.day for doubt in of_measure]))
+            doubted_rows = np.isin(days.keys, doubted_keys)
+            read_rows = np.bincount(days.readings(name).row, minlength=len(days)) > 0
+            tally = Tally(Items.of(days, doubted_rows), Items.of(days, doubted_rows | read_rows))
+            rise = self.scan.strongest(tally, _TYPING_ERRORS, lambda share: share >= UNREADABLE)
             if rise and (rules := self._readers_of(name)):
-                sentence = f"{catalogue[name].title} cannot be trusted in {_percent(rise.rate)} of its readings"
+                sentence = (
+                    f"{catalogue[name].title} cannot be trusted on {_percent(rise.rate)} of the days that have it"
+                )
                 hint = " Has its unit, or the wording of its answers, changed?"
                 yield self._flag("unreadable", name, rules, rise, sentence, hint)
 

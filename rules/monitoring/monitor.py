@@ -125,10 +125,13 @@ class Monitor:
     def _periods(self, alert_days: Integers, lead: Integers, rule: int | None = None) -> dict[str, Any]:
         visits = self.cohort.visits.day
         counted: dict[str, Integers] = {"alerts": alert_days}
+        if rule is None:
+            doubted = {(doubt.patient_id, doubt.day) for doubt in self.doubts if doubt.day is not None}
+            counted["unreadable"] = np.array([day for _, day in doubted], int)
         if self.has_visits:
             counted |= {"visits": visits, "visits_warned": visits[lead >= 0], "visits_warned_ahead": visits[lead >= 1]}
         if self.verdicts is not None:
-            said = [verdict for verdict in self.verdicts if rule is None or rule in verdict.rules]
+            said = [verdict for verdict in self.verdicts if rule in verdict.rules or (rule is None and verdict.rules)]
             for name, needed in (("needed", True), ("not_needed", False)):
                 counted[name] = np.array([day_number(each.date) for each in said if each.needed == needed], int)
         counts = {name: self._monthly(day) for name, day in counted.items()}

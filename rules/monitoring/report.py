@@ -32,6 +32,7 @@ class Period(Model):
     patient_days: int
     alerts: int
     alerts_per_100_days: float
+    unreadable: int = Field(0, description="Of the set: patient-days on which a person is asked to look at a value.")
     visits: int | None = Field(None, description="Null, like the next two, if no visits were given.")
     visits_warned: int | None = None
     visits_warned_ahead: int | None = Field(None, description="At least a day before.")

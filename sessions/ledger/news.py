@@ -21,11 +21,13 @@ import pandas as pd
 from sqlite_utils import Database
 
 from diaries.days import Integers, day_keys, day_number, iso_date
+from rules.alerting.cooldown import Sent
 from rules.alerting.explaining import ESCALATION, SILENCE
 from rules.alerting.identity import alert_id
 from rules.alerting.ruleset import Input, RuleSet, Scored
 from rules.alerting.unreadable import UNREADABLE
 from rules.language.expansion import look_back
+from sessions.ledger import severity
 from sessions.ledger.messages import (
     KnownRule,
     Message,
@@ -76,7 +78,8 @@ class News:
         # A more urgent alert gives the new values itself.
         raised = {alert[:2]: alert.tier for alert in alerts}
         corrections = [each for each in corrections if not 0 < self._tier(each) < raised.get(each[:2], 0)]
-        self.messages = sorted([*corrections, *alerts], key=lambda message: (message.patient_id, message.date))
+        news = sorted([*corrections, *alerts], key=lambda message: (message.patient_id, message.date))
+        self.messages = severity.noted(news, run.ruleset, days, self._rows([message[:2] for message in news]))
 
     def _stored(self, where: str, patient_ids: list[str], date: str) -> list[Message]:
         return newest(select(self._db, f"lane = ? AND {where}", [self._lane, json.dumps(patient_ids), date]))
@@ -105,13 +108,13 @@ class News:
         standing = message.standing.split(";")
         return [later[rule].id if rule in later else rule for rule in standing if rule in later or rule.isalpha()]
 
-    def _sent(self, told: list[Message]) -> dict[int, tuple[Integers, Integers]]:
-        """For the cooldown: the days on which each rule was sent, and at which tiers."""
+    def _sent(self, told: list[Message]) -> dict[int, Sent]:
+        """For the cooldown: the days on which each rule was sent, at which tiers, and how bad they were."""
         sent = defaultdict(list)
         for message, key in zip(told, self._keys([message[:2] for message in told]).tolist(), strict=True):
             for rule in filter(str.isdigit, self._standing(message)):
-                sent[int(rule)].append((key, self._tier(message)))
-        return {rule: tuple(np.array(sorted(pairs)).T) for rule, pairs in sent.items()}
+                sent[int(rule)].append((key, self._tier(message), message.severities))
+        return {rule: severity.as_sent(self._ruleset, rule, sorted(days)) for rule, days in sent.items()}
 
     def _corrections(self, earlier: list[Message]) -> Iterator[Message]:
         seen = self.seen

@@ -14,7 +14,7 @@ import pandas as pd
 from sqlite_utils import Database
 
 from diaries.errors import Refusal
-from diaries.ids import match_ids
+from diaries.ids import folded, match_ids
 from rules.alerting.identity import alert_id
 from rules.alerting.ruleset import RuleSet, Scored
 from rules.monitoring.report import NurseVerdict
@@ -177,12 +177,12 @@ class Ledger:
         A salted hash of the id stays, so that later runs store nothing of them.
         """
         with self._writing() as db:
-            known = [row[0] for row in db.execute("SELECT patient_id FROM seen UNION SELECT patient_id FROM messages")]
+            known = _patients(db)
             removed = 0
             if not _erased_among(db, [patient_id]):
                 if (place := match_ids([patient_id], known)[0]) < 0:
                     raise Refusal(f"There is no patient {patient_id} in {self.path.name}.")
-                removed = _erase(db, known[place], {patient_id, known[place]})
+                removed = _erase(db, known[place])
         database.overwrite_deleted(self.path)
         return removed
 
@@ -199,21 +199,25 @@ class Ledger:
             yield db
 
 
-def _erase(db: Database, patient_id: str, spellings: set[str]) -> int:
+def _erase(db: Database, patient_id: str) -> int:
     their_alerts = "SELECT alert_id FROM messages WHERE patient_id = ?"
     db.execute(f"DELETE FROM feedback WHERE alert_id IN ({their_alerts})", [patient_id])
     db.execute("DELETE FROM seen WHERE patient_id = ?", [patient_id])
     (salt,) = db.execute("SELECT salt FROM erased").fetchone() or (secrets.token_hex(16),)
-    db.conn.executemany(
-        "INSERT INTO erased VALUES (?, ?, ?)", [(salt, _mark(salt, id_), messages.now()) for id_ in spellings]
-    )
+    db.execute("INSERT INTO erased VALUES (?, ?, ?)", [salt, _mark(salt, patient_id), messages.now()])
     return db.execute("DELETE FROM messages WHERE patient_id = ?", [patient_id]).rowcount
 
 
 def _erased_among(db: Database, patient_ids: list[str]) -> set[str]:
+    """In any spelling, unless the ledger knows that spelling as somebody else: 007 beside 7."""
     marks = dict(db.execute("SELECT patient, salt FROM erased").fetchall())
-    return {id_ for salt in set(marks.values()) for id_ in patient_ids if _mark(salt, id_) in marks}
+    alike = {id_ for salt in set(marks.values()) for id_ in patient_ids if _mark(salt, id_) in marks}
+    return alike - set(_patients(db)) if alike else alike
+
+
+def _patients(db: Database) -> list[str]:
+    return [row[0] for row in db.execute("SELECT patient_id FROM seen UNION SELECT patient_id FROM messages")]
 
 
 def _mark(salt: str, patient_id: str) -> str:
-    return hashlib.sha256(json.dumps([salt, patient_id]).encode()).hexdigest()
+    return hashlib.sha256(json.dumps([salt, folded(patient_id)]).encode()).hexdigest()

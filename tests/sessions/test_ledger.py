@@ -114,9 +114,19 @@ def test_an_emergency_that_was_a_typing_error_leaves_its_milder_rule(night):
     assert [(m.action, m.status) for m in night(entry(1, fever=69))] == [("emergency", "corrected"), ("call", "new")]
 
 
-def test_the_cooldown_counts_what_was_sent_even_without_that_day(night):
-    heard = [number for number in range(1, 11) if night(entry(number, pain=71))]
+@pytest.mark.parametrize("pain", [71, 99])
+def test_the_cooldown_counts_what_was_sent_even_without_that_day(night, pain):
+    heard = [number for number in range(1, 11) if night(entry(number, pain=pain))]
     assert heard == [1, 4, 7, 10]
+
+
+def test_a_worsening_is_heard_even_without_the_day_before(night):
+    heard = [number for number, pain in enumerate([85, 86, 99], 1) if night(entry(number, pain=pain))]
+    assert heard == [1, 3]
+
+
+def test_a_new_release_knows_how_bad_the_last_alert_was(night):
+    assert night(entry(1, fever=85)) and not night(entry(2, fever=85), release=1)
 
 
 @pytest.mark.parametrize(("release", "expected"), [(1, []), (2, [(1, "visit"), (2, "visit")])])
@@ -232,6 +242,14 @@ def test_an_erased_patient_leaves_the_file_for_good_but_is_still_alerted(night, 
     assert [message.alert_id for message in night(*entries)] == [secret.alert_id]
     assert not any(b"Secret" in file.read_bytes() for file in tmp_path.iterdir())
     assert [message.patient_id for message in ledger.messages()] == ["BOB"]
+
+
+def test_erasing_one_patient_spares_another_whose_id_looks_alike(night, ledger):
+    entries = entry(1, "7", fever=95), entry(1, "007", fever=95), entry(1, "S012", fever=95)
+    night(*entries)
+    assert [ledger.erase(patient) for patient in ("7", "7", "S012")] == [1, 0, 1]
+    night(*entries[:2], entry(2, "007", fever=95), entry(2, "S-012", fever=95))
+    assert [message.patient_id for message in ledger.messages()] == ["007", "007"]
 
 
 def test_it_is_private_and_is_never_confused_with_a_study(night, ledger, tmp_path):

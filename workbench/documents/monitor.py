@@ -13,23 +13,18 @@ def summary(report: Report) -> str:
 
 
 def by_month(watched: Watched) -> Table:
-    """The promise comes first. Columns for visits and verdicts are there only if some were given."""
+    """The promise comes first. Columns for visits, verdicts and unreadable days are there only if there are some."""
     promised, total = watched.promised, watched.total
-    promise = [
-        f"Promised ({promised.patients} patients)",
-        "",
-        f"{promised.alerts_per_100_days:.2f}",
-        _share(promised.visits_warned_ahead, promised.visits),
-        _share(promised.visits_warned, promised.visits),
-        f"{promised.precision:.0%} led to a visit",
-    ]
-    header = ["Month", "Alerts", "Per 100 patient-days", "Visits warned ahead", "Or on the day", "Found needed"]
-    given = [True, True, True, total.visits is not None, total.visits is not None, total.needed is not None]
-    header, *rows = (
-        [cell for cell, shown in zip(row, given, strict=True) if shown]
-        for row in (header, promise, *map(_cells, [*watched.months, total]))
-    )
-    return header, rows
+    promise = {
+        "Month": f"Promised ({promised.patients} patients)",
+        "Per 100 patient-days": f"{promised.alerts_per_100_days:.2f}",
+        "Visits warned ahead": _share(promised.visits_warned_ahead, promised.visits),
+        "Warned at all": _share(promised.visits_warned, promised.visits),
+        "Found needed": f"{promised.precision:.0%} before a visit",
+    }
+    header = [name for name in _cells(total) if total.unreadable or name != "Unreadable days"]
+    rows = [promise, *map(_cells, [*watched.months, total])]
+    return header, [[row.get(name, "") for name in header] for row in rows]
 
 
 def shadow_words(shadow: Shadow) -> list[str]:
@@ -66,15 +61,19 @@ def page(report: Report) -> str:
     return rendered("monitor.html", report=report, charts=charts, drawn=drawn, **words)
 
 
-def _cells(period: Period) -> list[str]:
-    return [
-        period.month or "All",
-        f"{period.alerts:,}",
-        f"{period.alerts_per_100_days:.2f}",
-        _share(period.visits_warned_ahead or 0, period.visits or 0),
-        _share(period.visits_warned or 0, period.visits or 0),
-        _share(period.needed or 0, (period.needed or 0) + (period.not_needed or 0)),
-    ]
+def _cells(period: Period) -> dict[str, str]:
+    cells = {
+        "Month": period.month or "All",
+        "Alerts": f"{period.alerts:,}",
+        "Per 100 patient-days": f"{period.alerts_per_100_days:.2f}",
+        "Unreadable days": f"{period.unreadable:,}",
+    }
+    if period.visits is not None:
+        cells["Visits warned ahead"] = _share(period.visits_warned_ahead or 0, period.visits)
+        cells["Warned at all"] = _share(period.visits_warned or 0, period.visits)
+    if period.needed is not None:
+        cells["Found needed"] = _share(period.needed, period.needed + (period.not_needed or 0))
+    return cells
 
 
 def _share(part: int, whole: int) -> str:
