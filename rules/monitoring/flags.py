@@ -123,7 +123,9 @@ class Watch:
         shifts = [(shift, band) for band in usual.bands if (shift := self._shift(band, usual, readings))]
         if not shifts:
             return
-        shift, band = max(shifts, key=lambda found: found[0].strength)
+        # Where the readings have gone says more than where they have left.
+        risen = [(shift, band) for shift, band in shifts if not band.rate or shift.rate > band.rate.value]
+        shift, band = max(risen or shifts, key=lambda found: found[0].strength)
         before = _percent(band.rate.value) if band.rate else "few or none"
         figures = f"{_percent(shift.rate)} are {_band_words(band)}, against {before}"
         if measure.kind == "number":

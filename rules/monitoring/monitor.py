@@ -38,7 +38,6 @@ class Monitor:
     doubts: Sequence[Doubt] = ()
     since: str | None = None
     today: int | None = None
-    findings: Sequence[str] = ()
 
     @classmethod
     def of(
@@ -46,9 +45,7 @@ class Monitor:
     ) -> Self:
         """On a site's files, as `RuleSet.read` gives them."""
         cohort = Cohort.of(given.record, ruleset.release.figures.horizon)
-        return cls(
-            ruleset, cohort, bool(len(cohort.visits)), verdicts, given.doubts, since, given.as_of, given.findings
-        )
+        return cls(ruleset, cohort, bool(len(cohort.visits)), verdicts, given.doubts, since, given.as_of)
 
     def report(self, shadow: "Monitor | None" = None) -> Report:
         """`shadow` has another release, on the same files."""
@@ -81,7 +78,7 @@ class Monitor:
             ],
             promised_entries_per_100_days=100 * baseline.entries.value if baseline else None,
             shadow=self._against(shadow) if shadow else None,
-            findings=[*self.findings] if baseline else [*self.findings, _NO_BASELINE],
+            findings=[] if baseline else [_NO_BASELINE],
         )
 
     @cached_property

@@ -60,6 +60,8 @@ def monitor(
 
         def monitor_of(rules: RuleSet, verdicts: "list[NurseVerdict] | None" = None) -> Monitor:
             given = rules.read(Sources(diary, patients, visits, events or (), fhir or ()), as_of, date_order)
+            for finding in given.findings:  # they may quote cells, so they stay out of the report
+                say(f"Warning: {finding}", error=True)
             return Monitor.of(rules, given, verdicts, since)
 
         progress(0.1, "Reading and scoring the diary")

@@ -76,7 +76,6 @@ def show_feedback() -> None:
         return
     cases = [{"patient": alert.patient, "date": alert.date, "why": alert.verdict, "alert": alert} for alert in alerts]
     alert = pick_case(cases, "Alert", f"feedback {rule}")["alert"]
-    ui.notice("info", alert.words)
     show_case(alert.patient, alert.date, None, rules[rule]["rule"] if rule else None)
 
 
@@ -86,11 +85,13 @@ def show_news() -> None:
     button(
         "Monitor the new months", lambda: keep(study().live.monitor()), about="monitor", role="review", type="primary"
     )
-    if file := st.file_uploader("Or add a report from the service (workbench monitor with JSON output)", "json"):
+    if file := st.file_uploader(
+        "Or add a report from the service (workbench monitor, as JSON)", "json", max_upload_size=50
+    ):
         button("Add the report", add_report, Upload(file.name, file.getvalue()), about=file.file_id, role="review")
     ui.heading("Import nurses' feedback")
     ui.text("An alert that a nurse found needed then counts as no false alarm. You can take that back on its timeline.")
-    if file := st.file_uploader("The service's list of alerts with feedback (workbench sent)"):
+    if file := st.file_uploader("The service's list of alerts with feedback (workbench sent)", max_upload_size=200):
         button(
             "Import the feedback", add_feedback, Upload(file.name, file.getvalue()), about=file.file_id, role="review"
         )
