@@ -1,12 +1,16 @@
+import io
 import json
 import shlex
 import subprocess
 import sys
+import threading
+from contextlib import redirect_stderr, redirect_stdout
 
 import pytest
 from typer.testing import CliRunner
 
 from tests.studies import small_files, small_study, workbench
+from workbench.cli import common
 from workbench.cli.main import app
 
 
@@ -99,3 +103,37 @@ def test_help_imports_nothing_heavy():
     assert not {"numpy", "pandas", "pydantic"} & set(
         subprocess.check_output([sys.executable, "-c", code], text=True).split()
     )
+
+
+def test_a_users_own_rules_py_is_named_as_the_cause(tmp_path):
+    (tmp_path / "rules.py").write_text("raise SystemExit('it was run')")
+    refused = workbench("--help", cwd=tmp_path)
+    assert refused.returncode == 1 and "rules.py hides" in refused.stderr and "Traceback" not in refused.stderr
+    script = [sys.executable, "-c", "from workbench import Study"]
+    assert "rules.py hides" in subprocess.run(script, cwd=tmp_path, capture_output=True, text=True).stderr
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_only_a_terminal_gets_progress_and_fewer_columns(terminal, monkeypatch):
+    class Screen(io.StringIO):
+        def isatty(self):
+            return terminal
+
+    for name, value in (("TERM", "xterm"), ("COLUMNS", "80")):
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(common, "_QUIET_SECONDS", 0)
+    with redirect_stdout(Screen()) as out, redirect_stderr(Screen()) as errors:
+        with common.progress_shown() as progress:
+            progress(0.97, "Reading [bold]")
+            for timer in (thread for thread in threading.enumerate() if isinstance(thread, threading.Timer)):
+                timer.join()
+        common.say_table(["id", "recall", "rule"], [[1, 0.5, 'note has "[red]\x1b[2J"']], details=["recall"])
+    assert "Reading [bold]" in errors.getvalue() if terminal else errors.getvalue() == ""
+    assert ("recall" in out.getvalue()) != terminal and 'note has "[red] [2J"' in out.getvalue()
+
+
+def test_learned_rules_lead_with_what_to_expect_on_new_patients(run, demo):
+    best = next(rule for rule in demo.rules() if rule["origin"] == "learner")
+    header, *lines = run("rules demo.db").splitlines()
+    assert header.index("on new patients") < header.index("cost")
+    assert any(best["rule"] in line and f"{best['expected']['recall']:.0%} caught" in line for line in lines)

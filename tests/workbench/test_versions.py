@@ -101,6 +101,26 @@ def test_a_study_and_a_release_of_format_1_open_whole(tmp_path):
     assert RuleSet.load(FORMATS / "release-1.json").failed_vectors() == []
 
 
+@pytest.mark.parametrize("name", ["1", "1-erased", "2"])
+def test_a_kept_study_is_migrated_whole_and_exports_the_same_release(tmp_path, name):
+    path, release = shutil.copy(FORMATS / f"study-{name}.sqlite", tmp_path), FORMATS / f"release-{name}.json"
+
+    def contents():
+        with closing(sqlite3.connect(path)) as connection:
+            tables = [
+                connection.execute(f"SELECT * FROM {t}").fetchall() for t in ("log", "personal", "releases", "data")
+            ]
+            return tables, connection.execute("PRAGMA user_version").fetchone()[0]
+
+    before, schema = contents()
+    study = Study(path)
+    assert study.verify(release)["entries"] == len(study.log()) == len(before[0])
+    assert (schema, contents()) == (int(name[0]), (before, 2))
+    assert study.export() == release.read_text(encoding="utf-8")
+    study.add("wellbeing < 57", reason="After the migration")
+    assert study.release().release.release == 2 and Study(path).verify(release)
+
+
 def newer(path):
     with closing(sqlite3.connect(small_study(path.parent).path.rename(path))) as connection, connection:
         connection.execute("INSERT INTO _sqlite_migrations (migration_set, name) VALUES ('study', 'm999_future')")
