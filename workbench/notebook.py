@@ -3,14 +3,14 @@
 Charts are drawn here as SVG, so a notebook needs no extension and fetches nothing.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import wraps
+from collections.abc import Mapping, Sequence
 from html import escape
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, TypeVar, cast
 
-Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 MOST_ROWS = 60
+_FOLDED_FROM = 9  # rows, in a list that is only one of a result's fields
+_LEFT = 'style="text-align: left"'
 
 
 class _Shown:
@@ -30,22 +30,17 @@ class Fields(_Shown, dict[str, Any]):
     pass
 
 
-def shown(call: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    @wraps(call)
-    def showing(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
-        result = call(*arguments, **options)
-        if not isinstance(result, list | dict):
-            return result
-        dressed = Rows(result) if isinstance(result, list) else Fields(result)
-        dressed.name = call.__name__
-        return cast(Result, dressed)
-
-    return showing
+def shown(result: Result, call: str) -> Result:
+    if not isinstance(result, list | dict):
+        return result
+    dressed = Rows(result) if isinstance(result, list) else Fields(result)
+    dressed.name = call
+    return cast(Result, dressed)
 
 
 def _html(value: Any, columns: Sequence[str] = ()) -> str:
     if isinstance(value, Mapping):
-        lines = (f"<tr><th>{escape(str(key))}</th>{_cell(each)}</tr>" for key, each in value.items())
+        lines = (f"<tr>{_heading(key)}<td {_LEFT}>{_folded(each)}</td></tr>" for key, each in value.items())
         return f"<table>{''.join(lines)}</table>"
     if isinstance(value, list | tuple):
         more = f" … and {len(value) - MOST_ROWS:,} more" if len(value) > MOST_ROWS else ""
@@ -60,9 +55,19 @@ def _html(value: Any, columns: Sequence[str] = ()) -> str:
 def _table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> str:
     names = columns or dict.fromkeys(name for row in rows for name in row)
     names = [name for name in names if any(row.get(name) not in (None, "", []) for row in rows)]
-    head = "".join(f'<th style="text-align: left">{escape(str(name))}</th>' for name in names)
+    head = "".join(map(_heading, names))
     body = "".join(f"<tr>{''.join(_cell(row.get(name)) for name in names)}</tr>" for row in rows)
     return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+
+
+def _heading(name: object) -> str:
+    return f"<th {_LEFT}>{escape(str(name))}</th>"
+
+
+def _folded(value: Any) -> str:
+    if isinstance(value, list | Mapping) and len(value) >= _FOLDED_FROM:
+        return f"<details><summary>{len(value):,} items</summary>{_html(value)}</details>"
+    return _html(value)
 
 
 def _cell(value: Any) -> str:

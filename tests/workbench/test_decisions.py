@@ -265,3 +265,12 @@ def test_a_rule_that_can_never_fire_is_named_when_it_is_written(demo):
             write()
     assert "can never fire" in demo.preview(never)["warnings"][0]
     assert "female" in demo.add('sex = "femal"')["warnings"][0]
+
+
+def test_a_rule_whose_meaning_changed_unseen_is_not_accepted(tmp_path):
+    study = small_study(tmp_path, {"approvals": 2, "knowledge": {"formulas": {"heat": "symptom_fever * 2"}}})
+    study.reject(study.add("heat >= 100")["id"])
+    seen = study.rule(1)["seen"]
+    study.configure({"knowledge": {"formulas": {"heat": "symptom_fever / 2"}}})
+    with pytest.raises(Stale, match="means something else"):
+        study.accept(1, seen=seen, reviewer="second")

@@ -4,6 +4,8 @@ import json
 
 import pandas as pd
 
+from workbench import Study
+
 
 def test_results_are_tables_with_charts_and_text_stays_text(demo):
     demo.add('note has "script"', reason="<script>alert(1)</script>")
@@ -18,3 +20,8 @@ def test_results_are_still_lists_and_dicts(demo):
     ranked = demo.rules()
     assert json.loads(json.dumps(ranked)) == ranked == demo.ranking.rules()
     assert list(pd.DataFrame(ranked)["id"]) == [rule["id"] for rule in ranked]
+
+
+def test_help_describes_every_call_of_a_study():
+    calls = {name: call for name, call in vars(Study).items() if callable(call) and not name.startswith("_")}
+    assert "accept" in calls and [name for name, call in calls.items() if not call.__doc__] == []

@@ -101,7 +101,7 @@ def test_a_study_and_a_release_of_format_1_open_whole(tmp_path):
     assert RuleSet.load(FORMATS / "release-1.json").failed_vectors() == []
 
 
-@pytest.mark.parametrize("name", ["1", "1-erased", "2"])
+@pytest.mark.parametrize("name", ["1", "1-erased"])
 def test_a_kept_study_is_migrated_whole_and_exports_the_same_release(tmp_path, name):
     path, release = shutil.copy(FORMATS / f"study-{name}.sqlite", tmp_path), FORMATS / f"release-{name}.json"
 

@@ -25,7 +25,10 @@ def columns_of(call: str) -> tuple[str, ...]:
 
 def charts_of(call: str, result: Any) -> Iterator[str]:
     if result and call in _CHARTS:
-        yield vl_convert.vegalite_to_svg(_CHARTS[call](result) | {"width": 520}, allowed_base_urls=[])
+        spec = _CHARTS[call](result)
+        # Labels are measured here and drawn by the browser, so both need a font of the same widths.
+        config = spec["config"] | {"font": "Liberation Sans, Arial, sans-serif"}
+        yield vl_convert.vegalite_to_svg(spec | {"width": 520, "config": config}, allowed_base_urls=[])
 
 
 def _savings(ranked: list[dict[str, Any]]) -> Spec:

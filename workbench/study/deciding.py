@@ -15,7 +15,7 @@ from sessions.review import ACCEPTED, DISPUTED, PROPOSED, REJECTED, Stale, Stand
 from sessions.state import State
 from sessions.store import Writer
 from workbench.study.core import By, Core
-from workbench.study.meanings import brought_back
+from workbench.study.meanings import brought_back, change_since
 from workbench.study.view import View
 
 RuleId = int | str
@@ -158,7 +158,7 @@ def decide(
         view, rule = core.view(writer.state), writer.state.rule(rule_id)
         if _repeats(view.state, kind, rule, author) and _alike(change(rule, author, view), rule):
             return _decided(view.state, rule)
-        _refuse_stale(writer.state, rule, version, seen)
+        _refuse_stale(view, rule, version, seen)
         after = change(rule, author, view)
         _refuse_twin(view.state, rule, after)
         return record(writer, view, author, kind, rule, after)
@@ -235,7 +235,10 @@ def _identity(text: str) -> str:
     return identity(parse(text))
 
 
-def _refuse_stale(state: State, rule: Standing, version: int | None, seen: int | None) -> None:
+def _refuse_stale(view: View, rule: Standing, version: int | None, seen: int | None) -> None:
+    state = view.state
+    if seen is not None and (why := change_since(view, rule.text, seen)):
+        raise Stale(f"Rule {rule.id} means something else since you saw it. {why} Nothing was recorded.")
     # Where several experts vote, another's vote on the same version is no news.
     harmless = ("accept", "reject") if state.settings.approvals > 1 else ()
     news = [e for e in state.history[rule.id] if seen is not None and e.position > seen and e.kind not in harmless]

@@ -11,7 +11,7 @@ from sessions.review import ACCEPTED, DISPUTED, PROPOSED
 from workbench.study.view import Data, View
 
 SUSPECT_LOSS = 0.2  # of the patients, days or visits
-WORSE = 0.02  # of the cost of never alerting
+WORSE, SAVING_LOST = 0.02, 1 / 3  # of the cost of never alerting, and of what the rule saved
 
 
 class Counts(TypedDict):
@@ -91,7 +91,12 @@ def made_worse(old: View, new: Data) -> dict[int, Worse]:
 
     live = (rule for rule in old.state.rules.values() if old.state.status(rule) in (ACCEPTED, PROPOSED, DISPUTED))
     shares = {rule.id: Worse(before=share(old.data, rule.text), after=share(new, rule.text)) for rule in live}
-    return {rule_id: pair for rule_id, pair in shares.items() if pair.after > pair.before + WORSE}
+    return {rule_id: pair for rule_id, pair in shares.items() if _clearly_worse(pair)}
+
+
+def _clearly_worse(shares: Worse) -> bool:
+    """Every new month moves a rule's cost a little."""
+    return shares.after - shares.before > max(WORSE, SAVING_LOST * (1 - shares.before))
 
 
 def _effect(rule_id: int, old: View, new: Data) -> RuleEffect:

@@ -80,10 +80,15 @@ class Ranking:
     core: Core
 
     def rules(self, only: Container[int] | None = None) -> list[RuleRow]:
-        """Cheapest first; before them, any that new data has made worse or that have lost a column."""
+        """Cheapest first, after any that have lost a column, were flagged in use, or do worse on new data."""
         view = self.core.view()
         rows = [row_of(rule, view) for rule in view.state.rules.values() if only is None or rule.id in only]
-        return sorted(rows, key=lambda row: (not row["attention"], row["cost"], row["conditions"], row["id"]))
+
+        def place(row: RuleRow) -> tuple[object, ...]:
+            pressing = row["attention"] and (row["id"] in view.state.flagged or not view.data.parsed(row["rule"]))
+            return not pressing, not row["attention"], row["cost"], row["conditions"], row["id"]
+
+        return sorted(rows, key=place)
 
     def approved_set(self) -> dict[str, Any]:
         """What the approved rules are worth together, on development patients and under the alert policy."""

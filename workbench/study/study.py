@@ -2,11 +2,10 @@
 
 from collections.abc import Collection
 from copy import copy
+from pathlib import Path
 from typing import Self
 
-from sessions.state import State
 from sessions.store import Store
-from workbench.notebook import shown
 from workbench.study.cases import Cases
 from workbench.study.causes import Diagnosing
 from workbench.study.composing import Composing
@@ -18,6 +17,7 @@ from workbench.study.history import Auditing
 from workbench.study.importing import Importing
 from workbench.study.keeping import Keeping
 from workbench.study.live import Live
+from workbench.study.parts import Part
 from workbench.study.planning import Planning
 from workbench.study.protocols import Protocols
 from workbench.study.ranking import Ranking
@@ -57,132 +57,139 @@ class Study:
     - `auditing`: the log, and each rule's history.
     - `keeping`: checks, backups and erasure.
 
-    What a command does is also on the study itself: `study.accept` is `study.deciding.accept`.
+    The everyday calls are also on the study itself: `study.accept` is short for `study.deciding.accept`.
     Results are lists and dicts, which a notebook shows as tables and charts.
 
     Every call sees the newest state, and several threads and processes may use one study at once.
     Whatever is refused raises `diaries.Refusal`, a `ValueError`, and leaves the study as it was.
     """
 
+    importing = Part(Importing)
+    import_diary = importing.offer(Importing.import_diary)
+    import_table = importing.offer(Importing.import_table)
+    versions = importing.offer(Importing.versions)
+    restore_version = importing.offer(Importing.restore_version)
+    overview = importing.offer(Importing.overview)
+    quality = importing.offer(Importing.quality)
+
+    configuring = Part(Configuring)
+    settings = configuring.offer(Configuring.settings)
+    configure = configuring.offer(Configuring.configure)
+    bar = configuring.offer(Configuring.bar)
+
+    learning = Part(Learning)
+    learn = learning.offer(Learning.learn)
+    rounds = learning.offer(Learning.rounds)
+    repeat = learning.offer(Learning.repeat)
+
+    ranking = Part(Ranking)
+    rules = ranking.offer(Ranking.rules)
+    rule = ranking.offer(Ranking.rule)
+    approved_set = ranking.offer(Ranking.approved_set)
+    preview = ranking.offer(Ranking.preview)
+    check = ranking.offer(Ranking.check)
+    categories = ranking.offer(Ranking.categories)
+    threshold_curve = ranking.offer(Ranking.threshold_curve)
+    suggestions = ranking.offer(Ranking.suggestions)
+    best_change = ranking.offer(Ranking.best_change)
+
+    reviewing = Part(Reviewing)
+    composing = Part(Composing)
+
+    deciding = Part(Deciding)
+    add = deciding.offer(Deciding.add)
+    accept = deciding.offer(Deciding.accept)
+    reject = deciding.offer(Deciding.reject)
+    edit = deciding.offer(Deciding.edit)
+    retype = deciding.offer(Deciding.retype)
+    settle = deciding.offer(Deciding.settle)
+    undo = deciding.offer(Deciding.undo)
+
+    undoing = Part(Undoing)
+    revert = undoing.offer(Undoing.revert)
+
+    cases = Part(Cases)
+    correct = cases.offer(Cases.correct)
+    caught = cases.offer(Cases.caught)
+    misses = cases.offer(Cases.misses)
+    false_alarms = cases.offer(Cases.false_alarms)
+    false_alarm_patterns = cases.offer(Cases.false_alarm_patterns)
+    timeline = cases.offer(Cases.timeline)
+    similar = cases.offer(Cases.similar)
+
+    diagnosing = Part(Diagnosing)
+    causes = diagnosing.offer(Diagnosing.causes)
+    evaluate_causes = diagnosing.offer(Diagnosing.evaluate_causes)
+    load_causes = diagnosing.offer(Diagnosing.load_causes)
+    causes_xml = diagnosing.offer(Diagnosing.causes_xml)
+    approve_causes = diagnosing.offer(Diagnosing.approve_causes)
+    confirm_cause = diagnosing.offer(Diagnosing.confirm_cause)
+    confirmed_cause = diagnosing.offer(Diagnosing.confirmed_cause)
+    by_cause = diagnosing.offer(Diagnosing.by_cause)
+
+    evaluating = Part(Evaluating)
+    evaluate = evaluating.offer(Evaluating.evaluate)
+    compare = evaluating.offer(Evaluating.compare)
+    evidence = evaluating.offer(Evaluating.evidence)
+    report = evaluating.offer(Evaluating.report)
+
+    planning = Part(Planning)
+    plan = planning.offer(Planning.plan)
+    protocols = Part(Protocols)
+
+    releasing = Part(Releasing)
+    release = releasing.offer(Releasing.release)
+    releases = releasing.offer(Releasing.releases)
+    compare_releases = releasing.offer(Releasing.compare_releases)
+    restore = releasing.offer(Releasing.restore)
+    ruleset = releasing.offer(Releasing.ruleset)
+    export = releasing.offer(Releasing.export)
+    burden = releasing.offer(Releasing.burden)
+    alerts = releasing.offer(Releasing.alerts)
+    workload = releasing.offer(Releasing.workload)
+
+    live = Part(Live)
+    import_feedback = live.offer(Live.import_feedback)
+
+    auditing = Part(Auditing)
+    log = auditing.offer(Auditing.log)
+    log_csv = auditing.offer(Auditing.log_csv)
+    history = auditing.offer(Auditing.history)
+
+    keeping = Part(Keeping)
+    verify = keeping.offer(Keeping.verify)
+    backup = keeping.offer(Keeping.backup)
+    erase = keeping.offer(Keeping.erase)
+
     def __init__(self, path: FilePath, reviewer: str | None = None) -> None:
         """`reviewer` signs whatever names nobody else; by default, the login name does."""
-        self._assemble(Core(Loaded(path), reviewer))
+        self.core = Core(Loaded(path), reviewer)
 
     def __repr__(self) -> str:
         return f"Study({str(self.path)!r})"
 
+    @property
+    def path(self) -> Path:
+        return self.core.path
+
+    @property
+    def reviewer(self) -> str | None:
+        return self.core.reviewer
+
     def acting_as(self, reviewer: str, roles: Collection[Role] = EVERY_ROLE) -> Self:
         """The same study in another's name, refusing what their roles do not allow. Loaded data is shared."""
         study = copy(self)
-        study._assemble(Core(self.core.loaded, reviewer, roles))
+        study.core = Core(self.core.loaded, reviewer, roles)
         return study
 
     def may(self, role: Role) -> bool:
+        """Whether the reviewer has this role. Whoever opened the file themselves has every role."""
         return role in self.core.roles
 
     @property
     def store(self) -> Store:
         return self.core.store
 
-    def view(self, state: State | None = None) -> View:
-        return self.core.view(state)
-
-    def _assemble(self, core: Core) -> None:
-        self.core, self.path, self.reviewer = core, core.path, core.reviewer
-
-        self.importing = Importing(core)
-        self.import_diary = shown(self.importing.import_diary)
-        self.import_table = shown(self.importing.import_table)
-        self.versions = shown(self.importing.versions)
-        self.restore_version = self.importing.restore_version
-        self.overview = shown(self.importing.overview)
-        self.quality = shown(self.importing.quality)
-
-        self.configuring = Configuring(core)
-        self.settings = self.configuring.settings
-        self.configure = self.configuring.configure
-        self.bar = self.configuring.bar
-
-        self.learning = Learning(core)
-        self.learn = shown(self.learning.learn)
-        self.rounds = shown(self.learning.rounds)
-        self.repeat = self.learning.repeat
-
-        self.ranking = Ranking(core)
-        self.rules = shown(self.ranking.rules)
-        self.rule = shown(self.ranking.rule)
-        self.approved_set = shown(self.ranking.approved_set)
-        self.preview = shown(self.ranking.preview)
-        self.check = shown(self.ranking.check)
-        self.categories = self.ranking.categories
-        self.threshold_curve = self.ranking.threshold_curve
-        self.suggestions = shown(self.ranking.suggestions)
-        self.best_change = self.ranking.best_change
-
-        self.reviewing = Reviewing(core)
-        self.composing = Composing(core)
-
-        self.deciding = Deciding(core)
-        self.add = self.deciding.add
-        self.accept = self.deciding.accept
-        self.reject = self.deciding.reject
-        self.edit = self.deciding.edit
-        self.retype = self.deciding.retype
-        self.settle = self.deciding.settle
-        self.undo = self.deciding.undo
-
-        self.undoing = Undoing(core)
-        self.revert = self.undoing.revert
-
-        self.cases = Cases(core)
-        self.correct = self.cases.correct
-        self.caught = shown(self.cases.caught)
-        self.misses = shown(self.cases.misses)
-        self.false_alarms = shown(self.cases.false_alarms)
-        self.false_alarm_patterns = self.cases.false_alarm_patterns
-        self.timeline = self.cases.timeline
-        self.similar = self.cases.similar
-
-        self.diagnosing = Diagnosing(core)
-        self.causes = shown(self.diagnosing.causes)
-        self.evaluate_causes = shown(self.diagnosing.evaluate_causes)
-        self.load_causes = self.diagnosing.load_causes
-        self.causes_xml = self.diagnosing.causes_xml
-        self.approve_causes = self.diagnosing.approve_causes
-        self.confirm_cause = self.diagnosing.confirm_cause
-        self.confirmed_cause = self.diagnosing.confirmed_cause
-        self.by_cause = shown(self.diagnosing.by_cause)
-
-        self.evaluating = Evaluating(core)
-        self.evaluate = shown(self.evaluating.evaluate)
-        self.compare = shown(self.evaluating.compare)
-        self.evidence = self.evaluating.evidence
-        self.report = self.evaluating.report
-
-        self.planning = Planning(core)
-        self.plan = shown(self.planning.plan)
-        self.protocols = Protocols(core)
-
-        self.releasing = Releasing(core)
-        self.release = self.releasing.release
-        self.releases = shown(self.releasing.releases)
-        self.compare_releases = shown(self.releasing.compare_releases)
-        self.restore = self.releasing.restore
-        self.ruleset = self.releasing.ruleset
-        self.export = self.releasing.export
-        self.burden = self.releasing.burden
-        self.alerts = self.releasing.alerts
-        self.workload = shown(self.releasing.workload)
-
-        self.live = Live(core)
-        self.import_feedback = self.live.import_feedback
-
-        self.auditing = Auditing(core)
-        self.log = shown(self.auditing.log)
-        self.log_csv = self.auditing.log_csv
-        self.history = shown(self.auditing.history)
-
-        self.keeping = Keeping(core)
-        self.verify = shown(self.keeping.verify)
-        self.backup = self.keeping.backup
-        self.erase = self.keeping.erase
+    def view(self) -> View:
+        """The study now."""
+        return self.core.view()
