@@ -11,17 +11,20 @@ from pathlib import Path
 
 import numpy as np
 
+from diaries.simulation.programme import simulate_programme
 from rules.alerting.budget import Budget
 from rules.evidence.folds import patient_folds
 from rules.learning.feedback import NO_FEEDBACK
 from rules.planning.planner import Findings, Planner
-from rules.scoring.assessment import assess
+from rules.scoring.assessment import Assessment, assess
 from rules.scoring.scorer import Scorer
 from workbench import Study
 from workbench.demo.build import demo_study
+from workbench.study.planning import planner_of
 from workbench.study.protocols import alerter_of
 
 SEPSIS = Path(__file__).parents[2] / "shared" / "data" / "sepsis"
+PROGRAMME = Path(__file__).parents[1] / "workbench" / "demo" / "programme.toml"
 BUDGETS, FOLDS = (3, 4.35, 5, 8.7), 10
 
 
@@ -57,6 +60,30 @@ def sepsis(folder: Path, repeats: int) -> None:
         )
 
 
+def simulated(folder: Path) -> None:
+    """A plan from one programme-shaped cohort, on a second and larger one."""
+    views = []
+    for patients, seed in ((400, 0), (2000, 1)):
+        files, study = simulate_programme(patients, seed), Study(folder / f"programme{seed}.db", reviewer="benchmark")
+        events = {"labs": files.labs, "treatments": files.treatments}
+        study.import_diary(files.diary, files.visits, files.patients, PROGRAMME, test_share=0, events=events)
+        study.configure({"policy": {"cooldown_days": 2}})
+        study.protocols.add_starter("Severe or worsening")
+        views.append(study.core.view())
+    known, new = views
+    protocol = assess(alerter_of(new.settings.protocols["Severe or worsening"], new), new.data.development, new.costs)
+    print(f"Simulated programme. Severe or worsening: {_words(protocol)}.")
+    for budget in BUDGETS:
+        plan = planner_of(known).plan(Budget(per_100_days=budget))
+        got = assess(plan.assessment.alerter, new.data.development, new.costs)
+        print(f"Budget {budget:g}: {_words(got)}; promised {_words(plan.expected)}.")
+
+
+def _words(found: Assessment) -> str:
+    share = found.counts.warned_ahead / found.counts.visits
+    return f"{share:.1%} warned ahead, for {found.alerts_per_100_days:.2f} alerts"
+
+
 def speed(folder: Path) -> None:
     study = demo_study(folder / "demo.db")
     study.configure({"policy": {"cooldown_days": 2}})
@@ -71,5 +98,6 @@ def speed(folder: Path) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         speed(Path(scratch))
+        simulated(Path(scratch))
         if SEPSIS.is_dir():
             sepsis(Path(scratch), repeats=int(sys.argv[1]) if sys.argv[1:] else 3)

@@ -15,7 +15,7 @@ PAIRED = (
     "That in days of warning is on the visits that both warn of."
 )
 BUSY_DAY = "19 days in 20 bring no more alerts than the busy day."
-_STANDINGS = {"stays": "Stays", "kept": "Kept", "new": "New", "dropped": "No longer earns its alerts"}
+STANDINGS = {"stays": "Stays", "kept": "Kept", "new": "New", "dropped": "No longer earns its alerts"}
 
 
 class Table(NamedTuple):
@@ -74,7 +74,7 @@ def duties_table(burden: Mapping[str, Any]) -> Table:
 
 def proposal_words(proposal: Mapping[str, Any]) -> str:
     if not proposal["room_per_100_days"]:
-        return "Mandatory rules, advice to patients and alerts for silence already use up the budget."
+        return "Mandatory rules, emergencies, advice to patients and alerts for silence already use up the budget."
     expected = proposal["expected"]["figures"]
     return (
         f"On new patients, expect a warning ahead of {percent(expected['visits_caught_ahead'])} of visits, "
@@ -96,11 +96,19 @@ def round_words(proposal: Mapping[str, Any]) -> str:
     return " ".join(sentences)
 
 
+def own_words(rule: Mapping[str, Any]) -> str:
+    name = "It" if rule["id"] is None else f"Rule {rule['id']}"
+    return (
+        f"{name} {'would add' if rule['standing'] == 'dropped' else 'adds'} {counted(rule['own_visits'], 'visit')} "
+        f"for {number(rule['own_alerts_per_100_days'])} alerts per 100 patient-days."
+    )
+
+
 def rules_table(proposal: Mapping[str, Any]) -> Table:
     header = ["In the plan", "Action", "Visits of its own", "Own alerts per 100 days", "Rule"]
     rows = [
         [
-            _STANDINGS[rule["standing"]],
+            STANDINGS[rule["standing"]],
             action_words(rule["action"]),
             number(rule["own_visits"]),
             number(rule["own_alerts_per_100_days"]),

@@ -15,12 +15,12 @@ from diaries.days import Mask, Numbers
 from rules.alerting.budget import Budget
 from rules.alerting.policy import Alerter, AlertRule
 from rules.evidence.folds import patient_folds
-from rules.language.nodes import Condition
 from rules.learning.feedback import Feedback, Learning
 from rules.learning.learner import Learner
 from rules.planning.limits import Limits
 from rules.planning.offers import FOLD_SCALES, FORMS, RULES, SCALES, Offers
 from rules.planning.search import Chosen, Option, Search
+from rules.planning.sharing import shared
 from rules.progress import Progress, no_progress
 from rules.scoring.assessment import Assessment, Sent, assess, with_rules
 from rules.scoring.figures import Costs
@@ -30,7 +30,8 @@ FOLDS = 5
 BUDGETS = (0.5, 1, 1.5, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 60)  # on the curve, per 100 patient-days
 _NEARBY = 0.5  # in log budget: forms are compared over neighbouring budgets, since one alone is noisy
 _FOR_PLAIN_RULES = 1.03  # they are quicker to read than a score, so they win a near tie
-_ATTEMPTS = 12  # to get under the budget where escalation moves alerts to another recipient
+# Of the budget, to search under in turn: escalation, or sharing between clinicians, can push a limit over.
+_SHARES = (1, 0.92, 0.85, 0.7, 0.55, 0.4, 0.25, 0.1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,7 @@ class Findings:
         learner = Learner.prepare(
             replace(cohort, scored=~own_day), scorer.matcher, replace(feedback, covering=covering), learning
         )
-        found = []
+        found: list[tuple[Mask, Offers]] = []
         for left_out in (np.zeros(len(fold), bool), *(fold == number for number in range(fold.max() + 1))):
             progress((1 + len(found)) / (FOLDS + 2), "Learning rules and scores, with some patients left out")
             rows, scales = ~left_out[cohort.days.patient], FOLD_SCALES if left_out.any() else SCALES
@@ -67,9 +68,9 @@ class Findings:
 @dataclass(frozen=True, eq=False)
 class Plan:
     form: str
-    action: str  # of the new rules
-    new: dict[Condition, list[Chosen]]  # each with its stand-in in every fold, or none
+    new: dict[AlertRule, list[Chosen]]  # each with its stand-in in every fold, or none
     by_fold: list[Chosen]
+    action: str  # of the folds' new rules
     dropped: list[AlertRule]  # approved, and no longer earning their alerts
     assessment: Assessment  # of the whole plan, on the patients that it was fitted to
     expected: Assessment  # of the way it was chosen, on patients left out
@@ -91,19 +92,24 @@ class Planner:
 
     def plan(self, budget: Budget) -> Plan:
         limits = Limits.of(budget, self.fixed)
-        room = limits.room(self.fixed)
+        widest = limits.pooled(self.fixed.alerter.actions) if limits.second_action else limits
+        room = widest.room(self.fixed)
         ceiling = self.fixed.alerts_per_100_days + room
         form = self._form(ceiling)
-        chosen, assessment = self._within(limits, form)
-        by_fold = self._by_fold(limits, form)
+        searched, chosen, assessment = self._within(limits, form)
+        by_fold, rules = self._by_fold(searched, form), assessment.alerter.rules
+        new = [option for option in chosen if not option.approved]
         return Plan(
             form,
-            limits.action,
-            {option.condition: _stand_ins(option, by_fold) for option in chosen if not option.approved},
+            {
+                rule: _stand_ins(option, by_fold)
+                for rule, option in zip(rules[len(rules) - len(new) :], new, strict=True)
+            },
             by_fold,
+            searched.action,
             [option.approved for option in self._approved if option.approved and option not in chosen],
             assessment,
-            self.left_out(by_fold, limits.action),
+            self.left_out(by_fold, searched.action),
             room,
             ceiling,
         )
@@ -145,17 +151,22 @@ class Planner:
         warned[FORMS.index(RULES)] *= _FOR_PLAIN_RULES
         return FORMS[int(warned.argmax())]
 
-    def _within(self, limits: Limits, form: str) -> tuple[Chosen, Assessment]:
-        """The choice on all patients, checked by the assessment itself."""
-        everyone = np.ones(len(self.fixed.cohort.days.patient_ids), bool)
-        allowed = np.maximum(limits.per_day, limits.spent(self.fixed)) + 1e-12
-        for attempt in range(_ATTEMPTS):
-            tighter = replace(limits, per_day=np.minimum(limits.per_day, 1) * 0.8**attempt)
-            chosen = self._findings.offers.chosen(form, self._search(everyone, tighter), self._approved)
-            assessment = assess(self._alerter(chosen, limits.action), self._findings.scorer, self._costs)
-            if (limits.spent(assessment) <= allowed).all():
-                return chosen, assessment
-        return (), self.fixed
+    def _within(self, limits: Limits, form: str) -> tuple[Limits, Chosen, Assessment]:
+        """The choice on all patients, and the limits that it was searched under. The assessment has the last word."""
+        scorer, everyone = self._findings.scorer, np.ones(len(self.fixed.cohort.days.patient_ids), bool)
+        attempts = [replace(limits.scaled(share), second_action="") for share in _SHARES]
+        if limits.second_action:
+            attempts[:0] = [limits.pooled(self.fixed.alerter.actions).scaled(share) for share in _SHARES[:3]]
+        for searched in attempts:
+            chosen = self._findings.offers.chosen(form, self._search(everyone, searched), self._approved)
+            alerter = self._alerter(chosen, searched.action)
+            first_new = len(alerter.rules) - sum(not option.approved for option in chosen)
+            old, new = alerter.rules[:first_new], alerter.rules[first_new:]
+            for rules in shared(new, searched.second_action, scorer) if searched.second_action else [new]:
+                assessment = assess(replace(alerter, rules=old + rules), scorer, self._costs)
+                if limits.kept_by(assessment, self.fixed):
+                    return searched, chosen, assessment
+        return limits.scaled(0), (), self.fixed
 
     def _by_fold(self, limits: Limits, form: str) -> list[Chosen]:
         folds = self._findings.folds

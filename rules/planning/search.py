@@ -24,6 +24,7 @@ _FEWEST_VISITS = 2  # that a new rule must add
 _CONDITIONS_PER_VISIT = 3  # a longer rule must add more
 # A cut-off right at the last visit seen would miss the next one. So it may go lower, for this many times the alerts.
 _MARGIN = 1.3
+_TOO_FEW_TO_JUDGE = 10  # alerts: an approved rule that adds fewer may be right about something rare
 _WELL_USED = 0.95  # a score that uses this much of the budget needs no finer points
 
 
@@ -109,20 +110,25 @@ class Search:
         return not chosen or bool(self.outcomes(chosen, chosen[:1]).used[0] <= 1)
 
     def best(self, sets: Iterable[Chosen]) -> Chosen:
-        """Most visits, less a charge for each new condition; then the fewest alerts."""
+        """Most visits, less a charge for each new condition; then most approved rules, then the fewest alerts."""
 
-        def merit(chosen: Chosen) -> tuple[float, int]:
-            return self.warned(chosen) - _size(chosen) / _CONDITIONS_PER_VISIT, -self.alerts(chosen)
+        def merit(chosen: Chosen) -> tuple[float, int, int]:
+            kept = sum(option.approved is not None for option in chosen)
+            return self.warned(chosen) - _size(chosen) / _CONDITIONS_PER_VISIT, kept, -self.alerts(chosen)
 
         return max(dict.fromkeys(map(self._without_idle, sets)), key=merit)
 
     def starts(self, approved: Sequence[Option]) -> list[Chosen]:
         """Sets of approved rules to build on: all that fit, and then without those that pay least."""
+        alerts = {option: self.alerts((option,)) for option in approved}
+        rare = [option for option in approved if alerts[option] < _TOO_FEW_TO_JUDGE]
+        others = [option for option in approved if option not in rare]
         kept: Chosen = ()
-        for option in sorted(approved, key=lambda option: -self._gain((), option) / (1 + self.alerts((option,)))):
+        for option in rare + sorted(others, key=lambda option: -self._gain((), option) / alerts[option]):
             if self.fits((*kept, option)):
                 kept += (option,)
-        sizes = {len(kept), max(0, len(kept) - 1), len(kept) // 2, 0}
+        fewest = sum(option in rare for option in kept)
+        sizes = {len(kept), max(fewest, len(kept) - 1), (fewest + len(kept)) // 2, fewest}
         return [kept[:size] for size in sorted(sizes, reverse=True)]
 
     def with_rules(self, chosen: Chosen, options: Sequence[Option]) -> Chosen:
@@ -157,11 +163,13 @@ class Search:
         return chosen
 
     def _without_idle(self, chosen: Chosen) -> Chosen:
-        """Less the rules that warn of no visit of their own. An approved one stays if it adds no alert either."""
+        """Less the rules that warn of no visit of their own."""
         for option in sorted(chosen, key=lambda option: -option.size):
             rest = tuple(other for other in chosen if other is not option)
-            if not self._gain(rest, option) and (not option.approved or self.alerts(chosen) > self.alerts(rest)):
-                chosen = rest if self.fits(rest) else chosen
+            if self._gain(rest, option) or not self.fits(rest):
+                continue
+            if not option.approved or self.alerts(chosen) - self.alerts(rest) >= _TOO_FEW_TO_JUDGE:
+                chosen = rest
         return chosen
 
     def _has_room(self, chosen: Chosen, option: Option) -> bool:

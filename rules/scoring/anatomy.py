@@ -59,7 +59,7 @@ def limit_of(test: n.Condition, catalogue: Catalogue) -> float | None:
     """The number that a comparison is made with. For a word, that is its grade."""
     if isinstance(test, n.Compare) and isinstance(test.right, n.Level):
         scale = scale_of(test.left, catalogue)
-        return scale and scale.grade(test.right.word)
+        return scale.grade(test.right.word) if scale else None
     return threshold(test)
 
 

@@ -228,4 +228,4 @@ def _visits_without_entry(cohort: Cohort) -> tuple[Mask, int]:
     scored_before = np.append(0, np.cumsum(cohort.positive))
     unseen = scored_before[stop] == scored_before[first]
     days_of_visits = np.count_nonzero(cohort.positive & (cohort.event < len(cohort.visits)))
-    return unseen, max(1, round(days_of_visits / max(1, np.count_nonzero(~unseen))))
+    return unseen, max(1, round(days_of_visits / max(1, int(np.count_nonzero(~unseen)))))

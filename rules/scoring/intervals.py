@@ -119,7 +119,7 @@ def saving(ours: Assessment, otherwise: Assessment) -> Estimate:
     return estimate(second.cost(ours.costs) - first.cost(ours.costs))
 
 
-def typical(by_patient: Numbers) -> float:
+def typical(by_patient: Numbers | Integers) -> float:
     """How many of them a patient has, as one of the things counted sees it; at least 1."""
     return max(1.0, float(by_patient @ by_patient / max(1, by_patient.sum())))
 

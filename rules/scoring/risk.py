@@ -10,10 +10,11 @@ from scipy.special import expit, logit
 from diaries.cohort import Cohort
 from diaries.days import Integers, Mask, Numbers
 from rules.language.matcher import Matcher
-from rules.language.nodes import Condition
+from rules.language.nodes import Condition, Score
 from rules.scoring import intervals
 from rules.scoring.intervals import ratio, resampled, typical
 from rules.scoring.scorer import Scorer
+from rules.scoring.totals import risk_by_total
 
 _RESAMPLES = 400
 _CALIBRATION_EDGES = np.array([0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7])
@@ -30,9 +31,16 @@ def training_risk(rules: Sequence[Condition], training: Scorer, matcher: Matcher
     quiet = training.together(rules)
     risk = np.zeros(len(matcher.days))
     for rule in rules:
-        figures = training.figures(rule)
-        risk = np.maximum(risk, matcher.fires(rule) * smoothed(figures.tp, figures.tp + figures.fp))
+        risk = np.maximum(risk, matcher.fires(rule) * _precision(rule, training, matcher))
     return np.where(risk > 0, risk, smoothed(quiet.fn, quiet.fn + quiet.tn))
+
+
+def _precision(rule: Condition, training: Scorer, matcher: Matcher) -> Any:
+    """A score has one for each total."""
+    if isinstance(rule, Score) and (totals := risk_by_total(rule, training.matcher, training.cohort)):
+        return np.interp(matcher.values(rule.total), [each.total for each in totals], [each.risk for each in totals])
+    figures = training.figures(rule)
+    return smoothed(figures.tp, figures.tp + figures.fp)
 
 
 def optimism(risk: Numbers, positive: Mask) -> float:

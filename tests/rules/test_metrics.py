@@ -81,7 +81,7 @@ def test_folds_keep_patients_whole_and_hold_each_day_out_once():
 
 
 def test_a_split_by_time_learns_from_no_later_visit(demo):
-    cohort = demo.view().data.development.cohort
+    cohort = demo.core.view().data.development.cohort
     (fold,) = split(cohort, "time", 5, 0)
     assert cohort.days.day[fold.training.known].max() + 3 < cohort.days.day[fold.held_out].min()
 

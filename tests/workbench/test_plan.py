@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from diaries import Refusal
+from rules import parse
 from tests.studies import small_study, with_status, workbench
 from workbench import Study
 
@@ -50,10 +51,13 @@ def test_a_budget_is_kept_as_the_policy_sends_alerts_and_holds_on_new_patients(g
 def test_a_plan_names_the_rules_that_do_not_earn_their_alerts_but_never_a_mandatory_one(graded):
     noisy = graded.add("symptom_itch >= 3")["id"]
     mandatory = graded.add("symptom_itch >= 4 and symptom_cough >= 1", mandatory=True)["id"]
+    emergency = graded.add("symptom_itch >= 4 and symptom_pain >= 2", "emergency")["id"]
+    rare = graded.add("symptom_itch >= 4 and symptom_pain = 1 and symptom_nausea = 3 and symptom_cough = 0")["id"]
     found = graded.plan(6)
     proposal = found["proposal"]
     assert [rule["id"] for rule in proposal["dropped"]] == [noisy]
-    assert [rule["id"] for rule in proposal["rules"] if rule["standing"] == "stays"] == [mandatory]
+    assert [rule["id"] for rule in proposal["rules"] if rule["standing"] == "stays"] == [mandatory, emergency]
+    assert [rule["id"] for rule in proposal["rules"] if rule["standing"] == "kept"] == [rare]
     assert found["approved"]["burden"]["over_budget"] and not proposal["fitted"]["burden"]["over_budget"]
     rates = [each["counts"]["alerts_per_100_days"] for each in found["cooldowns"]]
     assert rates == sorted(set(rates), reverse=True)
@@ -63,7 +67,7 @@ def test_a_plan_names_the_rules_that_do_not_earn_their_alerts_but_never_a_mandat
 
 
 def test_new_rules_go_to_the_recipient_with_room(graded):
-    graded.planning.set_budget(patients=200, recipients={"oncologist": 1, "oncology nurse": 12})
+    graded.planning.set_budget(patients=200, recipients={"oncology nurse": 12})
     proposal = graded.plan()["proposal"]
     assert {rule["action"] for rule in proposal["rules"]} == {"call"}
     duties = {duty["recipient"]: duty for duty in proposal["fitted"]["burden"]["duties"]}
@@ -72,6 +76,34 @@ def test_new_rules_go_to_the_recipient_with_room(graded):
     assert {rule["action"] for rule in with_status(graded, "proposed")} == {"call"}
     with pytest.raises(Refusal, match="oncology nurse"):
         graded.planning.set_budget(patients=200, recipients={"nurse": 12})
+
+
+def test_two_clinicians_share_a_score_and_the_plan_stands_once_it_is_accepted(graded):
+    graded.planning.set_budget(patients=200, recipients={"oncologist": 4, "oncology nurse": 6})
+    graded.learn()
+    for rule in with_status(graded, "proposed"):
+        graded.accept(rule["id"])
+    found = graded.plan()
+    oncologist, nurse = (duty["mean_day"] for duty in found["approved"]["burden"]["duties"])
+    assert oncologist <= 4 and nurse <= 6 and oncologist + nurse > 7.5
+    assert {rule["standing"] for rule in found["proposal"]["rules"]} == {"kept"} and not found["proposal"]["dropped"]
+
+
+def test_a_budget_that_cannot_bind_new_rules_says_so(graded):
+    graded.planning.set_budget(patients=200, recipients={"patient": 4})
+    assert "does not limit new rules" in graded.plan()["problem"]
+
+
+def test_a_rejected_plan_does_not_come_back(graded):
+    graded.learn(budget=3)
+    first = with_status(graded, "proposed")
+    for rule in first:
+        graded.reject(rule["id"])
+    fires = graded.core.view().data.development.matcher.fires
+    rejected = np.any([fires(parse(rule["rule"])) for rule in first], axis=0)
+    for rule in graded.plan()["proposal"]["rules"]:
+        again = fires(parse(rule["rule"]))
+        assert (again & rejected).sum() < 0.5 * (again | rejected).sum()
 
 
 def test_escalation_cannot_push_a_recipient_over_the_budget(graded):

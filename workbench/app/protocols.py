@@ -82,7 +82,7 @@ def _ask_to_remove(name: str) -> None:
 def _show_visits(contrast: Contrast) -> None:
     ui.heading("Visits that only one of them warns of")
     sides = {"Only the protocol": contrast["only_protocol"], "Only the approved set": contrast["only_approved"]}
-    ui.text("; ".join(f"{side}: {counted(len(visits), 'visit')}" for side, visits in sides.items()) + ".", "quiet")
+    ui.text(" ".join(f"{side}: {counted(len(visits), 'visit')}." for side, visits in sides.items()), "quiet")
     side = Form("protocol").switch("side", sides)
     if sides[side]:
         case = pick_case(sides[side], "Visit", f"{contrast['name']} {side}")

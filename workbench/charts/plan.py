@@ -33,12 +33,13 @@ def _point(worth: Mapping[str, Any], kind: str, name: str) -> dict[str, Any]:
 @specified
 def _trade_off(x_title: str) -> Any:
     # A root scale keeps small budgets apart beside a protocol that alerts ten times as often.
-    x = alt.X("alerts:Q", title=x_title, scale=alt.Scale(type="sqrt", zero=True), axis=alt.Axis(labelOverlap=True))
+    x = alt.X("alerts:Q", title=x_title, scale=alt.Scale(type="sqrt", zero=True), axis=alt.Axis(tickCount=8))
     y = alt.Y("value:Q", title="Visits warned ahead", scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%"))
     kinds = [_CURVE, _APPROVED, _PROTOCOL]
     colour = alt.Color("kind:N", scale=alt.Scale(domain=kinds, range=[TEAL, INK, AMBER]))
     shape = alt.Shape("kind:N", scale=alt.Scale(domain=kinds, range=["circle", "diamond", "square"]))
     tips = [alt.Tooltip("visits:N", title="Warned ahead"), alt.Tooltip("alerts:Q", title="Alerts a day", format=".1f")]
+    names = rows("marks").encode(x, text="name:N")
     pick = alt.selection_point(name=PICK, fields=["budget"], toggle=False)
     return alt.layer(
         rows().mark_area(color=TEAL, opacity=0.13).encode(x, alt.Y("low:Q"), alt.Y2("high:Q")),
@@ -47,11 +48,15 @@ def _trade_off(x_title: str) -> Any:
         rows("budget").mark_text(color=RED, align="left", dx=5, y=8, fontSize=12).encode(x, text="name:N"),
         rows("marks").mark_rule(color=GREY).encode(x, alt.Y("low:Q"), alt.Y2("high:Q")),
         rows("marks").mark_point(filled=True, size=170, opacity=1).encode(x, y, colour, shape, tooltip=tips),
-        rows("marks").mark_text(color=INK, align="left", dx=10, dy=12, fontSize=12).encode(x, y, text="name:N"),
+        # Names stand at opposite ends of the intervals, since the approved set is often close to a protocol.
+        names.transform_filter(alt.datum.kind == _APPROVED).mark_text(color=INK, dy=-8, fontSize=12).encode(y="high:Q"),
+        names.transform_filter(alt.datum.kind == _PROTOCOL)
+        .mark_text(color=AMBER, dy=10, fontSize=12)
+        .encode(y="low:Q"),
         rows("ring").mark_point(color=TEAL, size=420, strokeWidth=2).encode(x, y),
         # The clear stroke makes a point large enough for a finger.
         rows()
         .mark_point(filled=True, size=90, opacity=1, stroke="transparent", strokeWidth=18, cursor="pointer")
         .encode(x, y, colour, shape, tooltip=tips)
         .add_params(pick),
-    ).properties(width=760, height=360)
+    ).properties(width=760, height=400)

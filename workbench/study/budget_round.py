@@ -18,7 +18,7 @@ def learned_within(budget: Budget, view: View, progress: Progress) -> Learned:
     for rule, stand_ins in plan.new.items():
         expected = _added(planner.left_out(stand_ins, plan.action), planner.fixed)
         stability = sum(map(len, stand_ins)) / len(stand_ins)
-        proposals.append(Proposal(rule, False, stability, expected, plan.action))
+        proposals.append(Proposal(rule.condition, False, stability, expected, rule.action))
     kept = [tuple(option for option in chosen if option.approved) for chosen in plan.by_fold]
     expected = _added(plan.expected, planner.left_out(kept, plan.action))
     return Learned(

@@ -10,6 +10,7 @@ from diaries.errors import Refusal
 from rules.alerting.budget import Budget
 from rules.alerting.policy import Alerter, AlertRule
 from rules.learning.feedback import Feedback
+from rules.planning.limits import is_urgent
 from rules.planning.planner import Findings, Plan, Planner
 from rules.progress import Progress, no_progress
 from rules.scoring.assessment import Assessment, assess
@@ -63,7 +64,7 @@ class Outlook(TypedDict):
     approved: SetWorth
     protocols: list[Contrast]
     curve: list[CurvePoint]  # on patients left out
-    problem: str  # why there is no curve, if so
+    problem: str  # why there is no curve or no proposal, if so
     proposal: Proposal | None  # None without a budget
     cooldowns: list[Cooldown]  # of the proposal's rules, or else of the approved set
 
@@ -108,11 +109,12 @@ class Planning:
         """
         view, protocols = self.core.view(), Protocols(self.core)
         limits = view.settings.budget if budget is None else _only(budget, view)
+        planner, plan, problem = None, None, ""
         try:
-            planner, problem = planner_of(view, progress), ""
+            planner = planner_of(view, progress)
+            plan = planner.plan(limits) if limits.is_set else None
         except Refusal as refusal:
-            planner, problem = None, f"No curve can be drawn. {refusal}"
-        plan = planner.plan(limits) if planner and limits.is_set else None
+            problem = f"No rules can be planned. {refusal}"
         return Outlook(
             simulated=view.state.data[-1].simulated,
             patients=len(view.data.development.cohort.patients),
@@ -121,7 +123,7 @@ class Planning:
             protocols=[protocols.compare(each["name"]) for each in protocols.listed() if not each["problem"]],
             curve=_curve(planner, view) if planner else [],
             problem=problem,
-            proposal=plan and described(plan, limits, view),
+            proposal=described(plan, limits, view) if plan else None,
             cooldowns=_cooldowns(plan.assessment.alerter if plan else view.alerter, limits, view),
         )
 
@@ -149,8 +151,9 @@ def planner_of(view: View, progress: Progress = no_progress) -> Planner:
 
 
 def _stays(rule: AlertRule, view: View) -> bool:
-    """Advice to a patient is not meant to warn of visits, so it is not judged by them."""
-    return view.state.rules[rule.id].mandatory or not view.brings_clinician(rule.action)
+    """An emergency is never traded for a budget. Advice to a patient is not meant to warn of visits."""
+    urgent = is_urgent(rule.action, view.settings.actions)
+    return view.state.rules[rule.id].mandatory or urgent or not view.brings_clinician(rule.action)
 
 
 def _asked(view: View) -> tuple[Alerter, Feedback, object]:
@@ -195,7 +198,7 @@ def described(plan: Plan, budget: Budget, view: View) -> Proposal:
         return assess(replace(whole.alerter, rules=rules), scorer, view.costs)
 
     def standing(rule: AlertRule) -> str:
-        if rule.condition in plan.new:
+        if rule in plan.new:
             return "new"
         return "stays" if _stays(rule, view) else "kept"
 

@@ -6,16 +6,22 @@ from typing import Any
 import streamlit as st
 
 from diaries.errors import Refusal
+from rules.language.editing import scores
+from rules.language.parser import parse
 from workbench import plan_wording as words
 from workbench.app import jobs, ui
-from workbench.app.buttons import button
+from workbench.app.buttons import ask, button
+from workbench.app.deciding import open_rule
 from workbench.app.form import Form
 from workbench.app.protocols import show_new_protocol, show_protocols
+from workbench.app.rule_card import heading_of
+from workbench.app.score_card import show_items
 from workbench.app.session import act, go, signature, study, tell
 from workbench.charts.plan import PICK, trade_off
 from workbench.study.planning import Outlook
-from workbench.wording import counted, sentence_case
+from workbench.wording import action_words, counted, sentence_case
 
+BADGES = {"stays": "accepted", "kept": "accepted", "new": "proposed", "dropped": "rejected"}
 PARTS = ["Visits and alerts", "Compare with a protocol", "Add a protocol"]
 
 
@@ -93,13 +99,37 @@ def show_proposal(proposal: Mapping[str, Any], picked: float | None) -> None:
         f"The best rules for {picked:g} alerts per 100 patient-days" if picked else "The best rules for the budget"
     )
     ui.text(words.proposal_words(proposal))
-    if proposal["rules"] or proposal["dropped"]:
-        ui.table(*words.rules_table(proposal))
-    budget = study().settings().budget
     if picked:
-        button("Make this the budget", change_budget, picked, budget.patients, {}, budget, role="release")
+        button("Make this the budget", take_as_budget, picked, study().settings().budget, role="release")
     elif any(rule["standing"] == "new" for rule in proposal["rules"]):
         button("Propose the new rules for review", propose, role="review", type="primary")
+    for rule in (*proposal["dropped"], *proposal["rules"]):
+        show_planned(rule)
+
+
+def show_planned(rule: Mapping[str, Any]) -> None:
+    with st.container(border=True):
+        badges = [(BADGES[rule["standing"]], words.STANDINGS[rule["standing"]]), ("", action_words(rule["action"]))]
+        ui.html(
+            '{} <span class="quiet">{}</span>',
+            ui.joined('<span class="badge {}">{}</span>', badges),
+            words.own_words(rule),
+        )
+        ui.text(heading_of(rule["rule"]))
+        for score in scores(parse(rule["rule"])):
+            if score.milder:
+                ui.text(f"From {score.milder.cutoff}: {action_words(score.milder.action)}.")
+            show_items(score)
+        if rule["standing"] == "dropped":
+            button("Open it on Review", open_rule, rule["id"], type="tertiary")
+
+
+def take_as_budget(per_100_days: float, budget: Any) -> None:
+    if budget.recipients:
+        change = [f"It replaces the limits that are set now. {words.budget_words(budget.model_dump())}"]
+        ask("Make this the budget?", change, "Replace", change_budget, per_100_days, budget.patients, {}, budget)
+    else:
+        change_budget(per_100_days, budget.patients, {}, budget)
 
 
 def propose() -> None:
@@ -124,7 +154,7 @@ def show_plan() -> None:
             ui.notice("caution", outlook["problem"])
         picked = show_chart(outlook)
     proposal = study().planning.proposal(picked) if picked else outlook["proposal"]
-    if proposal:
+    if proposal and picked:
         show_proposal(proposal, picked)
     ui.heading("Side by side")
     ui.table(*words.sets_table(outlook))
@@ -134,6 +164,8 @@ def show_plan() -> None:
     with planned:
         if proposal:
             show_burden("Workload of the best rules", proposal["fitted"]["burden"])
+    if proposal and not picked:
+        show_proposal(proposal, picked)
     if outlook["cooldowns"]:
         ui.heading(words.cooldowns_title(outlook))
         ui.table(*words.cooldowns_table(outlook))

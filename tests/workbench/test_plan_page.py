@@ -1,0 +1,50 @@
+from playwright.sync_api import expect
+
+from tests import paging
+from tests.browsing import browser, click, double_click, reviewing, sees, settled, tap, type_over
+from tests.paging import opened
+from tests.studies import small_study, with_status
+
+__all__ = ["browser", "opened"]
+
+
+def test_from_a_starter_to_a_budget_and_its_rules(browser, tmp_path):
+    study = small_study(tmp_path, test_share=0.25)
+    with reviewing(browser, study, at="plan") as page:
+        click(page, "Add a protocol", "Which of your measures is which?")
+        double_click(page, "Add this protocol")
+        sees(page, "Against Severe or worsening")
+        sees(page, "each visit that it prevented")
+        double_click(page, "Adopt as my rule")
+        assert len(study.settings().protocols) == len(with_status(study, "accepted")) == 1
+
+        click(page, "Visits and alerts", "Side by side")
+        type_over(page, "Patients under monitoring", "200")
+        type_over(page, "Oncology nurse", "12,5")
+        tap(page, "Save the budget", "12.5 alerts a day for the oncology nurse")
+        sees(page, "The best rules for the budget")
+        settled(page)
+        page.locator("[aria-roledescription=point][aria-label*='Best for']").last.click(force=True)
+        expect(page.get_by_text("Make this the budget")).to_be_visible()
+    assert study.settings().budget.recipients == {"oncology nurse": 12.5}
+
+
+def test_every_part_is_drawn_and_a_viewer_changes_nothing_by_looking(opened, tmp_path):
+    study = small_study(tmp_path, test_share=0.25)
+    study.protocols.add("<b>Ours</b>", ["symptom_fever >= 50"])
+    study.planning.set_budget(8)
+    entries = len(study.log())
+    shown = paging.every_part(opened(study, "plan"))
+    assert "Against &lt;b&gt;Ours" in shown and "Only the protocol: 15 visits" in shown and "Busy day" in shown
+    assert len(study.log()) == entries
+
+
+def test_a_comparison_is_marked_once_the_study_has_moved_on(opened, tmp_path):
+    study = small_study(tmp_path)
+    found = dict.fromkeys(("knowledge", "models", "integrations", "less_data", "notes"), ())
+    found |= {"patients": 40, "repeats": 1, "folds": 5, "test": "t-test"}
+    app = opened(study, "evidence")
+    app.session_state["evidence"]["The comparison"] = found, study.evaluating.basis()
+    assert "out of date" not in paging.switch(app, "Comparison")
+    study.add("symptom_fever >= 50")
+    assert "The comparison is out of date" in paging.text(app.run())
