@@ -54,13 +54,15 @@ def read_facts(name: str, texts: Mapping[str, str | None]) -> dict[str, Any]:
     return facts
 
 
-def facts_for(measure: Measure | None) -> list[str]:
+def facts_for(measure: Measure | None, dated: bool) -> list[str]:
     """Those that suit its kind. A pattern, or a measure that is lost, may have any."""
     if measure is None:
         return list(FACTS)
     unsuited: tuple[str, ...] = ("levels",) if measure.kind == "number" else (*NUMBERS_ONLY, "worse")
     if measure.formula:
         unsuited += ("missing", "combine", "code")
+    if not dated:
+        unsuited += ("combine", "code")
     return [key for key in FACTS if key not in unsuited]
 
 

@@ -41,17 +41,18 @@ class Table:
 
     def starting_layout(self, reading: Reading | None) -> FileLayout:
         """The one that the study has, if it fits these columns; otherwise a guess."""
-        guess = guessed_layout(self.sheet, self.role)
         if self.role == "table":
             return reading.diary if reading else FileLayout()
+        guess, saved = guessed_layout(self.sheet, self.role), None
         if reading:
             saved = reading.events.get(self.name) if self.role == "events" else getattr(reading, self.role)
-            named = saved.model_dump(include=set(COLUMNS[self.role]), exclude_defaults=True) if saved else {}
-            if saved and all(name in self.sheet for name in (saved.patient, *saved.where)):
-                fitting = {key: name for key, name in named.items() if name in self.sheet or name == _NO_COLUMN}
-                kept = saved.model_dump(exclude=set(named), exclude_defaults=True)
-                return FileLayout(**guess | {"patient": saved.patient, "where": {}} | kept | fitting)
-        return FileLayout(**guess)
+        if not saved or not all(name in self.sheet for name in (saved.patient, *saved.where)):
+            return FileLayout(**guess)
+        kept = saved.model_dump()
+        for key in COLUMNS[self.role]:
+            if key in guess and kept[key] not in self.sheet and kept[key] != _NO_COLUMN:
+                kept[key] = guess[key]
+        return FileLayout(**kept)
 
     def column(self, name: str) -> str | None:
         """In the file's own spelling."""

@@ -35,12 +35,12 @@ def refuted(condition: n.Condition, catalogue: Catalogue) -> n.Condition:
             case n.AnyOf():
                 return against(for_each_member(part, catalogue))
             case n.Score(total, cutoff):
-                return n.Compare(at_most(total), "<", n.Number(cutoff))
+                return n.Compare(n.with_children(total, at_most), "<", n.Number(cutoff))
             case n.Has() | n.Reported():
                 return _NEVER  # a word or a value that is not there proves nothing
         raise TypeError(type(part))
 
-    def at_most(points: n.SomeNode) -> n.SomeNode:
+    def at_most(points: n.Node) -> n.Node:
         """The points if all that is unknown counted towards the score."""
         if not isinstance(points, n.Item):
             return n.with_children(points, at_most)

@@ -50,7 +50,8 @@ class KnowledgeBase(Model):
         """Each condition, after the name of its cause."""
         for cause in self.causes:
             properties = [each for symptom in cause.symptoms for each in symptom.properties]
-            for part in (*cause.symptoms, *properties, *cause.susceptibilities):
+            parts: list[Property | Susceptibility] = [*cause.symptoms, *properties, *cause.susceptibilities]
+            for part in parts:
                 yield cause.name, part.condition
 
     def two_layers(self) -> Self:

@@ -1,9 +1,12 @@
 """The Data, Knowledge, Settings, Causes, History and Release pages."""
 
+import json
+
 import pandas as pd
 import pytest
 
 from sessions import Store
+from tests import fhir
 from tests.paging import click, every_part, labelled, opened, switch, text
 from tests.studies import small_files, small_study
 from workbench import Study
@@ -220,7 +223,9 @@ def test_a_saved_new_name_is_shown_and_can_be_dropped(opened, tmp_path):
     for label, table in (("Diary", diary), ("Unplanned visits", visits), ("Patients", people)):
         give(app, label, f"{label}.csv", table)
     labelled(app.multiselect, "New names").set_value([]).run()
-    assert "New columns: note" in click(app, "Import")
+    labelled(app.multiselect, "Only these columns").set_value(["note", "symptom_fever", "symptom_pain"]).run()
+    shown = click(app, "Import")
+    assert "New columns: note" in shown and "Columns that go: wellbeing, remark." in shown
 
 
 def test_knowledge_that_names_a_lost_column_is_shown_and_can_be_emptied(opened, tmp_path):
@@ -240,6 +245,19 @@ def test_a_plain_table_is_not_told_of_visits_diaries_or_days(opened, tmp_path):
     study.import_table(pd.DataFrame({"glucose": range(200), "outcome": [0] * 150 + [1] * 50}), "outcome")
     study.add("glucose > 140", action="call")
     study.release()
-    for page in ("data", "history", "release"):
+    for page in ("data", "knowledge", "settings", "history", "release"):
         shown = every_part(opened(study, page)).lower()
         assert not [word for word in ("visits", "diary", "1970", " a day", "cooldown") if word in shown]
+
+
+def test_fhir_alone_makes_a_study(opened, tmp_path):
+    resources = [fhir.nausea_form(), fhir.encounter(who="P0")]
+    for who in (f"P{number}" for number in range(8)):
+        resources += [fhir.patient(who), fhir.response({"tired": 3}, who), fhir.observation(102.6, "[degF]", who=who)]
+    lines = "\n".join(map(json.dumps, resources)).encode()
+    app = opened(store := Store(tmp_path / "empty.db", create=True))
+    labelled(app.file_uploader, "FHIR (JSON or NDJSON)").set_value([("export.ndjson", lines, "text/plain")]).run()
+    assert "Observation" in click(app, "Import")
+    assert "loinc.org|8310-5" in click(app, "Import now")
+    overview = Study(store.path).overview()
+    assert (overview["patients"], overview["visits"]) == (8, 1)

@@ -20,7 +20,7 @@ def ask_to_store(staged: Staged, reason: str, stored: Callable[[], object], goin
     verb = "Go back" if going_back else "Import"
     if found["concerns"]:
         ask("This looks like a mistake", partial(_show_comparison, staged), f"{verb} all the same", store)
-    elif found["before"]:
+    elif found["before"] or found["findings"]:
         ask(f"{verb}?", partial(_show_comparison, staged), f"{verb} now", store)
     else:
         store()

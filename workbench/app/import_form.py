@@ -88,7 +88,7 @@ class ImportForm:
         self._show_end(partial(self._stage_table, mapped), mapped, dated=False, fhir=False)
 
     def _uploader(self, label: str, several: bool = False) -> Any:
-        return st.file_uploader(label, accept_multiple_files=several, key=f"{label} {self._version}", width=250)  # type: ignore[call-overload]
+        return st.file_uploader(label, accept_multiple_files=several, key=f"{label} {self._version}", width=250)
 
     def _show_file(self, role: TableRole, file: UploadedFile) -> Mapped:
         with st.container(border=True):
@@ -110,7 +110,7 @@ class ImportForm:
         }
         for name in (name for name in _worksheets(file.file_id, diary.upload) if diary.worksheet not in (None, name)):
             saved = (role for role in ("visits", "patients") if getattr(self._start, role).sheet == name)
-            guess = next(saved, column_key(name))
+            guess: str | None = next(saved, column_key(name))
             if guess not in roles:
                 guess = "events" if name in _likely_side_tables(diary.key, diary) else None
             with st.container(border=True):

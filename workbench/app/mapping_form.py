@@ -17,6 +17,7 @@ from workbench.setting_words import LABELS, LAYOUT
 from workbench.uploads import COLUMNS, Table
 
 WIDTH = 160
+_MOST_ITEMS = 2000
 _LONG = "Only for a file with one row for each item. Otherwise leave both Item and Value empty."
 _HELP = {"item": _LONG, "value": _LONG, "discharge": "Days in hospital are not scored."}
 _CHOICES = {
@@ -48,14 +49,17 @@ def show_layout(form: Form, table: Table, start: FileLayout) -> None:
                 if column(f"{table.key} where {place}", LAYOUT["where"], name):
                     about = "* stands for anything, and ; separates several. Left empty, it takes empty cells."
                     form.text(f"{table.key} is {place}", "is", _wanted_text(wanted), width=2 * WIDTH, help=about)
-    if start.keep is not None:
-        form.choices(f"{table.key} keep", LAYOUT["keep"], [*start.keep, *names], start.keep, placeholder="All")
+    if table.role != "visits":
+        item = form.get(f"{table.key} item", table.column(start.item)) if "item" in COLUMNS[table.role] else None
+        options = table.sheet[item].texts[:_MOST_ITEMS] if item else names
+        label = "Only these items" if item else LAYOUT["keep"]
+        form.choices(f"{table.key} keep", label, options, start.keep or (), placeholder="All")
     if renamed := start.rename:
         form.choices(f"{table.key} rename", LAYOUT["rename"], renamed, renamed, lambda old: f"{old} → {renamed[old]}")
 
 
 def entered_layout(form: Form, table: Table, start: FileLayout) -> dict[str, Any]:
-    layout = start.model_dump() | {"sheet": table.worksheet}
+    layout: dict[str, Any] = start.model_dump() | {"sheet": table.worksheet}
     for key in COLUMNS[table.role]:
         name = form.get(f"{table.key} {key}", table.column(layout[key]))
         if name is None and (key == "patient" or (key == "date" and not start.event)):

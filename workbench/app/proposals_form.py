@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from diaries.errors import Refusal
+from diaries.facts import Facts
 from diaries.measures import Measure, Role, column_key
 from diaries.proposals import Proposal
 from workbench.app import ui
@@ -29,20 +30,34 @@ def show_proposals() -> None:
         )
     else:
         ui.notice("done", "Nothing is waiting to be confirmed. The Knowledge page shows what is known of each measure.")
+    alike: dict[tuple[str, str], list[str]] = {}
     for proposal in proposed:
-        with st.container(horizontal=True, wrap=False):
-            form.flag(f"take {proposal.name}", ui.plain(proposal.name), True, width=190)
-            facts = facts_in_brief(proposal.facts.model_dump(exclude_defaults=True))
-            ui.html('<div>{}</div><div class="quiet">{}</div>', sentence_case(facts), sentence_case(proposal.why))
+        alike.setdefault((facts_in_brief(proposal.facts.model_dump()), proposal.why), []).append(proposal.name)
+    for (facts, why), names in alike.items():
+        with st.container(border=True, gap="xxsmall"):
+            with st.container(horizontal=True, gap="xsmall"):
+                for name in names:
+                    form.flag(f"take {name}", f"**{ui.plain(name)}**", True)
+            ui.html('<div>{}</div><div class="quiet">{}.</div>', sentence_case(facts), sentence_case(why))
     ui.heading("Roles")
     ui.text("The learner, and rules on any symptom, go by these.", "quiet")
     for role, label in _ROLES.items():
-        form.choices(role, label, (each.name for each in measures), _having(role, measures), placeholder="None")
+        form.choices(
+            role,
+            label,
+            (each.name for each in measures),
+            _having(role, measures, _taken(form, proposed)),
+            placeholder="None",
+        )
     show_save(form, partial(_entered, proposed, measures), label="Confirm")
 
 
-def _having(role: Role, measures: list[Measure]) -> list[str]:
-    return [measure.name for measure in measures if measure.role == role]
+def _taken(form: Form, proposed: list[Proposal]) -> dict[str, Facts]:
+    return {proposal.name: proposal.facts for proposal in proposed if form.get(f"take {proposal.name}", True)}
+
+
+def _having(role: Role, measures: list[Measure], taken: dict[str, Facts]) -> list[str]:
+    return [each.name for each in measures if (taken.get(each.name, Facts()).role or each.role) == role]
 
 
 def _entered(proposed: list[Proposal], measures: list[Measure], form: Form) -> dict[str, Any]:
@@ -53,10 +68,9 @@ def _entered(proposed: list[Proposal], measures: list[Measure], form: Form) -> d
         found: dict[str, Any] = knowledge["columns"].setdefault(spelt.get(column_key(name), name), {})
         return found
 
-    for proposal in proposed:
-        if form.get(f"take {proposal.name}", True):
-            facts(proposal.name).update(proposal.facts.model_dump(mode="json", exclude_defaults=True))
-    chosen = {role: form.get(role, _having(role, measures)) for role in _ROLES}
+    for name, taken in _taken(form, proposed).items():
+        facts(name).update(taken.model_dump(mode="json", exclude={"role"}, exclude_defaults=True))
+    chosen = {role: form.get(role, _having(role, measures, _taken(form, proposed))) for role in _ROLES}
     for measure in measures:
         roles = [role for role in _ROLES if measure.name in chosen[role]] or ["other"]
         if len(roles) > 1:

@@ -22,9 +22,9 @@ _MOST_SHOWN = 30
 
 def show_save(form: Form, entered: Entered, role: Role = "review", label: str = "Save") -> None:
     """`form.start` is the settings that the form began from."""
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(key="save_bar", horizontal=True, vertical_alignment="center"):
         button(label, _save, form, entered, about=form, role=role, type="primary", icon=":material/check:")
-        form.text("reason", "Reason", placeholder="Reason, for the log", label_visibility="collapsed", width=320)
+        form.text("reason", "Reason", placeholder="Reason, for the log", label_visibility="collapsed", width=200)
         form.show_unsaved()
 
 

@@ -22,7 +22,7 @@ def show_counts() -> None:
     if dated:
         ui.tiles(
             (f"{found['patients']:,}", f"patients, {found['test_patients']:,} of them for testing"),
-            (f"{found['days']:,}", f"diary days, {found['positive_days']:,} of them before a visit"),
+            (f"{found['days']:,}", f"patient-days, {found['positive_days']:,} of them before a visit"),
             (f"{found['visits']:,}", f"visits, {found['visits_without_entry']:,} of them with no diary entry"),
         )
     else:
@@ -127,3 +127,6 @@ PARTS = {
     "Erase a patient": show_erasure,
 }
 PARTS[view.switch("part", PARTS) if versions else "New data"]()
+# A new version runs this again, so that an import at the foot of a long form ends at the top of its result.
+TO_THE_TOP = "document.querySelector('[data-testid=stMain]').scrollTo(0, 0)"
+st.html(f"<script>{TO_THE_TOP} // {len(versions)}</script>", unsafe_allow_javascript=True)

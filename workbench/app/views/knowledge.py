@@ -47,7 +47,7 @@ def show_facts(name: str) -> None:
     measure = next((each for each in catalogue if column_key(each.name) == column_key(name)), None)
     texts = saved_texts(name)
     with st.container(horizontal=True):
-        for key in (key for key in FACTS if key in facts_for(measure) or texts[key]):
+        for key in (key for key in FACTS if key in facts_for(measure, dated) or texts[key]):
             field = f"fact {key}:{name}"
             otherwise = "" if texts[key] or measure is None else fact_text(key, getattr(measure, key))
             looks: dict[str, Any] = {"width": 245, "help": HELP.get(key)}
@@ -81,9 +81,9 @@ def show_measures() -> None:
 
 def show_overview() -> None:
     ui.heading("All measures, as saved")
-    rows = []
+    rows, sources = [], SOURCES if dated else SOURCES | {"diary": "table"}
     for measure in catalogue:
-        origin = "worked out" if measure.formula else f"from the {measure.table or SOURCES[measure.source]}"
+        origin = "worked out" if measure.formula else f"from the {measure.table or sources[measure.source]}"
         name = ui.joined('{}<div class="quiet">{}</div>', [(measure.name, f"{KINDS[measure.kind]}, {origin}")])
         rows.append([name, in_brief(measure)])
     ui.table(["Measure", "What is known"], rows)
@@ -158,7 +158,7 @@ def entered(form: Form) -> dict[str, Any]:
 
 form, view = Form("knowledge", start=study().settings()), Form("knowledge view")
 measures = study().configuring.measures()
-catalogue = measures.described
+catalogue, dated = measures.described, study().configuring.dated()
 ui.title("Knowledge", "What the measures mean. The next round uses it, and releases carry it.")
 for fault in measures.faults:
     ui.notice("caution", f"This does not fit the newest data, and is passed over. {fault}")
