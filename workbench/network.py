@@ -48,7 +48,8 @@ class HostGuard:
                 if message["type"] == "http.response.start":
                     headers = MutableHeaders(scope=message)
                     headers["content-security-policy"] = _OWN_HOST_ONLY
-                    headers.setdefault("cache-control", "no-store")  # a download must not outlast its sign-in
+                    if "public" not in headers.get("cache-control", ""):  # Streamlit's own scripts and fonts
+                        headers["cache-control"] = "no-store"  # no page or download may outlast its sign-in
                 await send(message)
 
             await self._app(scope, receive, send_with_policy)

@@ -255,7 +255,7 @@ def test_encounters_become_visits_and_stays():
     encounters = [
         f.encounter("EMER", "2026-01-01T22:00:00Z", "2026-01-01T23:50:00Z", reasonCode=[{"text": "Fever"}]),
         f.encounter("ACUTE", "2026-01-02T00:10:00Z", "2026-01-06T10:00:00Z"),
-        f.encounter("IMP", "2026-02-01", status="in-progress", **was_emergency),
+        f.encounter("IMP", "2026-02-01", "2026-02-20", status="in-progress", **was_emergency),
         f.encounter("IMP", "2026-03-01", priority={"coding": [{"code": "EL"}]}),
         f.encounter("AMB", "2026-04-01"),
         f.encounter("EMER", "2026-05-01", status="cancelled"),

@@ -126,6 +126,8 @@ def test_102_6_fahrenheit_is_a_fever(ruleset):
         f.observation(modifierExtension=[{"url": "urn:negated"}]),
         f.observation(code=f.concept(f"{f.LOINC}|8331-1", display="Temp")),
         f.observation(component="not a list"),
+        f.administration(medicationCodeableConcept=None, medicationReference={"reference": "Medication/absent"}),
+        Upload("half.json", json.dumps(f.bundle(f.response({"note": "half an emoji \ud83d"}))).encode()),
         f.response({"nausea": {"valueCoding": {"code": "a3"}}}),
         Upload("cut.ndjson", f.ndjson([f.observation()])[:-9]),
     ],

@@ -133,7 +133,7 @@ def test_on_loopback_only_the_printed_link_opens_the_app(tmp_path):
             assert client.get(url + path).status_code == 403
         welcome = client.get(f"{link}&name=second")
         assert welcome.headers["location"] == "/?name=second" and "HttpOnly" in welcome.headers["set-cookie"]
-        assert client.get(url).status_code == 200
+        assert client.get(url).raise_for_status().headers["cache-control"] == "no-store"
         assert client.get(url, headers={"host": "other.example"}).status_code == 400
         assert client.get(url, headers={"origin": "http://127.0.0.1:1"}).status_code == 400
 

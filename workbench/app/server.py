@@ -43,6 +43,7 @@ _CONFIG = {
     "logger.hideWelcomeMessage": True,
     "logger.level": "warning",
     "global.developmentMode": False,
+    "runner.fastReruns": False,  # else a click is dropped when another message follows it at once
     "runner.magicEnabled": False,
     "runner.postScriptGC": False,  # a full collection after every click would double its time
     "theme.base": "light",

@@ -33,7 +33,9 @@ def why_no_visit(encounter: Encounter, unplanned: Iterable[str], zone: tzinfo | 
 
 def attendance(patient_id: str, encounter: Encounter, zone: tzinfo | None) -> Attendance:
     cause = next((reason.words for reason in encounter.reason_code if reason.words), "")
-    return Attendance(patient_id, _start(encounter, zone) or (0, 0), day_and_minute(encounter.period.end, zone), cause)
+    is_over = encounter.status in ("finished", "unknown")  # until then, an end is only a plan
+    end = day_and_minute(encounter.period.end, zone) if is_over else None
+    return Attendance(patient_id, _start(encounter, zone) or (0, 0), end, cause)
 
 
 def visits(attendances: Iterable[Attendance]) -> list[Visit]:

@@ -96,6 +96,9 @@ class Library:
                 return address
         return response.questionnaire
 
+    def has(self, address: str) -> bool:
+        return self._find(address) is not None
+
     def medication(self, address: str) -> Concept | None:
         found = self._find(address)
         if not isinstance(found, Medication):

@@ -10,7 +10,7 @@ from diaries.measures import Measure, column_key
 from diaries.reading.fhir.naming import Values, is_personal, measures_for
 from diaries.reading.fhir.questions import MEDICATIONS, Asked, Finder, Question, asked, codes_of
 from diaries.reading.fhir.statements import Statements
-from diaries.reading.fhir.values import Outcome, Untrusted, Value, outcome, unit_of
+from diaries.reading.fhir.values import Outcome, Value, outcome, unit_of
 from diaries.reading.job import Job
 from diaries.reading.sheet import MOST_COLUMNS, some
 
@@ -27,23 +27,22 @@ def meanings(statements: Statements, uses: Sequence[int], job: Job) -> Meanings:
             question = ask(raw_question)
             answers[number] = question, (value := question.definition.explained(raw_value))
             values[question][value] += uses[number]
-    mistaken: dict[Asked, Measure] = {}
+    doubted: dict[Asked, list[tuple[Measure, Outcome]]] = {}
     if job.known is None:
         found = _imported(values, job)
     else:
         finder = Finder(job.known)
         found = {question: finder.measures(question) for question in values}
-        unfound = [question for question in values if not found[question]]
-        mistaken = {q: measure for q in unfound if q.table and (measure := finder.mistaken_for(q))}
-        job.unknown.extend(sorted(question.name for question in unfound))
+        for question in (question for question in values if not found[question]):
+            doubted[question] = [(measure, Outcome(doubt=doubt)) for measure, doubt in finder.suspects(question)]
+        job.unknown.extend(sorted(question.name for question in doubted))
         _note_unconverted(values, found, job)
+    if forms := {q.lacks for q in (doubted if job.scoring else values) if q.lacks and not (q.table or q.own_name)}:
+        job.note(f"FHIR: items' codes are not known without these Questionnaires: {some(sorted(forms))}.")
     of_answer: Meanings = [()] * len(uses)
     for number, (question, value) in answers.items():
-        if question in mistaken:
-            other = Untrusted(question.codes[0], f"is another code than the release's {mistaken[question].code}")
-            of_answer[number] = ((mistaken[question], Outcome(doubt=other)),)
-        else:
-            of_answer[number] = tuple([(measure, outcome(value, measure)) for measure in found.get(question, ())])
+        read = [(measure, outcome(value, measure)) for measure in found.get(question, ())]
+        of_answer[number] = tuple(read or doubted.get(question, ()))
     return of_answer
 
 

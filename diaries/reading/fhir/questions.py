@@ -13,6 +13,7 @@ from typing import TypeAlias
 from diaries.measures import Measure, column_key
 from diaries.reading.fhir.forms import Definition, Library
 from diaries.reading.fhir.shapes import Concept, Shape
+from diaries.reading.fhir.values import Untrusted
 
 OBSERVATIONS, MEDICATIONS = "observations", "medications"  # the side tables
 LOINC = "http://loinc.org"
@@ -44,6 +45,7 @@ class Asked:
     label: str
     link_id: str = ""
     definition: Definition = field(default_factory=Definition)
+    lacks: str = ""  # the address of a Questionnaire or a Medication that would explain it, and is not given
 
     @property
     def name(self) -> str:
@@ -66,17 +68,29 @@ def asked(question: Question, library: Library) -> Asked:
         forms = filter(None, (question.form.partition("|")[0], definition.form_url))
         codes += [f"{form}|{link_id}" for form in forms] or [f"|{link_id}"]
         label = definition.item.text or question.text or Concept(definition.item.code).words
-        return Asked("", tuple(dict.fromkeys(codes)), link_id if _is_wordy(link_id) else "", label, link_id, definition)
-    concept = library.medication(question.reference) or question.concept if isinstance(question, Drug) else question
+        own_name, lacks = link_id if _is_wordy(link_id) else "", "" if library.has(question.form) else question.form
+        return Asked("", tuple(dict.fromkeys(codes)), own_name, label, link_id, definition, lacks)
+    if isinstance(question, Concept):
+        return _coded(OBSERVATIONS, question)
+    if drug := library.medication(question.reference):
+        return _coded(MEDICATIONS, drug)
+    return _coded(MEDICATIONS, question.concept, question.reference)
+
+
+def _coded(table: str, concept: Concept, lacks: str = "") -> Asked:
     coded = [coding for coding in concept.coding if coding.code]
     coded.sort(key=lambda coding: (*_STANDARDS, coding.system).index(coding.system))
     own_name = next((c.code for c in coded if c.system not in _STANDARDS and _is_wordy(c.code)), "")
-    table = MEDICATIONS if isinstance(question, Drug) else OBSERVATIONS
-    return Asked(table, tuple(coding.token for coding in coded), own_name, concept.words)
+    return Asked(table, tuple(coding.token for coding in coded), own_name, concept.words, lacks=lacks)
 
 
 def codes_of(measure: Measure) -> list[str]:
     return [code.strip().replace("\\,", ",") for code in re.split(r"(?<!\\),", measure.code) if code.strip()]
+
+
+def is_administered(measure: Measure) -> bool:
+    """Whether it may come as a MedicationAdministration, and not only as a diary's item."""
+    return measure.table == MEDICATIONS or (measure.role == "drug" and bool(measure.code or measure.source == "events"))
 
 
 def as_code(codes: Iterable[str]) -> str:
@@ -106,13 +120,22 @@ class Finder:
         codes = (*question.codes, *(code.rpartition("|")[2] for code in question.codes))
         by_code = {measure.name: measure for code in codes for measure in self._by_code.get(code, ())}
         named = self._namesake(question)
-        return list(by_code.values()) or ([named] if named and not self.mistaken_for(question) else [])
+        return list(by_code.values()) or ([named] if named and not self._mistaken_for(question) else [])
 
-    def mistaken_for(self, question: Asked) -> Measure | None:
+    def _mistaken_for(self, question: Asked) -> Measure | None:
         """A measure with the question's name, which has another code of the same system."""
         named = self._namesake(question)
         systems = {code.rpartition("|")[0] for code in question.codes} - {""}
         return named if named and any(code.rpartition("|")[0] in systems for code in codes_of(named)) else None
+
+    def suspects(self, question: Asked) -> list[tuple[Measure, Untrusted]]:
+        """For a question without a measure: those that it may belong to all the same, and why that is not known."""
+        if question.table and (named := self._mistaken_for(question)):
+            return [(named, Untrusted(question.codes[0], f"is another code than the release's {named.code}"))]
+        if question.table == MEDICATIONS and question.lacks:
+            unknown = Untrusted(question.label or question.lacks, "may be this drug, but its Medication is not given")
+            return [(measure, unknown) for measure in self._by_name.values() if is_administered(measure)]
+        return []
 
     def _namesake(self, question: Asked) -> Measure | None:
         for name in (question.link_id, question.own_name):

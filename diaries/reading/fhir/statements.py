@@ -20,6 +20,7 @@ from diaries.reading.fhir.questions import Drug, Item, Question
 from diaries.reading.fhir.values import CHANGED_MEANING, Given, Untrusted, Value, value_of
 
 MOST_RESOURCES = 10_000_000
+_MOST_RIVALS = 20  # beyond that, a writer uses one id for everything, and it names nothing
 
 WITHDRAWN = ("entered-in-error", "cancelled", "not-done", "deleted")
 NOT_YET = ("registered", "planned", "on-hold")
@@ -107,7 +108,9 @@ class Statements:
             for statement in versions:
                 if statement.status in WITHDRAWN or statement.status in NOT_YET:
                     self.left_out[statement.kind, statement.status] += 1
-                elif key in self._replaced or _outranks(latest.get(statement.identity, statement), statement):
+                elif key in self._replaced or (
+                    (newer := latest.get(statement.identity)) and _outranks(newer, statement)
+                ):
                     self.left_out[statement.kind, "replaced"] += 1
                 else:
                     yield statement
@@ -127,7 +130,7 @@ class Statements:
         else:
             kept = [rival for rival in rivals if not _outranks(new, rival)]
             self.left_out[new.kind, "replaced"] += len(rivals) - len(kept)
-            if len(kept) >= DEEPEST:  # an id that a writer uses for everything names nothing
+            if len(kept) >= _MOST_RIVALS:
                 self._versions[len(self._versions)] = (new,)
                 self._versions[key] = tuple(kept)
             else:

@@ -5,7 +5,6 @@ import re
 from calendar import monthrange
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
-from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from msgspec.structs import replace
@@ -79,7 +78,6 @@ def value_of(holder: Valued) -> Value | None:
     return None
 
 
-@lru_cache(maxsize=100_000)
 def day_and_minute(when: str, zone: tzinfo | None) -> tuple[int, int] | None:
     """None for a year or a month alone. Without a zone to move it to, a time is taken as it is written."""
     try:

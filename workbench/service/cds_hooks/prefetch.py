@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from diaries.measures import Catalogue, Measure
-from diaries.reading.fhir.questions import MEDICATIONS, codes_of
+from diaries.reading.fhir.questions import codes_of, is_administered
 
 _PAGE = "_count=1000"  # version 2.0 has no way to ask for recent dates only
 _OF_PATIENT = "patient={{context.patientId}}"
@@ -14,7 +14,7 @@ _OF_PATIENT = "patient={{context.patientId}}"
 def templates(catalogue: Catalogue) -> dict[str, str]:
     """FHIR queries by key, for the measures that a release reads."""
     measures = [measure for measure in catalogue if not measure.formula]
-    drugs = [measure for measure in measures if _is_given(measure)]
+    drugs = [measure for measure in measures if is_administered(measure)]
     others = [measure for measure in measures if measure not in drugs]
     forms = [code.rpartition("|")[0] for measure in measures for code in codes_of(measure) if _is_item(code)]
     queries = {"patient": "Patient/{{context.patientId}}", "responses": f"QuestionnaireResponse?{_OF_PATIENT}&{_PAGE}"}
@@ -58,10 +58,6 @@ def shortcoming(key: str, query: str, prefetch: Mapping[str, Any]) -> str:
     if has_other_pages or (isinstance(total := given.get("total"), int | float) and total > matches):
         return "is one page of several"
     return ""
-
-
-def _is_given(measure: Measure) -> bool:
-    return measure.table == MEDICATIONS or (measure.role == "drug" and bool(measure.code or measure.source == "events"))
 
 
 def _is_item(code: str) -> bool:
