@@ -210,7 +210,7 @@ def test_a_form_gives_order_scores_units_and_codes():
     chosen = {
         link: {"valueCoding": {"code": code}} for link, code in {"rash": "Pat", "1": "Bed", "cough": "Sev"}.items()
     }
-    chosen["cough"]["item"] = [{"linkId": "g", "item": f.items({"2": 102.2, "fell": True, "note": "Dizzy"})}]
+    chosen["cough"]["item"] = [{"linkId": "g", "item": f.items({"2": 102.2, "fell": True, "note": "Dizzy 🤢"})}]
     answered = f.response(chosen, questionnaire="Questionnaire/diary")
     answered["item"].append({"linkId": "where", "answer": [{"valueCoding": {"code": c}} for c in ("Hea", "Che")]})
     contained = answered | {"questionnaire": "#diary", "contained": [form]}
@@ -220,7 +220,7 @@ def test_a_form_gives_order_scores_units_and_codes():
         assert measures["cough"].levels == ("None", "Mild", "Severe") and f"{f.FORM}|cough" in measures["cough"].code
         assert measures["mobility"].bands == (("Walks", 1), ("Bedbound", 5)) and values(record, "mobility") == [5]
         assert not measures["where"].levels and values(record, "where") == ["Chest", "Head"]
-        assert (values(record), values(record, "fell"), values(record, "note")) == ([39], [1], ["Dizzy"])
+        assert (values(record), values(record, "fell"), values(record, "note")) == ([39], [1], ["Dizzy 🤢"])
         assert record.moments.entry.tolist() == [True]
 
 

@@ -3,6 +3,8 @@
 import codecs
 import gzip
 import io
+import json
+import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
@@ -25,6 +27,7 @@ FhirSource: TypeAlias = str | PathLike[str] | Upload | Mapping[str, Any]
 
 _USED, _OTHER = msgspec.json.Decoder(Used), msgspec.json.Decoder(Other)
 _USED_TYPES = [shape.__name__ for shape in get_args(Used)]
+_ESCAPE = re.compile(rb"\\(?:\\|u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F]..))")
 _LINES = (".ndjson", ".jsonl")
 
 
@@ -78,11 +81,11 @@ def decoded(content: bytes | msgspec.Raw, where: str = "") -> Used | Unused | Fa
 
 def _in_memory(resource: Mapping[str, Any]) -> Iterator[tuple[Found, str]]:
     try:
-        content = msgspec.json.encode(resource)
+        content = json.dumps(dict(resource), allow_nan=False).encode()
     except RecursionError:
         raise Refusal(f"The FHIR resource {TOO_DEEP}.") from None
-    except (TypeError, UnicodeEncodeError):
-        raise Refusal("The FHIR resource holds something that is not JSON.") from None
+    except (TypeError, ValueError):
+        raise Refusal("The FHIR resource holds something that is not JSON, such as NaN.") from None
     return _in_file("The FHIR resource", io.BytesIO(content))
 
 
@@ -109,7 +112,7 @@ def _in_file(name: str, file: Any) -> Iterator[tuple[Found, str]]:
         if name.lower().removesuffix(".gz").endswith(_LINES) or _has_lines(file):
             yield from _in_lines(name, file)
             return
-        content = _whole(file, name)
+        content = _mended(_whole(file, name))
         if content[:100].lstrip().startswith(b"<"):
             raise Refusal(f"{name} is XML. Give FHIR as JSON or NDJSON.")
         is_list = content[:100].lstrip().startswith(b"[")
@@ -142,6 +145,13 @@ def _whole(file: IO[bytes], name: str) -> bytes:
     return file.read(size)
 
 
+def _mended(content: bytes) -> bytes:
+    """An app that cuts a note short may leave half an emoji, for which the parser would refuse everyone's file."""
+    if b"\\" not in content or not any(escape[1] for escape in _ESCAPE.finditer(content)):
+        return content
+    return _ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], content)
+
+
 def _has_lines(file: IO[bytes]) -> bool:
     """Whether it is NDJSON under another name: a whole object on the first line, and then another."""
     start = file.tell()
@@ -159,7 +169,7 @@ def _in_lines(name: str, file: IO[bytes]) -> Iterator[tuple[Found, str]]:
         if line.isspace():
             continue
         try:
-            found = decoded(line, where)
+            found = decoded(_mended(line), where)
         except msgspec.DecodeError:
             found = Faulty("", f"{where}: it is not whole JSON", line)
         yield from _unbundled(found, where)

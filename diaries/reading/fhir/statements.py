@@ -106,11 +106,10 @@ class Statements:
         while self._versions:
             key, versions = self._versions.popitem()
             for statement in versions:
+                amendment = latest.get(statement.identity)
                 if statement.status in WITHDRAWN or statement.status in NOT_YET:
                     self.left_out[statement.kind, statement.status] += 1
-                elif key in self._replaced or (
-                    (newer := latest.get(statement.identity)) and _outranks(newer, statement)
-                ):
+                elif key in self._replaced or (amendment and _outranks(amendment, statement)):
                     self.left_out[statement.kind, "replaced"] += 1
                 else:
                     yield statement
