@@ -71,7 +71,8 @@ def simulate_programme(patients: int = 400, seed: int = 0, enrolment_days: int =
     random = np.random.default_rng(seed)
     course = run_course(patients, random)
     clerk = _Clerk(course, FIRST_DAY + random.integers(0, enrolment_days, patients), random)
-    truth = clerk.table(*np.nonzero(course.enrolled), risk=course.risk[course.enrolled])
+    patient, day = np.nonzero(course.enrolled)
+    truth = clerk.table(patient, day, risk=course.risk[course.enrolled])
     return Programme(clerk.diary(), clerk.patients(), clerk.visits(), clerk.labs(), clerk.treatments(), truth)
 
 

@@ -23,7 +23,7 @@ class Band(Model):
     """A share of a measure's readings. `below` and `above` are shares of those that are not 0."""
 
     kind: Literal["zero", "below", "above", "answer", "other answer"]
-    at: float | str | None = Field(None, description="The cut, or the answer.")
+    at: float | str | None = Field(default=None, description="The cut, or the answer.")
     rate: Rate | None = Field(description="Null if too few patients had such a reading.")
 
 

@@ -45,7 +45,8 @@ def _described(measure: Measure, tallies: Tallies) -> MeasureBaseline | None:
     tally = tallies.reported(measure, readings)
     if (reported := _rate(tally)) is None:
         return None
-    median, bands = None, []
+    median: float | None = None
+    bands: list[Band] = []
     if measure.kind == "number":
         median, bands = _number_bands(readings, tallies)
     elif measure.kind == "category":

@@ -33,10 +33,12 @@ class Period(Model):
     alerts: int
     alerts_per_100_days: float
     unreadable: int = Field(0, description="Of the set: patient-days on which a person is asked to look at a value.")
-    visits: int | None = Field(None, description="Null, like the next two, if no visits were given.")
+    visits: int | None = Field(default=None, description="Null, like the next two, if no visits were given.")
     visits_warned: int | None = None
-    visits_warned_ahead: int | None = Field(None, description="At least a day before.")
-    needed: int | None = Field(None, description="As nurses found the alerts. Null, like the next, without a ledger.")
+    visits_warned_ahead: int | None = Field(default=None, description="At least a day before.")
+    needed: int | None = Field(
+        default=None, description="As nurses found the alerts. Null, like the next, without a ledger."
+    )
     not_needed: int | None = None
 
 
@@ -87,7 +89,7 @@ class Shadow(Model):
     gained: int
     lost: int
     changes: list[ActionChange]
-    visits_gained: int | None = Field(None, description="Warned of only by the shadow. Null without visits.")
+    visits_gained: int | None = Field(default=None, description="Warned of only by the shadow. Null without visits.")
     visits_lost: int | None = None
 
 

@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple
 import pandas as pd
 from sqlite_utils import Database
 
+from rules.alerting.identity import alert_id
+from rules.alerting.release import Release
 from rules.alerting.ruleset import RuleSet
 
 Status = Literal["new", "more_urgent", "added", "corrected"]
@@ -32,14 +34,22 @@ class Message(NamedTuple):
     sequence: int | None = None  # None until it is stored
     sent_at: str | None = None
 
+    @property
+    def patient_day(self) -> tuple[str, str]:
+        return self.patient_id, self.date
+
 
 _COLUMNS = ", ".join(f'"{name}"' for name in Message._fields)
 
 
-def alert_cells(alerts: pd.DataFrame) -> list[list[str]]:
-    """Each row of an alert table, as a message's first fields. A release without causes has no such column."""
-    no_cause = [] if "cause" in alerts else [""]
-    return [cells + no_cause for cells in alerts.to_numpy().tolist()] if len(alerts) else []
+def as_messages(alerts: pd.DataFrame, release: Release) -> list[Message]:
+    """Each row of an alert table, as if it were the first of its day."""
+    messages = []
+    for patient_id, date, action, rules, recipient, text, values, *cause in alerts.to_numpy().tolist():
+        said = (patient_id, date, action, rules, recipient, text, values, "".join(cause))
+        own_id, tier = alert_id(patient_id, date, action, rules), release.actions[action].tier
+        messages.append(Message(*said, own_id, release.content_hash, "new", tier, standing=rules))
+    return messages
 
 
 def now() -> str:

@@ -32,7 +32,7 @@ from sessions.ledger.messages import (
     KnownRule,
     Message,
     Status,
-    alert_cells,
+    as_messages,
     known_rules,
     newest,
     select,
@@ -67,32 +67,29 @@ class News:
 
         first_day = self._days.day.min(initial=run.given.as_of or day_number("9999-01-01"))
         since = iso_date(max(0, first_day - run.ruleset.release.policy.cooldown_days))
-        earlier = self._stored(
-            "patient_id IN (SELECT value FROM json_each(?)) AND date >= ?", list(self._numbers), since
-        )
+        earlier = self._told(list(self._numbers), since)
         corrections = list(self._corrections(earlier))
         told = newest([*earlier, *corrections])
         self.scored: Scored = run.ruleset.judge(run.given, run.cooldown, sent=self._sent(told))
         self.held_back = 0  # alerts that a new release raises on closed days
         alerts = list(self._alerts(told, since))
         # A more urgent alert gives the new values itself.
-        raised = {alert[:2]: alert.tier for alert in alerts}
-        corrections = [each for each in corrections if not 0 < self._tier(each) < raised.get(each[:2], 0)]
-        news = sorted([*corrections, *alerts], key=lambda message: (message.patient_id, message.date))
-        self.messages = severity.noted(news, run.ruleset, days, self._rows([message[:2] for message in news]))
+        raised = {alert.patient_day: alert.tier for alert in alerts}
+        corrections = [each for each in corrections if not 0 < self._tier(each) < raised.get(each.patient_day, 0)]
+        news = sorted([*corrections, *alerts], key=lambda message: message.patient_day)
+        self.messages = severity.noted(news, run.ruleset, days, self._rows(news))
 
-    def _stored(self, where: str, patient_ids: list[str], date: str) -> list[Message]:
-        return newest(select(self._db, f"lane = ? AND {where}", [self._lane, json.dumps(patient_ids), date]))
+    def _told(self, patient_ids: list[str], since: str) -> list[Message]:
+        where = "lane = ? AND patient_id IN (SELECT value FROM json_each(?)) AND date >= ?"
+        return newest(select(self._db, where, [self._lane, json.dumps(patient_ids), since]))
 
-    def _keys(self, patient_days: list[PatientDay]) -> Integers:
-        patients = np.array([self._numbers.get(patient_id, -1) for patient_id, _ in patient_days], int)
-        return day_keys(
-            patients, np.array([date or "0001-01-01" for _, date in patient_days], "datetime64[D]").astype(int)
-        )
+    def _keys(self, messages: list[Message]) -> Integers:
+        patients = np.array([self._numbers.get(message.patient_id, -1) for message in messages], int)
+        return day_keys(patients, np.array([message.date for message in messages], "datetime64[D]").astype(int))
 
-    def _rows(self, patient_days: list[PatientDay]) -> list[int]:
+    def _rows(self, messages: list[Message]) -> list[int]:
         """Each one's row in this run, or -1."""
-        return pd.Index(self._days.keys).get_indexer(self._keys(patient_days)).tolist() if patient_days else []
+        return list(pd.Index(self._days.keys).get_indexer(self._keys(messages)).tolist()) if messages else []
 
     def _tier(self, message: Message) -> int:
         """By this release's order of the actions. An alert whose deciding rule fell has none."""
@@ -111,17 +108,17 @@ class News:
     def _sent(self, told: list[Message]) -> dict[int, Sent]:
         """For the cooldown: the days on which each rule was sent, at which tiers, and how bad they were."""
         sent = defaultdict(list)
-        for message, key in zip(told, self._keys([message[:2] for message in told]).tolist(), strict=True):
+        for message, key in zip(told, self._keys(told).tolist(), strict=True):
             for rule in filter(str.isdigit, self._standing(message)):
                 sent[int(rule)].append((key, self._tier(message), message.severities))
         return {rule: severity.as_sent(self._ruleset, rule, sorted(days)) for rule, days in sent.items()}
 
     def _corrections(self, earlier: list[Message]) -> Iterator[Message]:
         seen = self.seen
-        for message, row in zip(earlier, self._rows([message[:2] for message in earlier]), strict=True):
+        for message, row in zip(earlier, self._rows(earlier), strict=True):
             if row < 0 or not message.standing or not (seen.touched[row] or seen.switched[row]):
                 continue
-            holding, values = self._holding.get(message[:2], ([], ""))
+            holding, values = self._holding.get(message.patient_day, ([], ""))
             standing = message.standing.split(";")
             fallen = [rule for rule in standing if self._has_fallen(rule, message, holding, row)]
             changed = self._changed_values(message.values, values, row)
@@ -133,11 +130,11 @@ class News:
     @cached_property
     def _holding(self) -> dict[PatientDay, tuple[list[str], str]]:
         """The rules that hold on each day, muted or not, and their values."""
-        cells = alert_cells(self._ruleset.judge(self._run.given, cooldown=False).alerts)
+        unmuted = self._ruleset.judge(self._run.given, cooldown=False).alerts
         holding: dict[PatientDay, tuple[list[str], str]] = {}
-        for patient_id, date, _, rules, _, _, values, _ in cells:
-            others, their_values = holding.get((patient_id, date), ([], ""))
-            holding[patient_id, date] = others + rules.split(";"), "; ".join(filter(None, [their_values, values]))
+        for alert in as_messages(unmuted, self._ruleset.release):
+            rules, values = holding.get(alert.patient_day, ([], ""))
+            holding[alert.patient_day] = rules + alert.rules.split(";"), "; ".join(filter(None, [values, alert.values]))
         return holding
 
     @cached_property
@@ -171,24 +168,20 @@ class News:
         )
 
     def _alerts(self, told: list[Message], since: str) -> Iterator[Message]:
-        release, table = self._ruleset.release, self.scored.alerts
         told_of: dict[PatientDay, list[Message]] = defaultdict(list)
         for message in told:
-            told_of[message[:2]].append(message)
-        cells = alert_cells(table)
-        patient_days = [(patient_id, date) for patient_id, date, *_ in cells]
-        for row_cells, patient_day, row in zip(cells, patient_days, self._rows(patient_days), strict=True):
-            patient_id, date, action, rules = row_cells[:4]
-            if patient_day not in told_of and (date < since or patient_id not in self._numbers):
-                # What could not be read may have no row, no date or no known patient.
-                found = self._stored("patient_id IN (SELECT value FROM json_each(?)) AND date = ?", [patient_id], date)
-                told_of[patient_day] = found
-            alert = Message(*row_cells, "", release.content_hash, "new", release.actions[action].tier, rules)
-            if status := self._status(alert, [each for each in told_of[patient_day] if each.standing], row):
-                recurrence = sum(_says_the_same(alert, each) for each in told_of[patient_day])
-                alert = alert._replace(alert_id=alert_id(patient_id, date, action, rules, recurrence), status=status)
-                told_of[patient_day].append(alert)
-                yield alert
+            told_of[message.patient_day].append(message)
+        alerts = as_messages(self.scored.alerts, self._ruleset.release)
+        for alert, row in zip(alerts, self._rows(alerts), strict=True):
+            before = told_of[alert.patient_day]
+            if not before and (alert.date < since or alert.patient_id not in self._numbers):
+                # What could not be read may have no row, or no known patient.
+                before += [each for each in self._told([alert.patient_id], alert.date) if each.date == alert.date]
+            if status := self._status(alert, [each for each in before if each.standing], row):
+                recurrence = sum(_says_the_same(alert, each) for each in before)
+                own_id = alert_id(alert.patient_id, alert.date, alert.action, alert.rules, recurrence)
+                before.append(alert._replace(alert_id=own_id, status=status))
+                yield before[-1]
 
     def _status(self, alert: Message, told: list[Message], row: int) -> Status | None:
         rules = alert.rules.split(";")
@@ -204,12 +197,8 @@ class News:
             return None
         if status == "added":
             return status if self.seen.touched[row] and self._deciding(alert) - told_rules else None
-        self.held_back += bool(self.seen.switched[row] and not self._open[row])
-        return status if self._open[row] else None
-
-    @cached_property
-    def _open(self) -> np.ndarray:
-        return self.seen.open
+        self.held_back += bool(self.seen.switched[row] and not self.seen.open[row])
+        return status if self.seen.open[row] else None
 
     def _deciding(self, alert: Message) -> set[str]:
         """The rules that ask for the alert's action. Those of a milder one only ride along."""

@@ -7,6 +7,7 @@ readings, and believes a new verdict on such a day only if the data has changed.
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -72,7 +73,7 @@ class Seen:
             _to_store=[(days.patient_ids[number], merged[first:stop].tobytes()) for number, first, stop in spans],
         )
 
-    @property
+    @cached_property
     def open(self) -> Mask:
         """The rows whose verdict is believed."""
         return self.touched | ((self.whole | self.switched) & ~self.closed)

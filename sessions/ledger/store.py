@@ -15,7 +15,6 @@ from sqlite_utils import Database
 
 from diaries.errors import Refusal
 from diaries.ids import folded, match_ids
-from rules.alerting.identity import alert_id
 from rules.alerting.ruleset import RuleSet, Scored
 from rules.monitoring.report import NurseVerdict
 from sessions import database
@@ -108,17 +107,12 @@ class Ledger:
         """Make the ids of cards known, for feedback. A card is not sent: opening a chart mutes no alert."""
         if alerts.empty:
             return
-        release, shown = ruleset.release, []
         with self._writing() as db:
             messages.note_release(db, ruleset)
             erased = _erased_among(db, alerts["patient_id"].tolist())
-            for cells in messages.alert_cells(alerts):
-                patient_id, _, action, rules = cells[:4]
-                card_id = alert_id(*cells[:4])
-                if patient_id not in erased and not messages.select(db, "alert_id = ?", [card_id]):
-                    tier = release.actions[action].tier
-                    shown.append(Message(*cells, card_id, release.content_hash, "new", tier, rules))
-            messages.insert(db, CARDS, shown)
+            cards = [card for card in messages.as_messages(alerts, ruleset.release) if card.patient_id not in erased]
+            unknown = [card for card in cards if not messages.select(db, "alert_id = ?", [card.alert_id])]
+            messages.insert(db, CARDS, unknown)
 
     def add_feedback(self, said: Iterable[Feedback]) -> Heard:
         """What was said before, word for word, changes nothing."""

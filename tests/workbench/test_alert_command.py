@@ -4,7 +4,9 @@ import io
 import os
 import subprocess
 import sys
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -124,6 +126,8 @@ def test_a_shadow_is_silent_and_cannot_stop_the_live_alerts(once, folder, tmp_pa
 def test_the_service_imports_nothing_of_the_app_the_charts_or_the_learner(once):
     program = f"""
 import sys
+import tomllib
+from pathlib import Path
 import workbench.service.app
 from workbench.cli.main import app
 app({[*map(str, once)]!r}, standalone_mode=False)
@@ -132,3 +136,11 @@ sys.exit(" ".join(name for name in heavy.split() if name in sys.modules) or None
 """
     run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
+
+
+def test_the_lean_install_asks_for_the_projects_own_versions():
+    root = Path(__file__).parents[2]
+    project = tomllib.loads((root / "pyproject.toml").read_text())["project"]
+    lean = {line for line in (root / "service-requirements.txt").read_text().splitlines() if not line.startswith("#")}
+    of_service = set(project["optional-dependencies"]["service"])
+    assert of_service <= lean <= of_service | set(project["dependencies"])

@@ -44,7 +44,7 @@ def _by_month(
 
 
 @specified
-def _months() -> alt.LayerChart:
+def _months() -> alt.LayerChart | alt.FacetChart:
     month = alt.X("month:O", title=None, axis=alt.Axis(labelAngle=-45, labelOverlap=True))
     value = alt.Y("value:Q", title=None, axis=alt.Axis(tickCount=4))
     tooltip = [alt.Tooltip("month:O", title="Month"), alt.Tooltip("value:Q", title="Value", format=".3~r")]

@@ -7,6 +7,7 @@ import stat
 import sys
 from contextlib import suppress
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -81,9 +82,8 @@ def alert(
         if ledger:
             from sessions.ledger.store import Ledger
 
-            done = dispatch.once(
-                deliver, lambda: Ledger(ledger, create=True), shadow and (lambda: RuleSet.load(shadow))
-            )
+            in_shadow = partial(RuleSet.load, shadow) if shadow else None
+            done = dispatch.once(deliver, partial(Ledger, ledger, create=True), in_shadow)
         else:
             done = dispatch.stateless(deliver)
     for finding in done.findings:

@@ -74,7 +74,7 @@ def make_service(
         dispatch = Dispatch(ruleset, lambda each: _read(each, posted), posted.cooldown, patient_id)
         if ledger:
             return _Delivery(
-                health, lambda deliver: dispatch.once(deliver, lambda: ledger, shadow and (lambda: shadow))
+                health, lambda deliver: dispatch.once(deliver, lambda: ledger, (lambda: shadow) if shadow else None)
             )
         return _Delivery(health, dispatch.stateless)
 
@@ -178,7 +178,7 @@ def run_service(
             raise Refusal(f"This installation fails the test vectors of release {each.release.release}: {failed[0]}.")
     address = address_of(host, port)
     clients = Clients.read(clients_path) if clients_path else None
-    hosts = [host, *hosts, *filter(None, [clients and urlsplit(clients.address).hostname])]
+    hosts = [host, *hosts, urlsplit(clients.address).hostname or host] if clients else [host, *hosts]
     ledger = Ledger(ledger_path, create=True) if ledger_path else None
     service = make_service(ruleset, token, hosts, ledger, shadow, clients, exposed=not is_loopback(host))
     _log.warning("Release %s is served at %s.", ruleset.release.release, address)

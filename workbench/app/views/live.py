@@ -74,9 +74,9 @@ def show_feedback() -> None:
     if not (alerts := study().live.feedback(rule)):
         ui.text("The study does not have these days yet. Add the months of service on the Data page.")
         return
-    cases = [{"patient": alert.patient, "date": alert.date, "why": alert.verdict, "alert": alert} for alert in alerts]
-    alert = pick_case(cases, "Alert", f"feedback {rule}")["alert"]
-    show_case(alert.patient, alert.date, None, rules[rule]["rule"] if rule else None)
+    cases = [{"patient": alert.patient, "date": alert.date, "why": alert.verdict} for alert in alerts]
+    case = pick_case(cases, "Alert", f"feedback {rule}")
+    show_case(case["patient"], case["date"], None, rules[rule]["rule"] if rule else None)
 
 
 def show_news() -> None:
