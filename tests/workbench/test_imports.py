@@ -220,3 +220,12 @@ def test_the_command_shows_before_and_after_and_asks(study, tmp_path):
     assert "Data version 2" in workbench(*command, "--confirm").stdout
     assert "1200 days" in workbench("versions", study.path, "--restore", 1).stdout
     assert "current, as version 1" in workbench("versions", study.path).stdout
+
+
+def test_mistakes_in_an_added_month_wait_too(study):
+    march = DIARY.assign(date=DIARY["date"].str.replace("-01-", "-03-"))
+    with pytest.raises(Unconfirmed, match="swapped"):
+        study.import_diary(VISITS.assign(cause="fever"), march[:300], add=True)
+    with pytest.raises(Unconfirmed, match="40 new patients"):
+        study.import_diary(march.assign(patient_id="X" + march["patient_id"]), add=True)
+    assert study.import_diary(march, add=True)["days"] == 2400

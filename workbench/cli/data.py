@@ -1,7 +1,8 @@
 """Commands that bring data and settings into a study."""
 
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -70,36 +71,35 @@ def import_(
     Example: workbench import study.db --diary diary.csv --visits visits.csv
     """
     from sessions.settings import merged, read_changes
+    from workbench.study.import_check import Unconfirmed
 
     reading = {"date_order": date_order, "skip_unreadable_rows": skip_unreadable_rows}
     changes = merged(read_changes(settings or {}), {"reading": {key: value for key, value in reading.items() if value}})
     importing = opened(study).importing
-    with progress_shown() as progress:
-        if (add or fhir or (diary and visits)) and not (table or outcome or patient):
-            side: dict[str, Any] = {"events": events or (), "fhir": fhir or (), "add": add}
-            staged = importing.stage_diary(diary, visits, patients, changes, test_share, progress=progress, **side)
-        elif table and outcome and not (diary or visits or patients or events or fhir or add):
-            staged = importing.stage_table(table, outcome, patient, changes, test_share, progress)
-        else:
-            raise Refusal("Give --diary and --visits, or --fhir; or else --table and --outcome, without --add.")
-        held_back = dry_run or (staged.comparison["concerns"] and not confirm)
-        progress(0.8, "Storing the data")
-        stored = None if held_back else importing.commit(staged, confirm, reviewer=reviewer, reason=reason)
-    if stored:
-        _say_stored(stored, as_json)
-        return
-    if as_json:
-        say_json(staged.comparison)
+    if (add or fhir or (diary and visits)) and not (table or outcome or patient):
+        files = partial(importing.stage_diary, diary, visits, patients, events=events or (), fhir=fhir or (), add=add)
+    elif table and outcome and not (diary or visits or patients or events or fhir or add):
+        files = partial(importing.stage_table, table, outcome, patient)
     else:
-        _say_comparison(staged.comparison, staged.data.dated)
-        warn(staged.comparison["findings"])
-    if not dry_run:
-        concerns = "".join(f"- {concern}\n" for concern in staged.comparison["concerns"])
-        raise Refusal(
-            f"Nothing was imported, because this looks like a mistake:\n{concerns}"
-            "If it is meant, repeat it with --confirm. To keep the study's data and add these files, use --add."
-        )
-    warn(staged.comparison["concerns"])
+        raise Refusal("Give --diary and --visits, or --fhir; or else --table and --outcome, without --add.")
+    try:
+        with progress_shown() as progress:
+            stage = partial(files, changes, test_share, progress=progress)
+            result = (
+                stage() if dry_run else importing.stage_and_commit(stage, confirm, reviewer=reviewer, reason=reason)
+            )
+    except Unconfirmed as mistake:
+        _say_unstored(mistake.comparison, as_json)
+        concerns = "".join(f"- {concern}\n" for concern in mistake.comparison["concerns"])
+        remedy = "If it is meant, repeat it with --confirm."
+        if mistake.comparison["before"] and not (add or table):
+            remedy += " To keep the study's data and add these files to it, use --add."
+        raise Refusal(f"Nothing was imported, because this looks like a mistake:\n{concerns}{remedy}") from None
+    if isinstance(result, dict):
+        _say_stored(result, as_json)
+    else:
+        _say_unstored(result.comparison, as_json)
+        warn(result.comparison["concerns"])
 
 
 @app.command()
@@ -149,13 +149,21 @@ def _say_stored(found: "Stored", as_json: bool) -> None:
         say(f"Not learned from ({reason}): {', '.join(c['name'] for c in found['columns'] if c['excluded'] == reason)}")
     if found["comparison"]["before"]:
         say()
-        _say_comparison(found["comparison"], found["dated"])
+        _say_comparison(found["comparison"])
     warn(found["findings"])
 
 
-def _say_comparison(comparison: "Comparison", dated: bool) -> None:
+def _say_unstored(comparison: "Comparison", as_json: bool) -> None:
+    if as_json:
+        say_json(comparison)
+    else:
+        _say_comparison(comparison)
+        warn(comparison["findings"])
+
+
+def _say_comparison(comparison: "Comparison") -> None:
     names = {"patients": "patients", "days": "rows", "visits": "positive rows"}
-    if dated:
+    if comparison["after"]["first_day"]:
         names |= {"days": "days", "visits": "visits", "first_day": "first day", "last_day": "last day"}
     before, after = dict(comparison["before"] or {}), dict(comparison["after"])
     rows = [[name, before.get(key) or "", after[key]] for key, name in names.items()]

@@ -1,7 +1,9 @@
 """What new data would change, and whether that looks like a mistake."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
 from typing import TypedDict, cast
+
+import numpy as np
 
 from diaries import quality
 from diaries.errors import Refusal
@@ -9,8 +11,10 @@ from diaries.reading.sheet import some
 from sessions.entries.data import Worse
 from sessions.review import ACCEPTED, DISPUTED, PROPOSED
 from workbench.study.view import Data, View
+from workbench.wording import counted
 
 SUSPECT_LOSS = 0.2  # of the patients, days or visits
+FEW = 10  # visits or patients, too few to conclude anything from
 WORSE, SAVING_LOST = 0.02, 1 / 3  # of the cost of never alerting, and of what the rule saved
 
 
@@ -60,8 +64,8 @@ def counts_of(data: Data) -> Counts:
     return cast(Counts, quality.summary(data.everyone))
 
 
-def compared(old: View | None, new: Data, stayed: Container[str], findings: list[str]) -> Comparison:
-    """`stayed` is the old data's patients who were recognised in the new."""
+def compared(old: View | None, new: Data, now_called: Mapping[str, str], findings: list[str]) -> Comparison:
+    """`now_called` has the new id of each of the old data's patients who was recognised."""
     before, after = (old.data if old else new).files, new.files
     comparison = Comparison(
         before=counts_of(old.data) if old else None,
@@ -78,7 +82,9 @@ def compared(old: View | None, new: Data, stayed: Container[str], findings: list
             f"There are more visits ({visits:,}) than diary days ({days:,}). Are the diary and the visits swapped?"
         )
     if old:
-        comparison["concerns"] += [*_losses(old.data, new, comparison, stayed), *_silenced(comparison["rules"])]
+        comparison["concerns"] += [*_losses(old.data, new, comparison, now_called), *_silenced(comparison["rules"])]
+    if old and old.data.dated and new.dated:
+        comparison["concerns"] += _gains(old.data, new, comparison["after"], set(now_called.values()))
     return comparison
 
 
@@ -121,7 +127,7 @@ def _losses(old: Data, new: Data, comparison: Comparison, stayed: Container[str]
             yield f"{was:,} {name} would become {now:,}."
     gone = sum(patient_id not in stayed for patient_id in old.everyone.days.patient_ids[old.everyone.patients])
     if gone > SUSPECT_LOSS * before["patients"]:
-        replaced = after["patients"] > before["patients"] - gone
+        replaced = after["patients"] > before["patients"] - gone / 2
         respelt = " If their ids have changed, they may cross the test split." if replaced else ""
         yield f"{gone:,} of the study's {before['patients']:,} patients are not in the new data.{respelt}"
     lost = comparison["columns_lost"]
@@ -130,10 +136,23 @@ def _losses(old: Data, new: Data, comparison: Comparison, stayed: Container[str]
         yield f"{len(lost):,} of {len(old.files):,} columns would be lost: {some(lost)}."
 
 
+def _gains(old: Data, new: Data, after: Counts, stayed: Container[str]) -> Iterator[str]:
+    """Files that are added lose nothing, so a mistake in them shows only in what grows."""
+    before, days = counts_of(old), new.everyone.days
+    expected = before["visits"] * after["days"] / before["days"]
+    if after["days"] >= after["visits"] > max(3 * expected, after["days"] / 10, FEW):
+        yield f"{counted(before['visits'], 'visit')} would become {after['visits']:,}. Are the diary and the visits swapped?"
+    known = np.array([patient_id in stayed for patient_id in days.patient_ids], bool)[days.patient]
+    later = days.day > old.everyone.days.day.max()
+    newcomers = len(np.unique(days.patient[later & ~known]))
+    if newcomers > FEW and known.any() and not (later & known).any():
+        yield f"The newest days are those of {newcomers:,} new patients, and of no known one. Have the ids changed?"
+
+
 def _silenced(rules: list[RuleEffect]) -> Iterator[str]:
     for rule in rules:
         before, after = rule["visits_before"], rule["visits_after"]
         if rule["fault"]:
             yield f"Approved rule {rule['id']} could no longer run. {rule['fault']}"
         elif after < before / 2 and before - after > 2:
-            yield f"Approved rule {rule['id']} would catch {after:,} visits, from {before:,}."
+            yield f"Approved rule {rule['id']} would catch {counted(after, 'visit')}, from {before:,}."

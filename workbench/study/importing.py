@@ -8,6 +8,7 @@ from typing import Any, TypedDict, Unpack
 
 from diaries.errors import Refusal
 from diaries.facts import Facts, described
+from diaries.findings import Finding
 from diaries.measures import column_key
 from diaries.reading.files import Source
 from diaries.reading.outcomes import Imported, read_cohort, read_outcome_table
@@ -102,7 +103,7 @@ class Importing:
                 diary, visits, patients, settings, test_share, simulated, progress, events=events, fhir=fhir, add=add
             )
 
-        return self._at_once(stage, confirm, by)
+        return self.stage_and_commit(stage, confirm, **by)
 
     def import_table(
         self,
@@ -117,13 +118,13 @@ class Importing:
         **by: Unpack[By],
     ) -> Stored:
         """The same for one table with an outcome of 1 or 0 on each row."""
-        return self._at_once(
-            lambda: self.stage_table(table, outcome, patient, settings, test_share, progress), confirm, by
+        return self.stage_and_commit(
+            lambda: self.stage_table(table, outcome, patient, settings, test_share, progress), confirm, **by
         )
 
     def restore_version(self, version: int, **by: Unpack[By]) -> Stored:
         """Go back to an earlier data version, and how its files were read. Other settings, and decisions, stay."""
-        return self._at_once(lambda: self.stage_version(version), True, by)
+        return self.stage_and_commit(lambda: self.stage_version(version), True, **by)
 
     def stage_diary(
         self,
@@ -154,6 +155,8 @@ class Importing:
         if imported.date_order:  # a release needs it for a night's file, whose few dates may not tell
             chosen = chosen.changed({"reading": {"usual_date_order": imported.date_order}})
         origin = Origin("long" if imported.long else "wide", simulated=simulated, added=add)
+        if add and diary is not None and visits is None and not fhir:
+            imported.findings.append(Finding("No visits were added, so the new days count as leading to none."))
         if add:
             shape = state.data[-1].shape if diary is None else origin.shape
             origin = replace(origin, shape=shape, simulated=simulated or state.data[-1].simulated)
@@ -211,6 +214,13 @@ class Importing:
             if before.data:
                 reopen_redefined(writer, View(writer.state, data), before.settings.knowledge, author)
         return {**_overview(View(writer.state, data)), "comparison": staged.comparison}
+
+    def stage_and_commit(self, stage: Callable[[], Staged], confirm: bool = False, **by: Unpack[By]) -> Stored:
+        """If another writer comes between the two, the files are staged again, against what that one left."""
+        self.core.author(by, "release")
+        while True:
+            with suppress(Stale):
+                return self.commit(stage(), confirm, **by)
 
     def overview(self) -> Overview:
         """The newest data, under today's settings and corrections."""
@@ -276,12 +286,6 @@ class Importing:
         earlier = (self.core.store.version(data.digest) for data in reversed(state.data))
         version = admitted(imported, state, earlier, share)
         return staged(version, settings, origin, state, self.core.view(state) if state.data else None)
-
-    def _at_once(self, stage: Callable[[], Staged], confirm: bool, by: By) -> Stored:
-        self.core.author(by, "release")
-        while True:
-            with suppress(Stale):  # another writer came between, so the files are compared with what they left
-                return self.commit(stage(), confirm, **by)
 
 
 def _relabel(writer: Writer, author: Author, before: State, new_ids: dict[str, str | None], take_back: bool) -> None:
