@@ -28,17 +28,7 @@ from rules.alerting.ruleset import Input, RuleSet, Scored
 from rules.alerting.unreadable import UNREADABLE
 from rules.language.expansion import look_back
 from sessions.ledger import severity
-from sessions.ledger.messages import (
-    KnownRule,
-    Message,
-    Status,
-    as_messages,
-    known_rules,
-    newest,
-    select,
-    stored_rules,
-    successors,
-)
+from sessions.ledger.messages import Message, Status, as_messages, known_rules, newest, select, stored_rules, successors
 from sessions.ledger.seen import Seen
 
 PatientDay = tuple[str, str]
@@ -151,8 +141,8 @@ class News:
         if rule == ESCALATION:
             others = filter(str.isdigit, message.standing.split(";"))
             return rule not in holding and any(self._has_fallen(other, message, holding, row) for other in others)
-        later: KnownRule | None = self._successors(message.release_hash).get(rule)
-        if not later or later.text != self._texts(message.release_hash)[rule]:
+        later = self._successors(message.release_hash).get(rule)
+        if not later or (later.text != self._texts(message.release_hash)[rule] and not self.seen.edited[row]):
             return False
         return later.id not in holding and bool(self.seen.history[row] >= self._look_backs[later.id])
 

@@ -7,6 +7,7 @@ readings, and believes a new verdict on such a day only if the data has changed.
 
 import json
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from typing import Self
 
@@ -14,7 +15,7 @@ import numpy as np
 import pandas as pd
 from sqlite_utils import Database
 
-from diaries.days import Days, Integers, Mask, day_keys
+from diaries.days import Days, Integers, Mask, day_keys, day_number
 from rules.alerting.ruleset import RuleSet
 from sessions.ledger.messages import known_rules
 
@@ -50,7 +51,8 @@ class Seen:
         digest, known = _digests(measures, days), place >= 0
         switched = known & (before["digest"] == _UNKNOWN)
         changed = (digest != before["digest"]) & ~switched
-        aged = days.day <= days.day.max(initial=0) - max(history_days, FEWEST_OPEN_DAYS)
+        today = min(days.day.max(initial=0), day_number(date.today()))  # a mistyped year must not age the others
+        aged = days.day <= today - max(history_days, FEWEST_OPEN_DAYS)
         closed = (before["closed"] | (switched & aged)) & ~changed
         absent = np.ones(len(old), bool)
         absent[place[known]] = False

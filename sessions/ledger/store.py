@@ -29,6 +29,7 @@ from sessions.ledger.seen import seen_dates
 @dataclass(frozen=True, eq=False)
 class Recorded:
     scored: Scored  # what the release says of the diaries, told before or not
+    patient_ids: list[str]  # as the reader spells them
     findings: list[str]
     unkept: list[Message]  # of erased patients: to be sent, and never stored
 
@@ -70,7 +71,8 @@ class Ledger:
         with self._writing() as db:
             messages.note_release(db, run.ruleset)
             news = News(db, lane, run)
-            erased = _erased_among(db, run.given.days.patient_ids.tolist())
+            patient_ids = list({*run.given.days.patient_ids.tolist(), *(each.patient_id for each in news.messages)})
+            erased = _erased_among(db, patient_ids)
             messages.insert(db, lane, (message for message in news.messages if message.patient_id not in erased))
             news.seen.store(db, lane, release.content_hash, erased)
         findings = []
@@ -83,20 +85,24 @@ class Ledger:
                 f"Patients who were erased from the ledger are still in the input: {len(erased)}. "
                 "Their alerts are not kept, so every run sends them again."
             )
-        return Recorded(news.scored, findings, [message for message in news.messages if message.patient_id in erased])
+        unkept = [message for message in news.messages if message.patient_id in erased]
+        return Recorded(news.scored, patient_ids, findings, unkept)
 
     @contextmanager
-    def sending(self, recorded: Recorded, patient_id: str | None = None) -> Iterator[list[Message]]:
+    def sending(self, recorded: Recorded, of_everyone: bool = True) -> Iterator[list[Message]]:
         """Gives all that is unsent, of this run or of one that failed. It counts as sent if the block ends well.
 
-        No other run gets the same messages meanwhile.
+        No other run gets the same messages meanwhile. Unless `of_everyone`, only this run's patients have theirs.
         """
-        unsent = f"sent_at IS NULL AND lane = '{LIVE}' AND patient_id = coalesce(?, patient_id)"
         with self._writing() as db:
-            stored = messages.select(db, unsent, [patient_id])
+            unsent = messages.select(db, f"sent_at IS NULL AND lane = '{LIVE}'", [])
+            stored = [message for message in unsent if of_everyone or message.patient_id in recorded.patient_ids]
             yield stored + recorded.unkept
-            if stored:
-                db.execute(f"UPDATE messages SET sent_at = ? WHERE {unsent}", [messages.now(), patient_id])
+            sent_at = messages.now()
+            db.conn.executemany(
+                "UPDATE messages SET sent_at = ? WHERE sequence = ?",
+                [(sent_at, message.sequence) for message in stored],
+            )
 
     def messages(self, after: int = 0, limit: int = -1) -> list[Message]:
         """In the order of their sequence numbers, for a receiver that has missed some."""

@@ -1,6 +1,7 @@
 """What a receiver is told, night after night."""
 
 import os
+from datetime import date
 
 import pandas as pd
 import pytest
@@ -151,6 +152,19 @@ def test_a_new_release_does_not_alert_on_old_days_and_says_so(night, ledger, rel
     assert "Not sent: 1 " in recorded.findings[0]
     assert told(night(*entries, release=1)) == [(20, "call", "5", "new")]
     assert told(night(entry(1, fever=95), entries[1], release=1))[0][:2] == (1, "emergency")
+
+
+def test_a_mistyped_year_closes_no_day(night):
+    today = entry(1, wellbeing=100) | {"date": str(date.today())}
+    entries = [today, today | {"patient_id": "BOB", "date": "2099-01-01", "wellbeing": 80}]
+    night(*entries)
+    assert len(night(*entries, release=1)) == 1
+
+
+def test_a_stricter_release_withdraws_nothing_but_a_correction_under_it_does(night):
+    night(entry(1, pain=66), release=1)
+    assert night(entry(1, pain=66)) == []
+    assert told(night(entry(1, pain=6))) == [(1, "call", PAIN, "corrected")]
 
 
 def test_a_day_that_lost_its_history_is_not_taken_for_corrected(night):

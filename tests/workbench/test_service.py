@@ -180,6 +180,11 @@ def test_with_a_ledger_an_alert_is_sent_once_and_can_be_asked_for_again(keeping)
     assert keeping.post("/feedback", json=said | {"alert_id": "other"}).status_code == 404
 
 
+@pytest.mark.parametrize("patient_id", [" padded\xa0", "Rene\u0301", 7])
+def test_an_id_that_the_reader_respells_still_gets_its_alert(keeping, patient_id):
+    assert len(keeping.post("/alerts", json=FEVERISH | {"patient_id": patient_id}).json()["alerts"]) == 1
+
+
 def test_a_request_gets_no_other_patients_unsent_alerts(study, keeping, tmp_path):
     ruleset, days = study.ruleset(), [{"patient_id": "Other"} | FEVERISH["days"][0]]
     given = ruleset.read(Sources(days, [{"patient_id": "Other", "sex": "male"}]))

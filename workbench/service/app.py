@@ -70,8 +70,7 @@ def make_service(
 
     @service.post("/alerts", response_model=Alerts, dependencies=_BEARER)
     async def post_alerts(posted: Patient) -> Response:
-        patient_id = posted.patient_id.strip()
-        dispatch = Dispatch(ruleset, lambda each: _read(each, posted), posted.cooldown, patient_id)
+        dispatch = Dispatch(ruleset, lambda each: _read(each, posted), posted.cooldown, of_everyone=False)
         if ledger:
             return _Delivery(
                 health, lambda deliver: dispatch.once(deliver, lambda: ledger, (lambda: shadow) if shadow else None)

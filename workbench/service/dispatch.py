@@ -40,7 +40,7 @@ class Dispatch:
     ruleset: RuleSet
     read: Callable[[RuleSet], Input]
     cooldown: bool = True
-    patient_id: str | None = None  # if the receiver is to get no other patient's alerts
+    of_everyone: bool = True  # the receiver also gets what failed runs left unsent of other patients
 
     def stateless(self, deliver: Deliver) -> Outgoing:
         outgoing = _outgoing(self.ruleset.judge(self.read(self.ruleset), self.cooldown))
@@ -59,7 +59,7 @@ class Dispatch:
         try:
             opened = ledger()
             recorded = opened.record(Run(self.ruleset, given, self.cooldown))
-            with opened.sending(recorded, self.patient_id) as unsent:
+            with opened.sending(recorded, self.of_everyone) as unsent:
                 columns = [*recorded.scored.alerts.columns, *_LEDGER_COLUMNS]
                 rows = [[getattr(message, column) for column in columns] for message in unsent]
                 offered = Outgoing(columns, rows, recorded.scored.findings + recorded.findings, _gaps(recorded.scored))
