@@ -24,7 +24,7 @@ def m001_first_schema(db: Database) -> None:
         sent_at TEXT)""",
         "CREATE INDEX messages_of_patient ON messages (lane, patient_id, date)",
         "CREATE INDEX messages_by_id ON messages (alert_id)",
-        f"CREATE INDEX messages_unsent ON messages (sequence) WHERE sent_at IS NULL AND lane = '{LIVE}'",
+        f"CREATE INDEX messages_unsent ON messages (lane) WHERE sent_at IS NULL AND lane = '{LIVE}'",
         """CREATE TABLE seen (lane TEXT NOT NULL, patient_id TEXT NOT NULL, release_hash TEXT NOT NULL,
         days BLOB NOT NULL, PRIMARY KEY (lane, patient_id))""",
         """CREATE TABLE feedback (number INTEGER PRIMARY KEY, alert_id TEXT NOT NULL, done TEXT NOT NULL,
