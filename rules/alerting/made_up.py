@@ -1,14 +1,19 @@
 """Made-up patients whose readings sit on and around what a rule tests. Test vectors are picked from them."""
 
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from diaries.days import Days, day_number
 from diaries.measures import Catalogue, Measure, answer_key
-from diaries.readings import Readings, is_implausible, is_missing_code
+from diaries.reading.sheet import Cells
+from diaries.readings import Readings, is_missing_code
+from diaries.trust import strange_readings
+from rules.alerting.unreadable import tested_by
 from rules.language import nodes as n
 from rules.language.expansion import look_back
 
@@ -63,12 +68,19 @@ def _pool(rule: n.Condition, measure: Measure) -> Any:
     if measure.kind == "date":
         return typed([FIRST_DAY], measure)
     if measure.kind == "number":
-        pool = typed(_numbers(about, measure), measure)
-        pool = pool[~is_implausible(pool, measure)]
-    else:
-        pool = typed(list(measure.levels) or _words(about, measure), measure)
-    pool = pool[~is_missing_code(pool, measure)]
-    return pool if len(pool) or measure.kind != "number" else typed([_usual(measure)], measure)
+        pool = _trusted(typed(_numbers(about, measure), measure), tested_by([rule])[measure.name].applied(measure))
+        return pool if len(pool) else _trusted(typed([_usual(measure)], measure), measure)
+    cells = Cells.of(pa.array(list(measure.levels) or _words(about, measure), pa.string()))
+    words = [cells.text(place) for place in np.flatnonzero(cells.filled)]
+    choices = tuple(choice for node in about if isinstance(node, n.OneOf) for choice in node.choices)
+    return _trusted(typed(words, measure), replace(measure, answers=measure.answers and (*measure.answers, *choices)))
+
+
+def _trusted(pool: Any, measure: Measure) -> Any:
+    left_out = is_missing_code(pool, measure)
+    for strange, _ in strange_readings(Readings(np.arange(len(pool)), pool), measure):
+        left_out = left_out | strange
+    return pool[~left_out]
 
 
 def _words(about: list[n.Node], measure: Measure) -> list[str]:
@@ -80,7 +92,7 @@ def _words(about: list[n.Node], measure: Measure) -> list[str]:
         spelt += [word, f"So, {word.title()}!", f"{word}x", f"x{word}", word.replace(" ", ". ")]
     together = [". ".join(terms).replace("*", "")] * len(terms)
     others = [answer for answer in measure.answers if answer_key(answer) not in map(answer_key, choices)]
-    return [*(others[:1] or ["something else"]), *spelt, *together, *choices, *choices]
+    return [*(others[: None if terms else 1] or ["something else"]), *spelt, *together, *choices, *choices]
 
 
 def _numbers(about: list[n.Node], measure: Measure) -> list[float]:

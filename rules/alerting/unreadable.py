@@ -1,7 +1,8 @@
 """When in doubt, ask a person: a value that a rule needs and that cannot be trusted raises an alert of its own."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -19,15 +20,37 @@ NOBODY = "(no id)"  # for a row whose patient cannot be read
 _MOST_SHOWN = 5  # doubts in one alert
 
 
+@dataclass
+class Tested:
+    """What the rules compare one measure with."""
+
+    answers: list[str] = field(default_factory=list)
+    limits: list[float] = field(default_factory=list)  # above 0
+
+    def applied(self, measure: Measure) -> Measure:
+        """An answer or a number that a rule names is not strange. An unknown answer matters only if some are tested."""
+        answers = (*measure.answers, *self.answers) if self.answers and measure.answers else ()
+        span = measure.span and (measure.span[0], max([measure.span[1], *self.limits]))
+        return replace(measure, answers=answers, span=span)
+
+
+def tested_by(spelt_out: Iterable[n.Condition]) -> defaultdict[str, Tested]:
+    """By the measure's name."""
+    tested: defaultdict[str, Tested] = defaultdict(Tested)
+    for test in dict.fromkeys(single for rule in spelt_out for single in rule.conditions):
+        for name in test.columns:
+            if isinstance(test, n.OneOf):
+                tested[name].answers += test.choices
+            elif isinstance(test, n.Compare) and isinstance(test.right, n.Number) and test.right.value > 0:
+                tested[name].limits.append(test.right.value)
+    return tested
+
+
 def needed_doubts(record: Record, needed: Iterable[Measure], spelt_out: Sequence[n.Condition]) -> list[Doubt]:
     """What could change what the rules say."""
-    tests = [node for rule in spelt_out for node in rule.walk() if isinstance(node, n.Compare | n.OneOf)]
-    tests_of: dict[str, list[n.Compare | n.OneOf]] = {}
-    for test in dict.fromkeys(tests):
-        for name in test.columns:
-            tests_of.setdefault(name, []).append(test)
-    measures = [_as_tested(measure, tests_of.get(measure.name, [])) for measure in needed]
-    undecided = (_undecided(record, measure, tests_of.get(measure.name, [])) for measure in measures)
+    tested = tested_by(spelt_out)
+    measures = [tested[measure.name].applied(measure) for measure in needed]
+    undecided = (_undecided(record, measure, tested[measure.name].limits) for measure in measures)
     return [*trust.doubts(record, measures), *(doubt for doubts in undecided for doubt in doubts)]
 
 
@@ -56,22 +79,8 @@ def with_doubts(alerts: pd.DataFrame, doubts: Sequence[Doubt], alerter: Alerter,
     return pd.DataFrame(rows, columns=alerts.columns, dtype="str").fillna("")
 
 
-def _as_tested(measure: Measure, tests: list[n.Compare | n.OneOf]) -> Measure:
-    """An answer or a number that a rule names is not strange. An unknown answer matters only if answers are tested."""
-    named = [choice for test in tests if isinstance(test, n.OneOf) for choice in test.choices]
-    answers = (*measure.answers, *named) if named and measure.answers else ()
-    span = measure.span and (measure.span[0], max([measure.span[1], *_limits(tests)]))
-    return replace(measure, answers=answers, span=span)
-
-
-def _limits(tests: list[n.Compare | n.OneOf]) -> list[float]:
-    numbers = (test.right for test in tests if isinstance(test, n.Compare) and isinstance(test.right, n.Number))
-    return [number.value for number in numbers if number.value > 0]
-
-
-def _undecided(record: Record, measure: Measure, tests: list[n.Compare | n.OneOf]) -> list[Doubt]:
+def _undecided(record: Record, measure: Measure, limits: list[float]) -> list[Doubt]:
     """A result of <0.5 does not say whether it is below 0.2."""
-    limits = _limits(tests)
     if measure.kind != "number" or not limits:
         return []
     readings = record.load(measure.name)

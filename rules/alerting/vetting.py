@@ -1,6 +1,7 @@
 """Whether a rule that someone has just written can ever raise an alert. Stored rules are not vetted, so they open."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -30,9 +31,13 @@ def vet(rule: n.Condition, action: str, actions: dict[str, Action], matcher: Mat
         if isinstance(node, n.OneOf) and catalogue[node.columns[0]].levels:
             for choice in node.choices:
                 grade_of(choice, catalogue[node.columns[0]])
-    if why := why_never(spelt_out, catalogue):
-        raise Refusal(f"This rule can never fire: {why}")
     notices = [notice for node in rule.walk() if isinstance(node, n.AnyOf) for notice in _left_out(node, catalogue)]
+    if why := why_never(spelt_out, catalogue):
+        # A plausible range is only a setting, and may be what is wrong.
+        unbounded = Catalogue(replace(measure, plausible=None) for measure in catalogue)
+        if always := why_never(expanded(rule, unbounded), unbounded):
+            raise Refusal(f"This rule can never fire: {always}")
+        return [f"This rule can never fire with the plausible ranges as they are: {why}", *notices]
     notices += [notice for node in spelt_out.walk() for notice in _notices(node, matcher)]
     return list(dict.fromkeys(notices))
 

@@ -121,14 +121,3 @@ def some_days(seed, rows=60):
         loaded[name] = Readings(row, cells if pool is CELLS else pd.Categorical(cells))
     ids, stay = np.array(["a", "b'", "c"], object), (patient == 0) & (day > 20) & (day < 25)
     return Days(ids, patient, day + 20440, CATALOGUE, loaded.__getitem__, side_only=side_only, in_hospital=stay)
-
-
-def tables(random, rows=120):
-    """A diary with gaps, empty cells and repeated days, and a patients file that lacks one patient."""
-    dates = [(pd.Timestamp("2025-12-10") + pd.Timedelta(days=random.randrange(45))).date() for _ in range(rows)]
-    diary = pd.DataFrame({"patient_id": [random.choice(["a", "b'", "c"]) for _ in range(rows)], "date": dates})
-    for name in NUMBERS:
-        diary[name] = pd.Series([random.choice([None, None, *CELLS]) for _ in range(rows)], dtype=float)
-    for name, pool in {NOTE: TEXTS, KIND: (*KINDS, "ä"), RASH: LEVELS, ITCH: LEVELS}.items():
-        diary[name] = [random.choice([*pool, None]) for _ in range(rows)]
-    return diary, pd.DataFrame({"patient_id": ["a", "b'"], AGE: [37.0, 1.0]})

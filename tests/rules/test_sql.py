@@ -1,99 +1,111 @@
-import os
-import random
-import shutil
-from importlib.util import find_spec
+"""On every engine, SQL gives the alerts that `alert` gives for the same raw files, or stops and says why."""
 
-import duckdb
+import random
+from dataclasses import replace
+from datetime import date, timedelta
+
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from diaries.measures import Catalogue, Measure
 from diaries.reading.layout import Reading
 from rules import RuleSet, parse
 from rules.alerting.release import Release, ReleasedRule
 from rules.export.sql import as_sql
 from sessions import Settings
-from tests.rules import strategies
-from tests.rules.strategies import AGE, KIND, KINDS, NOTE, NUMBERS, TERMS
+from tests.rules import engines, strategies
+from tests.rules.engines import Stopped, as_rows
+from tests.rules.strategies import AGE, CELLS, ITCH, KIND, KINDS, LAB, LEVELS, NOTE, NUMBERS, RASH, SKIN, TERMS, TEXTS
 from tests.studies import small_files
 from workbench import Study
 
+DUCKDB = engines.DuckDB()
 
-def ruleset_of(rules, actions=("visit", "call", "monitor"), **policy):
+
+@pytest.fixture(scope="module", params=[engines.DuckDB, engines.Postgres, engines.Spark], ids=lambda kind: kind.name)
+def engine(request, needs, tmp_path_factory):
+    kind = request.param
+    needs(kind.available, f"{kind.name} (see .ci/run)")
+    running = kind(tmp_path_factory.mktemp("spark")) if kind is engines.Spark else kind()
+    yield running
+    running.close()
+
+
+def ruleset_of(rules, measures=strategies.CATALOGUE, reading=None, actions=("visit", "monitor", "home-care"), **policy):
     chosen = Settings().changed({"policy": policy})
     released = [
         ReleasedRule.model_construct(id=id_, rule=str(rule), action=actions[id_ % len(actions)], problem="")
         for id_, rule in enumerate(rules)
     ]
-    columns = list(strategies.CATALOGUE)
+    fields = {"rules": released, "actions": chosen.actions, "policy": chosen.policy, "columns": list(measures)}
+    reading = Reading.model_validate(reading or {})
     return RuleSet(
-        Release.model_construct(
-            release=1,
-            content_hash="",
-            shape="wide",
-            rules=released,
-            actions=chosen.actions,
-            policy=chosen.policy,
-            columns=columns,
-            reading=Reading(),
-            causes=None,
-        )
+        Release.model_construct(release=1, content_hash="", shape="wide", reading=reading, causes=None, **fields)
     )
 
 
-def expected(ruleset, diary, patients):
-    alerts = ruleset.score(diary, patients, cooldown=False).alerts
-    return sorted(alerts[["patient_id", "date", "action"]].itertuples(index=False, name=None))
+def written(folder, **tables):
+    for name, table in tables.items():
+        text = table if isinstance(table, str) else table.to_csv(index=False)
+        (folder / f"{name}.csv").write_text(text, encoding="utf-8", newline="")
+    return {name: folder / f"{name}.csv" for name in tables}
 
 
-def as_rows(rows):
-    return sorted((str(patient), str(day), action) for patient, day, action in rows)
+def expected(ruleset, files):
+    patients = files.get("patients") if ruleset.needs_patients else None
+    events = [files[name] for name in {measure.table for measure in ruleset.needed if measure.table}]
+    alerts = ruleset.score(files["diary"], patients, cooldown=False, events=events).alerts
+    return as_rows(alerts[["patient_id", "date", "action"]].itertuples(index=False, name=None))
 
 
-def in_duckdb(query, diary, patients):
-    with duckdb.connect(config={"threads": 1}) as connection:
-        connection.register("diary", diary)
-        connection.register("patients", patients)
-        return as_rows(connection.execute(query).fetchall())
+def untidy_tables(seed, rows=100):
+    """A diary (wide or long), patients and blood tests, as they might be typed and exported."""
+    draw = random.Random(seed)
+    date_form = draw.choice(["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y %H:%M", "%d.%m.%Y", "%Y-%m-%dT23:30:00+02:00", "%Y%m%d"])
+    comma = draw.random() < 0.3
+
+    def keys(ids, size):
+        days = (date(2025, 12, 10) + timedelta(draw.randrange(40)) for _ in range(size))
+        return {"Patient ID": draw.choices(ids, k=size), "DATE": [day.strftime(date_form) for day in days]}
+
+    def numbers(size):
+        plain = [str(cell).replace(".", "," if comma else ".") for cell in CELLS]
+        odd = ["NA", " 2 ", "yes", "<0.1", ">40", "37%", "UNK", "#DIV/0!", "1e1", "-"]
+        return [draw.choice(odd if draw.random() < 0.03 else [*plain, "", "", "", ""]) for _ in range(size)]
+
+    def words(pool, size):
+        spelt = (draw.choice([str, str, str.upper, " {} ".format])(word) for word in draw.choices(pool, k=size))
+        return [draw.choice([word, word, ""]) if draw.random() > 0.02 else "what?" for word in spelt]
+
+    diary = pd.DataFrame(keys(["007", "007 ", "b'", "c"], rows) | {name: numbers(rows) for name in NUMBERS})
+    for name, pool in {NOTE: TEXTS, KIND: (*KINDS, "ä"), "Symptom Rash": LEVELS, ITCH: LEVELS, "mood": ["ok"]}.items():
+        diary[name] = words(pool, rows)
+    diary.iloc[draw.sample(range(rows), 8), 2 : draw.choice([-1, 99])] = ""
+    if draw.random() < 0.4:
+        diary = diary.melt(["Patient ID", "DATE"], var_name="item", value_name="value")
+        diary = diary[(diary["value"] != "") | (draw.random() < 0.5)]
+    labs = pd.DataFrame(keys(["7", "B'", "c"], 25) | {"item": draw.choices([LAB.upper(), "crp"], k=25)})
+    patients = pd.DataFrame({"patient_id": ["7", "b'", "c"], AGE: ["37", "1", ""]})[: draw.choice([2, 3])]
+    return {"diary": diary.assign(site="North"), "patients": patients, "labs": labs.assign(value=numbers(25))}
 
 
-@settings(max_examples=100)
+@settings(max_examples=40)
 @given(
     st.lists(strategies.rules, min_size=1, max_size=3),
     st.integers(0, 1000),
     st.sampled_from(["", "visit", "emergency"]),
 )
-def test_duckdb_and_the_matcher_agree(rules, seed, escalate_to):
-    ruleset, tables = ruleset_of(rules, escalate_to=escalate_to), strategies.tables(random.Random(seed))
-    assert in_duckdb(as_sql(ruleset, "duckdb"), *tables) == expected(ruleset, *tables)
-
-
-def test_a_long_diary_with_its_own_names_is_read_as_it_is(tmp_path):
-    diary, visits, patients = small_files()
-    long = (
-        diary.melt(["patient_id", "date"], var_name="Q", value_name="A")
-        .astype("str")
-        .rename(columns={"patient_id": "Who"})
-    )
-    long = long.replace({"Q": {"symptom_fever": "Q1"}}).assign(form=lambda rows: ["Day_1", "Day-1"] * (len(rows) // 2))
-    layout = {
-        "patient": "Who",
-        "item": "Q",
-        "value": "A",
-        "rename": {"Q1": "symptom_fever"},
-        "where": {"form": "day_*"},
-    }
-    study = Study(tmp_path / "long.db")
-    study.import_diary(long, visits, patients, {"reading": {"diary": layout}})
-    study.add('max(symptom_fever, 3) >= 60 and sex = "male" and not (note has "slept")')
-    ruleset = study.release()
-    assert in_duckdb(study.export(format="sql"), long, patients) == expected(ruleset, long, patients) != []
+def test_duckdb_and_alert_agree_on_untidy_files(tmp_path_factory, rules, seed, escalate_to):
+    ruleset = ruleset_of(rules, escalate_to=escalate_to)
+    files = written(tmp_path_factory.mktemp("untidy"), **untidy_tables(seed))
+    assert DUCKDB.run(as_sql(ruleset, "duckdb"), files) == expected(ruleset, files)
 
 
 def every_form():
     """Rule sets that use each part of the language, and raise some alerts but not all."""
-    a, b, c, note, kind = (f"`{name.replace('`', '``')}`" for name in (*NUMBERS, NOTE, KIND))
+    a, b, c, note, kind, lab = (f"`{name.replace('`', '``')}`" for name in (*NUMBERS, NOTE, KIND, LAB))
     quoted = ['"' + text.replace('"', '""') + '"' for text in KINDS]
     texts = [
         f"change({a}, 3) >= 0.3",
@@ -105,67 +117,138 @@ def every_form():
         f"within({c}, 0, 1) + `{AGE}` > 37",
         f"at_least(2, reported({note}), calendar_year > 2025, max({c}, 2) <= 0.1)",
         f"{kind} in ({', '.join(quoted[:4])})",
-        f"{kind} != {quoted[4]} and {a} > 2",
-        *(f'{note} has "{term}"' for term in TERMS),
+        f"latest({kind}, 3) != {quoted[4]} and {a} = 2",
+        f'{RASH} >= "A bit" and previous({SKIN}, 3) = "None"',
+        "any(symptoms, each - previous(each, 4) >= 2)",
+        f"latest({lab}, 3) < 1 and days_since({a} > 2, 3) >= 1",
+        f'score(2: {a} > 2, highest(1: {b} < 1, 3: {b} > 37), -1: {c} > 2) >= 4 ("monitor" from 3)',
+        f'{note} has ("{TERMS[1]}", "{TERMS[2]}")',
+        *(f'{note} has "{term}" and {a} > 0' for term in TERMS[3:]),
     ]
     rules = [parse(text, strategies.CATALOGUE) for text in texts]
-    actions = list(Settings().actions)
-    return [ruleset_of(rules[start::4], actions[1:], escalate_to="emergency" * (start == 0)) for start in range(4)]
+    actions = ["medication", "home-care", "visit", "monitor"]
+    return [ruleset_of(rules[at::5], actions=actions, escalate_to="emergency" * (at == 0)) for at in range(5)]
 
 
-@pytest.fixture
-def postgres(needs):
-    address = needs(os.environ.get("WORKBENCH_TEST_POSTGRES"), "PostgreSQL (see .ci/run)")
-    from psycopg import connect, sql
-
-    def run(query, diary, patients):
-        with connect(address) as connection:
-            for name, table in (("diary", diary), ("patients", patients)):
-                kinds = ("date" if c == "date" else "float8" if table[c].dtype == float else "text" for c in table)
-                columns = sql.SQL(", ").join(
-                    sql.SQL("{} {}").format(sql.Identifier(c), sql.SQL(k)) for c, k in zip(table, kinds, strict=True)
-                )
-                connection.execute(sql.SQL("CREATE TEMP TABLE {} ({})").format(sql.Identifier(name), columns))
-                with connection.cursor().copy(f"COPY {name} FROM STDIN") as copy:
-                    for row in plain_rows(table):
-                        copy.write_row(row)
-            return as_rows(connection.execute(query).fetchall())
-
-    return run
+@pytest.mark.parametrize("place", range(5))
+def test_each_engine_knows_every_form(engine, place, tmp_path):
+    ruleset, files = every_form()[place], written(tmp_path, **untidy_tables(place, rows=150))
+    wanted = expected(ruleset, files)
+    assert len({action for _, _, action in wanted}) >= 3
+    assert engine.run(as_sql(ruleset, engine.name), files) == wanted
 
 
-@pytest.fixture
-def spark(needs, tmp_path, monkeypatch):
-    needs(find_spec("pyspark") and shutil.which("java"), "PySpark with Java")
-    from pyspark.sql import SparkSession
+CLINICAL = Catalogue(
+    [
+        Measure.named("symptom_fever", "number", plausible=(0, 100), missing=(99.9, "UNK")),
+        Measure("temp", "number", span=(35, 41)),
+        Measure("dose", "number", combine="sum"),
+        Measure("bleeding", "category", answers=("no", "unsure", "yes")),
+        Measure("note", "text"),
+        Measure("age", "number", "patients"),
+    ]
+)
+ZONED = "patient_id,date,temp\nA,2026-04-01T23:30:00-04:00,39\nB,2026-04-02T04:30:00Z,39\n"
+NEW_YORK = {"time_zone": "America/New_York"}
+CASES = {
+    "a long diary with its own spellings and a note column": (
+        'symptom_fever >= 50 or note has "übel"',
+        "patient_id,date,item,value,note\nA,2026-04-01,Symptom Fever,80,\nB,2026-04-01,mood,1,ÜBEL\n",
+        {},
+        "A 04-01, B 04-01",
+    ),
+    "ids that another table spells otherwise": (
+        "temp >= 38 and age > 60",
+        "patient_id,date,temp\n007,2026-04-01,39\nann ,2026-04-01,39\nBOB,2026-04-01,39\nCAT,2026-04-02,36\n",
+        {"patients": "patient_id,age\n7,70\nANN,70\nBOB,50\n"},
+        "007 04-01, CAT 04-02 call, ann 04-01",
+    ),
+    "a yes-or-no column that a loader makes a boolean": (
+        'bleeding = "yes" and temp > 0',
+        "patient_id,date,bleeding,temp\nA,2026-04-01,yes,37\nB,2026-04-01,no,37\n",
+        {"types": {"bleeding": "boolean", "temp": "real", "date": "date"}},
+        "A 04-01",
+    ),
+    "the study's date order": (
+        "temp >= 38",
+        "patient_id,date,temp\nA,03/04/2026,39\n",
+        {"reading": {"usual_date_order": "day-first"}},
+        "A 04-03",
+    ),
+    "times with zones, as written": ("temp >= 38", ZONED, {"zone": "Asia/Tokyo"}, "A 04-01, B 04-02"),
+    "times with zones, at the site": ("temp >= 38", ZONED, {"reading": NEW_YORK}, "A 04-01, B 04-02"),
+    "instants near midnight": (
+        "temp >= 38",
+        ZONED,
+        {"reading": NEW_YORK, "types": {"date": "timestamptz"}, "zone": "America/New_York"},
+        "A 04-01, B 04-02",
+    ),
+    "cells that cannot be trusted": (
+        'symptom_fever >= 50 or temp < 35 or bleeding = "yes"',
+        "patient_id,date,symptom_fever,temp,bleeding\nA,2026-04-01,high,,\nB,2026-04-01,UNK,,\nC,2026-04-01,99.90,,\n"
+        "D,2026-04-01,120,,\nE,2026-04-01,,999,\nF,2026-04-01,,<36,\nG,2026-04-01,,,lots\nH,2026-02-30,1,,\n"
+        ",2026-04-01,1,,\nI,2026-04-01,,-1,\npatient_id,date,symptom_fever,temp,bleeding\n",
+        {},
+        "(no id) 04-01 call, A 04-01 call, D 04-01 call, E 04-01 call, F 04-01 call, G 04-01 call, "
+        "H 04-01 call, I 04-01",
+    ),
+    "a filter, new names, a sum and a blank form": (
+        "dose >= 4 or not reported(dose)",
+        "Who,date,Q1,Q2,form,mood\nA,2026-04-01,2,2,day_1,\nB,2026-04-01,3,,Day_2,\nC,2026-04-01,,,day_1,\n"
+        "D,2026-04-01,,,day_1,ok\nE,2026-04-01,1,,other,\nF,2026-04-01,,,other,ok\n",
+        {"reading": {"diary": {"patient": "who", "rename": {"Q1": "dose", "Q2": "dose"}, "where": {"form": "day_*"}}}},
+        "A 04-01, D 04-01, E 04-01 call",
+    ),
+}
 
-    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-    options = {"spark.ui.enabled": "false", "spark.sql.shuffle.partitions": "1", "spark.driver.host": "127.0.0.1"}
-    session = (
-        SparkSession.builder.master("local[1]")
-        .config(map=options | {"spark.sql.warehouse.dir": str(tmp_path)})
-        .getOrCreate()
+
+def case_of(rule, diary, options, folder):
+    files = written(folder, diary=diary, patients=options.get("patients", "patient_id,age\nA,1\n"))
+    return ruleset_of([rule], CLINICAL, options.get("reading")), files, options.get("types"), options.get("zone", "UTC")
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_each_engine_reads_a_sites_tables_as_alert_does(engine, name, tmp_path):
+    *case, alerts = CASES[name]
+    ruleset, files, types, zone = case_of(*case, tmp_path)
+    wanted = expected(ruleset, files)
+    assert ", ".join(f"{who} {day[5:]} {action}".removesuffix(" visit") for who, day, action in wanted) == alerts
+    assert engine.run(as_sql(ruleset, engine.name), files, types, zone) == wanted
+
+
+@pytest.mark.parametrize(
+    ("diary", "options", "message"),
+    [
+        (ZONED, {"types": {"date": "timestamptz"}}, "time_zone"),
+        ("patient_id,date,tmp\nA,2026-04-01,39\n", {}, "lacks a column that a rule needs: temp"),
+        ("patient_id,date,temp\nA,1st Apr 2026,39\n", {}, "cannot read this date"),
+        ('patient_id,date,temp\nA,2026-04-01,"1,200"\n', {}, "temp = 1,200"),
+    ],
+    ids=["instant", "column", "date", "number"],
+)
+def test_what_sql_cannot_read_stops_the_query(engine, diary, options, message, tmp_path):
+    ruleset, files, types, zone = case_of("temp >= 38", diary, options, tmp_path)
+    with pytest.raises(Stopped, match=message):
+        engine.run(as_sql(ruleset, engine.name), files, types, zone)
+
+
+def test_a_side_table_may_have_its_own_layout_and_any_name(tmp_path):
+    measures = [replace(CLINICAL["temp"], source="events", table="events")]
+    layout = {"patient": "MRN", "date": "taken", "item": "test", "value": "result", "rename": {"T": "temp"}}
+    ruleset = ruleset_of(["temp >= 38"], measures, {"events": {"events": layout}})
+    files = written(
+        tmp_path, diary="patient_id,date,mood\nA,2026-04-01,ok\n", events="MRN,taken,test,result\na,2026-04-03,T,39\n"
     )
-
-    def run(query, diary, patients):
-        for name, table in (("diary", diary), ("patients", patients)):
-            table.to_parquet(tmp_path / name)
-            session.read.parquet(str(tmp_path / name)).createOrReplaceTempView(name)
-        return as_rows(session.sql(query).collect())
-
-    yield run
-    session.stop()
+    assert DUCKDB.run(as_sql(ruleset, "duckdb"), files) == expected(ruleset, files) == [("A", "2026-04-03", "visit")]
 
 
-def plain_rows(table):
-    return [[None if pd.isna(cell) else cell for cell in row] for row in table.itertuples(index=False)]
-
-
-@pytest.mark.parametrize("dialect", ["duckdb", "postgres", "spark"])
-def test_each_real_engine_gives_the_matchers_alerts(dialect, request):
-    run = in_duckdb if dialect == "duckdb" else request.getfixturevalue(dialect)
-    tables = strategies.tables(random.Random(0), rows=150)
-    for ruleset in every_form():
-        wanted = expected(ruleset, *tables)
-        assert len({action for _, _, action in wanted}) >= 3
-        assert run(as_sql(ruleset, dialect), *tables) == wanted
+def test_a_studys_export_reads_its_long_diary_with_guessed_types(tmp_path):
+    diary, visits, patients = small_files()
+    long = diary.melt(["patient_id", "date"], var_name="Q", value_name="A").rename(columns={"patient_id": "Who"})
+    files = written(tmp_path, diary=long.replace({"Q": {"symptom_fever": "Q1"}}), patients=patients)
+    layout = {"patient": "Who", "item": "Q", "value": "A", "rename": {"Q1": "symptom_fever"}}
+    study = Study(tmp_path / "long.db")
+    study.import_diary(files["diary"], visits, patients, {"reading": {"diary": layout}})
+    study.add('max(symptom_fever, 3) >= 60 and sex = "male" and not (note has "slept")')
+    ruleset = study.release()
+    assert DUCKDB.run(study.export(format="sql"), files, "guessed") == expected(ruleset, files) != []
