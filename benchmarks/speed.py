@@ -66,7 +66,7 @@ def commands(size: str) -> Iterator[Row]:
     yield "`add`", command("add", "s.db", RULE, "--action", "call")
     if size == "busy":
         crowd(study)
-    yield "`reject`", command("reject", "s.db", len(study.store.state().rules) - 1, runs=3)
+    yield "`reject`", command("reject", "s.db", len(study.rules()) - 1, runs=3)
     for name in ("rules", "log", "verify", "quality", "release"):
         yield f"`{name}`", command(name, "s.db", runs=3)
     yield "`export`", command("export", "s.db", "-o", "release.json")

@@ -52,9 +52,11 @@ def read_cohort(
     job = Job(reading if earlier is None else typed_like(earlier, reading), facts)
     read = read_record(Sources(diary, patients, visits, events, fhir, earlier, is_erased), job)
     if not len(read.record.moments.day):
-        raise Refusal("The diary has no entries.")
+        raise _with_findings("The diary has no entries.", job)
     if not read.record.visits:
-        raise Refusal("There are no unplanned visits, so there is nothing to learn from. Give a visits file.")
+        raise _with_findings(
+            "There are no unplanned visits, so there is nothing to learn from. Give a visits file.", job
+        )
     cohort = Cohort.of(read.record, horizon)
     if repeated := len(read.record.visits) - len(cohort.visits):
         job.note(f"{repeated:,} visits fall on the day of another, or belong to its stay, and count with it.")
@@ -99,6 +101,11 @@ def read_outcome_table(
     visits = list(map(Visit, record.patient_ids[positive.patient], positive.day.tolist()))
     record = replace(record.of_moments(~empty), visits=visits)
     return _screened(record, Cohort.of(record, 0), job)
+
+
+def _with_findings(problem: str, job: Job) -> Refusal:
+    """What was left out is often the cause."""
+    return Refusal("\n".join([problem, *map(str, job.findings)]))
 
 
 def _screened(record: Record, cohort: Cohort, job: Job) -> Imported:

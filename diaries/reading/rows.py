@@ -23,6 +23,7 @@ from diaries.record import NO_TIME, Doubt
 PLAIN = FileLayout.model_construct()
 _KEYS = ("patient", "date", "time", "item", "value")
 _MOST_HEADER_ROWS = 3
+_TOTAL = "((grand )?totals?|sum|summe|gesamt):?"
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,9 +172,9 @@ def _fitted(layout: FileLayout, sheet: Sheet) -> FileLayout:
 
 
 def _header_rows(sheet: Sheet, layout: FileLayout, dated: bool) -> Mask:
-    """The header again, as in joined exports, and the rows of questions that survey tools put under it."""
+    """The header again, as in joined exports, a total, and the rows of questions that survey tools add."""
     patients = sheet[layout.patient]
-    found = patients.spread(patients.matching(f"(?i)^{re.escape(layout.patient)}$"), False)
+    found = patients.spread(patients.matching(f"(?i)^({re.escape(layout.patient)}|{_TOTAL})$"), False)
     for row in range(min(len(sheet), _MOST_HEADER_ROWS) if dated else 0):
         texts = [
             cells.distinct[int(cells.codes[row])].as_py() for cells in sheet.columns.values() if cells.codes[row] >= 0

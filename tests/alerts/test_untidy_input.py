@@ -122,7 +122,7 @@ def test_a_quoted_note_may_hold_what_looks_like_a_row(ruleset):
 
 def test_header_rows_raise_nothing(ruleset):
     questions = "Your number,Today,How warm are you?,Count,Pain?,Bleeding?,How are you?,Anything else?"
-    assert outcome(ruleset, "\n".join([HEADER, questions, row(), HEADER, row(temp="39"), "Total,,,,,,,"])) == ALERT
+    assert outcome(ruleset, "\n".join([HEADER, questions, row(), HEADER, row(temp="39"), "Total,,76,,,,,"])) == ALERT
 
 
 def test_a_second_column_of_one_name_is_read_too(ruleset):
