@@ -19,6 +19,7 @@ from diaries.reading.layout import FileLayout, Reading
 from diaries.reading.outcomes import read_cohort, read_outcome_table
 from diaries.simulation import vocabulary
 from diaries.simulation.cohort import simulate
+from diaries.simulation.programme import simulate_programme
 from diaries.simulation.syndromes import DEMO_SYNDROMES, Sign, Syndrome
 from rules.knowledge.knowledge import Knowledge
 from rules.scoring.figures import Costs
@@ -94,6 +95,23 @@ def simulated(seed: int, shuffled: bool = False) -> Case:
     return Case(f"simulated {seed}", cohort, [(patients[:size], patients[size:])], Costs(), planted)
 
 
+def programme(seed: int) -> Case:
+    """Simulated, with risk that adds up by degrees: 400 patients to learn from, half of them weekly."""
+    files = simulate_programme(400 + 2 * NEW_PATIENTS, seed)
+    knowledge = _knowledge(Path(__file__).parents[1] / "workbench/demo/programme.toml")
+    events = {"labs": files.labs, "treatments": files.treatments}
+    cohort = read_cohort(
+        files.diary, files.visits, files.patients, Reading(), 3, events, facts=knowledge.columns
+    ).cohort
+    cohort = cohort.described_by(knowledge.applied(cohort.days.catalogue))
+    patients = np.random.default_rng(seed).permutation(cohort.patients)
+    return Case(f"Programme {seed}", cohort, [(patients[:400], patients[400:])], Costs())
+
+
+def _knowledge(settings: Path) -> Knowledge:
+    return Knowledge(**tomllib.loads(settings.read_text(encoding="utf-8"))["knowledge"])
+
+
 def _folded(name: str, cohort: Cohort, miss: float, seed: int, repeats: int = REPEATS) -> Case:
     patient = cohort.days.patient
     splitters = (StratifiedGroupKFold(5, shuffle=True, random_state=seed + repeat) for repeat in range(repeats))
@@ -106,7 +124,7 @@ def _sepsis_cohort() -> tuple[Cohort, Integers, Integers]:
     """With the patients for tuning, and the quarter that is kept out of it."""
     folder = SHARED / "sepsis"
     cohort = read_cohort(folder / "diary.csv", folder / "visits.csv", folder / "patients.csv", Reading(), 3).cohort
-    knowledge = Knowledge(**tomllib.loads((folder / "study.toml").read_text(encoding="utf-8"))["knowledge"])
+    knowledge = _knowledge(folder / "study.toml")
     cohort = cohort.described_by(knowledge.applied(cohort.days.catalogue))
     kept_out = cohort.patients % 4 == 3
     return cohort, cohort.patients[~kept_out], cohort.patients[kept_out]

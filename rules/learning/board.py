@@ -1,5 +1,6 @@
 """The days that the learner looks at, laid out as bits."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -67,6 +68,14 @@ class Board:
     def saving(self, bits: Bits, alarm_price: float) -> Any:
         """In missed days, of alerting on these days. `alarm_price` is that of a false alarm."""
         return self.count(bits) @ np.array([1, -alarm_price])
+
+    def odds_ratio(self, fires: Bits, days: Bits) -> float:
+        caught, false_alarms = self.count(days & fires) + 0.5
+        missed, quiet = self.count(days & ~fires) + 0.5
+        return float(caught * quiet / (false_alarms * missed))
+
+    def union(self, several: Iterable[Bits]) -> Bits:
+        return np.bitwise_or.reduce([np.zeros_like(self.filled), *several])
 
     def supported(self, bits: Bits) -> bool:
         patients = self.patient[self.caught(bits)]

@@ -18,7 +18,6 @@ from rules.learning.families import EXPERT, GROUP, TODAY, Bench, Family
 from rules.learning.feedback import Feedback
 from rules.learning.phrases import Phrases
 from rules.learning.shapes import family_key
-from rules.learning.shapes import shape as shape  # TEMP
 from rules.learning.signs import Signs
 from rules.learning.tuning import FEWEST_DAYS
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from diaries.days import Numbers
 from rules.learning.board import Bits, Board
-from rules.learning.learner import Trial, union
+from rules.learning.choice import Trial
+from rules.learning.learner import Found
 
 _SAME_RULE = 0.5  # the days that both rules catch, as a share of those that either does
 
@@ -22,33 +23,52 @@ class Expected:
     @classmethod
     def of(cls, counts: Numbers, board: Board, ratio: float) -> Self:
         """From the positive and the negative days of the whole board that are alerted."""
-        (caught, false_alarms), positives = counts.tolist(), max(float(board.count(board.filled)[0]), 1)
-        shares = (caught - false_alarms / ratio) / positives, caught / max(caught + false_alarms, 1), caught / positives
-        return cls(*(round(share, 4) for share in shares))
+        positives = max(float(board.count(board.filled)[0]), 1)
+        caught, false_alarms = min(float(counts[0]), positives), float(counts[1])
+        return cls(
+            saved=round((caught - false_alarms / ratio) / positives, 4),
+            precision=round(caught / max(caught + false_alarms, 1), 4),
+            recall=round(caught / positives, 4),
+        )
 
 
-def of_round(trials: Sequence[Trial], board: Board, uncovered: Bits, ratio: float) -> Expected:
-    """What the rules add to the approved ones. The trials leave out each patient once."""
-    alerted = union(board, (found.fires & trial.left_out for trial in trials for found in trial.found))
-    return Expected.of(board.count(alerted & uncovered), board, ratio)
+def corrected(found: Sequence[Found], trials: Sequence[Trial], board: Board, days: Bits) -> Numbers:
+    """The positive and negative days that rules alert on among `days`, less the optimism that the trials show.
 
-
-def of_rule(fires: Bits, trials: Sequence[Trial], board: Board, ratio: float) -> tuple[float, Expected]:
-    """The share of trials that find the rule again, and what it does by itself.
-
-    In each trial, the rule's nearest match stands in for it on the patients left out. A trial that finds nothing
-    like it shows that the rule owes itself to those patients: there, it is credited only with the share of its
-    catches that it has in common with that trial's rules.
+    The trials leave out each patient once. Their rules were learned from fewer patients, which is made up for by
+    how much worse they do on everyone (Burman's correction of cross-validation).
     """
-    counts, found_again = np.zeros(2), 0
+    theirs = [board.union(each.fires for each in trial.found) & days for trial in trials]
+    left_out = sum(board.count(fires & trial.left_out) for fires, trial in zip(theirs, trials, strict=True))
+    on_everyone = np.mean([board.count(fires) for fires in theirs], axis=0)
+    return (board.count(board.union(each.fires for each in found) & days) + left_out - on_everyone).clip(0)
+
+
+def stability(fires: Bits, trials: Sequence[Trial], board: Board) -> float:
+    """The share of trials that find a rule with mostly the same catches."""
+    return float(np.mean([_match(fires, trial, board) is not None for trial in trials]))
+
+
+def by_its_matches(fires: Bits, trials: Sequence[Trial], board: Board, passed: bool) -> Numbers:
+    """The positive and negative days of one rule among several. Its match in each trial stands in for it.
+
+    A trial without a match hints that the rule owes itself to the patients left out. There it keeps the catches
+    that the trial's rules have too or, if it passed the test of evidence, as great a share as it is stable.
+    """
+    counts, trusted = np.zeros(2), stability(fires, trials, board) if passed else 0
     for trial in trials:
-        others = np.array([np.zeros_like(fires), *(found.fires for found in trial.found)])
-        likeness = board.count(others & fires)[:, 0] / board.count(others | fires)[:, 0].clip(1)
-        if likeness.max() >= _SAME_RULE:
-            found_again += 1
-            counts += board.count(others[likeness.argmax()] & trial.left_out)
-        else:
-            own = fires & trial.left_out
-            counts += board.count(own & union(board, others))[0], board.count(own)[1]
+        if (match := _match(fires, trial, board)) is not None:
+            counts += board.count(match & trial.left_out)
+            continue
+        own = fires & trial.left_out
+        caught, false_alarms = board.count(own)
+        shared = board.count(own & board.union(each.fires for each in trial.found))[0]
+        counts += max(shared, trusted * caught), false_alarms
     times_left_out = sum(board.count(trial.left_out).sum() for trial in trials) / board.count(board.filled).sum()
-    return found_again / len(trials), Expected.of(counts / times_left_out, board, ratio)
+    return counts / times_left_out
+
+
+def _match(fires: Bits, trial: Trial, board: Board) -> Bits | None:
+    others = np.array([np.zeros_like(fires), *(each.fires for each in trial.found)])
+    likeness = board.count(others & fires)[:, 0] / board.count(others | fires)[:, 0].clip(1)
+    return others[likeness.argmax()] if likeness.max() >= _SAME_RULE else None

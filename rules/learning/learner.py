@@ -1,4 +1,4 @@
-"""The learner: conjunctions, a point score or both, whichever holds up on patients left out.
+"""The learner, ready to fit conjunctions, a point score or both.
 
 Conditions are listed once, as bits. Learning from some of the patients is then a mask, so folds are cheap.
 """
@@ -15,7 +15,7 @@ from diaries.days import Integers, Mask, Numbers
 from rules.language.matcher import Matcher
 from rules.language.nodes import Condition
 from rules.learning.barriers import Barriers
-from rules.learning.board import Bits, Board, labels_length, nats_saved, unpacked
+from rules.learning.board import Bits, Board
 from rules.learning.candidates import Candidates
 from rules.learning.families import Bench
 from rules.learning.feedback import Feedback, Form, Learning
@@ -27,28 +27,13 @@ from rules.learning.search import Draft
 from rules.learning.tuning import TUNING, Tuning
 from rules.scoring.figures import Costs
 
-_MOST_FAMILIES = 400  # that a fit searches, if there are also more cuts than this:
-_MOST_CUTS = 12_000
+_MOST_WORDS = 600_000  # of candidates' bits, which a search reads hundreds of times
+_FEWEST_FAMILIES = 80
 
 
 class Found(NamedTuple):
     rule: Condition
     fires: Bits
-
-
-class Trial(NamedTuple):
-    """What was found without some of the patients."""
-
-    left_out: Bits
-    found: list[Found]
-
-
-@dataclass(frozen=True)
-class Choice:
-    form: Form
-    found: list[Found]
-    trials: list[Trial]  # of this form; none if there was nothing to compare
-    held_up: bool = True  # False if it cost more than it saved on the patients left out
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +51,7 @@ class Learner:
     ) -> Self:
         board = Board.of(cohort)
         bench = Bench(cohort, board, matcher, tuning)
-        uncovered = board.filled & ~union(board, (board.bits(matcher.fires(rule)) for rule in feedback.covering))
+        uncovered = board.filled & ~board.union(board.bits(matcher.fires(rule) for rule in feedback.covering))
         barriers = Barriers(board, matcher, feedback)
         return cls(bench, Candidates.listed(bench, feedback), barriers, learning, uncovered, uncovered)
 
@@ -81,10 +66,14 @@ class Learner:
     def within(self, days: Bits) -> Self:
         return replace(self, days=self.days & days)
 
+    def less_conditions(self, spent_on: Iterable[Found]) -> Self:
+        room = self.learning.max_total_conditions - sum(len(found.rule.conditions) for found in spent_on)
+        return replace(self, learning=self.learning.model_copy(update={"max_total_conditions": room}))
+
     def rules(self, costs: Costs) -> list[Condition]:
-        """What a round proposes."""
-        choice = self.heeding_rejections(costs).choose(costs)
-        return [found.rule for found in choice.found] if choice.held_up else []
+        from importlib import import_module  # TEMP
+
+        return import_module("rules.learning.choice").chosen_rules(self, costs)
 
     def conjunctions(self, costs: Costs) -> list[Condition]:
         return [found.rule for found in self.heeding_rejections(costs).fit("conjunctions", costs)]
@@ -95,21 +84,6 @@ class Learner:
 
     def heeding_rejections(self, costs: Costs) -> Self:
         return self.within(~self.barriers.set_aside(self.bench.cohort, 1 / costs.ratio))
-
-    def choose(self, costs: Costs) -> Choice:
-        if self.learning.form != "auto":
-            return Choice(self.learning.form, self.fit(self.learning.form, costs), [])
-        conjunctions = self.fit("conjunctions", costs)
-        if self._needs_no_score(conjunctions) or not self.fit("score", costs):
-            return Choice("conjunctions", conjunctions, [])
-        forms: list[Form] = ["score", "conjunctions"]  # a score is the steadier form, so it comes first
-        if 0 < len(self._sharp_ones(conjunctions)) < len(self.fit("both", costs)):
-            forms.append("both")
-        folds = list(self.folds(self.bench.tuning.folds, seed=0))
-        trials = {form: [Trial(left_out, rest.fit(form, costs)) for left_out, rest in folds] for form in forms}
-        savings = {form: self._savings_by_patient(trials[form], costs) for form in forms}
-        form = _best_form(savings, self.bench.tuning.margin)
-        return Choice(form, self.fit(form, costs), trials[form], bool(savings[form].sum() > 0))
 
     def fit(self, form: Form, costs: Costs) -> list[Found]:
         if (form, costs.ratio) not in self._fitted:
@@ -137,34 +111,39 @@ class Learner:
 
     @cached_property
     def candidates(self) -> Candidates:
-        """Of very many, those that say most alone. Each fold picks its own, or it would know its patients left out."""
+        """For conjunctions. Of very many, those that say most alone: a fold picks its own, or it would have peeked."""
         every = self.every_candidate
-        if len(every) <= _MOST_CUTS:
+        if every.bits.size <= _MOST_WORDS:
             return every
-        return every.only(every.leading_families(every.surplus(self.days, self.bench.days_per_witness), _MOST_FAMILIES))
+        most = max(len(every.families) * _MOST_WORDS // every.bits.size, _FEWEST_FAMILIES)
+        return every.only(every.leading_families(self._surplus, most))
+
+    @cached_property
+    def _surplus(self) -> Numbers:
+        return self.every_candidate.surplus(self.days, self.bench.days_per_witness)
 
     def _fit(self, form: Form, costs: Costs) -> list[Found]:
-        most = self.learning.max_total_conditions
         if form == "conjunctions":
             ripper = self.ripper(costs)
             return self.found(ripper, ripper.fit())
         if form == "score":
-            return self._score(most, costs)
-        sharp = self._sharp_ones(self.fit("conjunctions", costs))
+            return self._score(costs)
+        sharp = self.sharp_ones(costs)
         if not sharp:
             return self.fit("score", costs)
-        rest = self.within(~union(self.board, (found.fires for found in sharp)))
-        return [*sharp, *rest._score(most - sum(len(found.rule.conditions) for found in sharp), costs)]
+        rest = self.within(~self.board.union(found.fires for found in sharp))
+        return [*sharp, *rest.less_conditions(sharp).fit("score", costs)]
 
     def _point_score(self, most_items: int) -> PointScore | None:
-        candidates, tuning = self.candidates, self.bench.tuning
-        pool = Pool.of(candidates, self.days, ~self.barriers.refused_alone(candidates), tuning)
+        candidates, tuning = self.every_candidate, self.bench.tuning
+        surplus = np.where(self.barriers.refused_alone(candidates), -np.inf, self._surplus)
+        pool = Pool.of(candidates, self.days, surplus, tuning)
         return fit_score(pool, most_items, tuning) if pool else None
 
-    def _score(self, most_items: int, costs: Costs) -> list[Found]:
+    def _score(self, costs: Costs) -> list[Found]:
         """At the cut-off that pays, or the next one up that experts have not dealt with."""
         board, price = self.board, 1 / costs.ratio
-        for found in self._ladder(self._point_score(most_items), costs):
+        for found in self._ladder(self._point_score(self.learning.max_total_conditions), costs):
             own = found.fires & self.days
             dealt_with = self.barriers.is_copy(found.fires) or self.barriers.is_substitute(found.fires, price)
             if board.saving(own, price) > 0 and board.supported(own) and not dealt_with:
@@ -174,46 +153,24 @@ class Learner:
     def _ladder(self, score: PointScore | None, costs: Costs) -> Iterator[Found]:
         """From the lowest total that pays. Where every day does, a rule that always holds says so more shortly."""
         lowest = score.cut_off(costs.ratio / self.bench.tuning.focus) if score else 0
-        if lowest == 0 and len(always := self.candidates.always):
-            yield Found(self.candidates.condition(always[0]), self.board.filled)
+        if lowest == 0 and self.learning.max_total_conditions and len(always := self.every_candidate.always):
+            yield Found(self.every_candidate.condition(always[0]), self.board.filled)
             lowest = 1
         if score:
             for cut_off in range(lowest, int(score.board_totals.max()) + 1):
                 yield Found(score.rule(cut_off), score.fires(cut_off))
 
-    def _sharp_ones(self, conjunctions: list[Found]) -> list[Found]:
-        """Within half of the conditions."""
+    def sharp_ones(self, costs: Costs) -> list[Found]:
+        """The conjunctions that may stand beside a score, within half of the conditions."""
         sharp, room = [], self.learning.max_total_conditions // 2
-        for found in conjunctions:
-            if self._is_sharp(found.fires) and len(found.rule.conditions) <= room:
+        for found in self.fit("conjunctions", costs):
+            if (
+                self.board.odds_ratio(found.fires, self.days) >= self.bench.tuning.sharp
+                and len(found.rule.conditions) <= room
+            ):
                 sharp.append(found)
                 room -= len(found.rule.conditions)
         return sharp
-
-    def _needs_no_score(self, conjunctions: list[Found]) -> bool:
-        """Whether they are sharp, and no further condition says much on the days that they fire or on the others."""
-        board, candidates, tuning = self.board, self.candidates, self.bench.tuning
-        fired = self.days & union(board, (found.fires for found in conjunctions))
-        if not conjunctions or not self._is_sharp(fired):
-            return False
-        further, left = np.zeros(len(candidates)), 0.0
-        for days in (fired, self.days & ~fired):
-            counts = board.count(days)
-            further += nats_saved(candidates.counter.all_on(days), counts) / self.bench.days_per_witness
-            left += labels_length(counts) / self.bench.days_per_witness
-        return bool((further - candidates.length).max() < max(tuning.unexplained, tuning.unexplained_share * left))
-
-    def _is_sharp(self, fires: Bits) -> bool:
-        """By the odds ratio of its days against the others."""
-        caught, false_alarms = self.board.count(self.days & fires) + 0.5
-        missed, quiet = self.board.count(self.days & ~fires) + 0.5
-        return bool(caught * quiet >= self.bench.tuning.sharp * false_alarms * missed)
-
-    def _savings_by_patient(self, trials: list[Trial], costs: Costs) -> Numbers:
-        board = self.board
-        alerted = union(board, (found.fires & trial.left_out for trial in trials for found in trial.found))
-        worth = np.repeat(board.tally @ np.array([1, -1 / costs.ratio]), 64)
-        return np.bincount(self.patient, worth * unpacked(alerted & self.days)).astype(float)
 
     @cached_property
     def patient(self) -> Integers:
@@ -227,17 +184,3 @@ class Learner:
     @cached_property
     def _fitted(self) -> dict[tuple[Form, float], list[Found]]:
         return {}
-
-
-def union(board: Board, several: Iterable[Bits]) -> Bits:
-    return np.bitwise_or.reduce([np.zeros_like(board.filled), *several])
-
-
-def _best_form(savings: dict[Form, Numbers], margin: float) -> Form:
-    """Folds are noisy, so each form must beat the best before it by `margin` standard errors."""
-    best, *others = savings
-    for form in others:
-        lead = savings[form] - savings[best]
-        if lead.sum() >= margin * np.sqrt(len(lead)) * lead.std() and (lead.any() or form == "conjunctions"):
-            best = form
-    return best

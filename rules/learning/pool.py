@@ -28,11 +28,10 @@ class Pool:
     counts: Numbers  # the witnesses that each row stands for
 
     @classmethod
-    def of(cls, candidates: Candidates, days: Bits, allowed: Mask, tuning: Tuning) -> Self | None:
-        """None if no condition stands out from chance on these days."""
+    def of(cls, candidates: Candidates, days: Bits, surplus: Numbers, tuning: Tuning) -> Self | None:
+        """`surplus` is each candidate's, alone. None if no condition stands out from chance on these days."""
         board = candidates.board
         days_per_witness = board.days_per_witness(days, tuning.longest_episode)
-        surplus = np.where(allowed, candidates.surplus(days, days_per_witness), -np.inf)
         if surplus.max(initial=-np.inf) < -tuning.gate:
             return None
         families = [

@@ -36,14 +36,6 @@ class Ripper:
         search = Search(board, candidates, barriers, tuning, learning.max_conditions, **_prices(board, ratio, tuning))
         return cls(search, days, learning.max_total_conditions, tuning.beam)
 
-    @staticmethod
-    def prepare(cohort: Any, matcher: Any, costs: Any, feedback: Any, learning: Any) -> Any:  # TEMP
-        from importlib import import_module
-        from types import SimpleNamespace
-
-        learner = import_module("rules.learning.learner").Learner.prepare(cohort, matcher, feedback, learning)
-        return SimpleNamespace(at=lambda costs: SimpleNamespace(rules=lambda: learner.rules(costs)))
-
     def fit(self) -> list[Draft]:
         search, drafts = self.search, self._fit()
         # Where misses are very dear, broad rules crowd sharp ones out, so those get a start of their own.

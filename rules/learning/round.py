@@ -1,17 +1,19 @@
 """One round of learning: rules, runners-up, and how far to trust each."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cached_property
+
+import numpy as np
 
 from diaries.cohort import Cohort
 from diaries.errors import Refusal
 from rules.language.matcher import Matcher
 from rules.language.nodes import Condition, Score
 from rules.learning import expectation
+from rules.learning.choice import Choice, Trial, choose, chosen_rules
 from rules.learning.expectation import Expected
 from rules.learning.feedback import NO_FEEDBACK, Feedback, Learning
-from rules.learning.learner import Choice, Found, Learner, Trial, union
+from rules.learning.learner import Found, Learner
 from rules.learning.revisions import Reviser
 from rules.learning.tuning import FEWEST_DAYS, FEWEST_PATIENTS
 from rules.progress import Progress
@@ -41,106 +43,107 @@ class Learned:
 
 def learn_rules(cohort: Cohort, costs: Costs, learning: Learning, bars: Feedback = NO_FEEDBACK) -> list[Condition]:
     """Only the rules that pass."""
-    return Learner.prepare(cohort, Matcher(cohort.days), bars, learning).rules(costs)
+    return chosen_rules(Learner.prepare(cohort, Matcher(cohort.days), bars, learning), costs)
 
 
 def learn_round(
     cohort: Cohort, costs: Costs, feedback: Feedback, learning: Learning, learner: str, seed: int, progress: Progress
 ) -> Learned:
-    """`seed` draws the resamples behind stability and the expected figures. The rules do not depend on it."""
+    """`seed` draws the resamples that judge conjunctions. Our own learner's rules do not depend on it."""
     if learner not in LEARNERS:
         raise Refusal(f"There is no learner {learner}. Choose {' or '.join(LEARNERS)}.")
     progress(0.05, "Listing conditions")
     everything = Learner.prepare(cohort, Matcher(cohort.days), feedback, learning)
-    reviser = Reviser(everything, feedback, costs.ratio)
-    revised = _revised(reviser, everything, costs, seed)
-    room = learning.max_total_conditions - sum(len(proposal.rule.conditions) for proposal, _ in revised)
-    rest = replace(
-        everything.heeding_rejections(costs), learning=learning.model_copy(update={"max_total_conditions": room})
-    )
     progress(0.3, "Fitting rules and scores")
-    round_ = _Round(rest, costs, seed, progress)
-    choice, weak = round_.ours() if learner == "ripper" else round_.second_opinion()
+    revised = _revised(everything, feedback, costs, seed)
+    rest = everything.heeding_rejections(costs).less_conditions(found for each in revised for found in each.found)
+    choice = _ours(rest, costs, seed) if learner == "ripper" else _second_opinion(rest, costs, seed, progress)
+    passed = [*revised, choice] if choice.found and choice.held_up else revised
+    if not choice.held_up:
+        weak = choice.found[:RUNNERS_UP]
+    else:
+        weak = _runners_up(rest, choice, costs) if learner == "ripper" and learning.form != "score" else []
+
     progress(0.7, "Checking each rule on patients left out")
-    passed = choice.found if choice.held_up else []
-    proposals = [proposal for proposal, _ in revised] + round_.judged(choice, passed, weak)
-    if not passed and not revised:
-        return Learned(tuple(proposals), _advice(rest, costs, feedback, bool(weak)), choice.form, None)
-    trials = [*(choice.trials if passed else []), *(trial for _, trials in revised for trial in trials)]
-    expected = expectation.of_round(trials, rest.board, rest.uncovered, costs.ratio)
-    return Learned(tuple(proposals), "", choice.form, expected)
+    judge = _Judge(rest, costs, seed, len(choice.found) + len(weak) + 1)
+    proposals = (
+        *(judge.proposal(found, each, weak=False) for each in passed for found in each.found),
+        *(judge.proposal(found, choice, weak=True) for found in weak),
+    )
+    if not passed:
+        return Learned(proposals, _advice(rest, costs, feedback, bool(weak)), choice.form, None)
+    added = np.sum([expectation.corrected(c.found, c.trials, rest.board, rest.uncovered) for c in passed], axis=0)
+    return Learned(proposals, "", passed[-1].form, Expected.of(added, rest.board, costs.ratio))
+
+
+def _ours(learner: Learner, costs: Costs, seed: int) -> Choice:
+    choice = choose(learner, costs)
+    if choice.trials or not choice.found:
+        return choice
+    folds = learner.folds(learner.bench.tuning.folds, seed)
+    return replace(choice, trials=[Trial(left_out, rest.fit(choice.form, costs)) for left_out, rest in folds])
+
+
+def _second_opinion(learner: Learner, costs: Costs, seed: int, progress: Progress) -> Choice:
+    from rules.learning.second_opinion import second_opinion
+
+    def theirs(part: Learner, done: float) -> list[Found]:
+        progress(done, "Asking wittgenstein")
+        ripper = part.ripper(costs)
+        return part.found(ripper, second_opinion(ripper, learner.patient, seed))
+
+    found, trials = theirs(learner, 0.3), []
+    for left_out, rest in learner.folds(_THIRDS, seed) if found else ():
+        trials.append(Trial(left_out, theirs(rest, 0.4 + 0.1 * len(trials))))
+    return Choice("conjunctions", found, trials)
+
+
+def _revised(learner: Learner, feedback: Feedback, costs: Costs, seed: int) -> list[Choice]:
+    """The versions that rejections' reasons invite, while the round has conditions to spare."""
+    reviser, revised = Reviser(learner, feedback, costs.ratio), []
+    room = learner.learning.max_total_conditions
+    for versions in reviser.versions():
+        fitting = [version for version in versions if len(version.rule.conditions) <= room]
+        if best := reviser.best(fitting, learner.days):
+            folds = learner.folds(learner.bench.tuning.folds, seed)
+            trials = [Trial(left_out, reviser.best(fitting, rest.days)) for left_out, rest in folds]
+            revised.append(Choice("score" if isinstance(best[0].rule, Score) else "conjunctions", best, trials))
+            room -= len(best[0].rule.conditions)
+    return revised
+
+
+def _runners_up(learner: Learner, choice: Choice, costs: Costs) -> list[Found]:
+    left = learner.within(~learner.board.union(found.fires for found in choice.found))
+    lenient = left.ripper(costs).lenient()
+    return left.found(lenient, [lenient.search.centre(draft, left.days) for draft in lenient.cover([], RUNNERS_UP)])
 
 
 @dataclass(frozen=True, eq=False)
-class _Round:
+class _Judge:
     learner: Learner
     costs: Costs
     seed: int
-    progress: Progress
+    most_rules: int  # in one quick trial
 
-    def ours(self) -> tuple[Choice, list[Found]]:
-        """With the runners-up."""
-        learner, costs = self.learner, self.costs
-        choice = learner.choose(costs)
-        if not choice.held_up:
-            return choice, choice.found[:RUNNERS_UP]
-        if choice.found and not choice.trials:
-            choice = replace(choice, trials=self._trials(lambda rest: rest.fit(choice.form, costs)))
-        left = learner.within(~union(learner.board, (found.fires for found in choice.found)))
-        lenient = left.ripper(costs).lenient()
-        drafts = [lenient.search.centre(draft, left.days) for draft in lenient.cover([], RUNNERS_UP)]
-        return choice, left.found(lenient, drafts) if learner.learning.form != "score" else []
+    def proposal(self, found: Found, choice: Choice, weak: bool) -> Proposal:
+        """A score, or a rule that stands alone, has its own trials. Other conjunctions are looked for again."""
+        board, trials = self.learner.board, choice.trials
+        if len(choice.found) == 1 and found is choice.found[0]:
+            counts = expectation.corrected([found], trials, board, board.filled)
+        else:
+            trials = trials if isinstance(found.rule, Score) else self._quick_trials
+            counts = expectation.by_its_matches(found.fires, trials, board, passed=not weak)
+        stability = expectation.stability(found.fires, trials, board)
+        return Proposal(found.rule, weak, stability, Expected.of(counts, board, self.costs.ratio))
 
-    def second_opinion(self) -> tuple[Choice, list[Found]]:
-        from rules.learning.second_opinion import second_opinion
-
-        def theirs(learner: Learner, progress: Callable[[float], None] = lambda done: None) -> list[Found]:
-            ripper = learner.ripper(self.costs)
-            return learner.found(ripper, second_opinion(ripper, learner.patient, self.seed, progress))
-
-        found = theirs(self.learner, lambda done: self.progress(0.3 + 0.1 * done, "Asking wittgenstein"))
-        return Choice("conjunctions", found, self._trials(theirs, _THIRDS) if found else []), []
-
-    def judged(self, choice: Choice, passed: list[Found], weak: list[Found]) -> list[Proposal]:
-        quick = self._quick_trials(len(passed) + len(weak) + 1)
-        proposals = []
-        for place, found in enumerate([*passed, *weak]):
-            alone = isinstance(found.rule, Score) or (len(passed) == 1 and place == 0)
-            trials = choice.trials if alone else quick()
-            stability, expected = expectation.of_rule(found.fires, trials, self.learner.board, self.costs.ratio)
-            proposals.append(Proposal(found.rule, place >= len(passed), stability, expected))
-        return proposals
-
-    def _trials(self, fit: Callable[[Learner], list[Found]], folds: int | None = None) -> list[Trial]:
-        parts = self.learner.folds(folds or self.learner.bench.tuning.folds, self.seed)
-        return [Trial(left_out, fit(rest)) for left_out, rest in parts]
-
-    def _quick_trials(self, most_rules: int) -> Callable[[], list[Trial]]:
-        @cache
-        def trials() -> list[Trial]:
-            made = []
-            for repeat in range(_REPEATS):
-                self.progress(0.7 + 0.3 * repeat / _REPEATS, "Checking each rule on patients left out")
-                for left_out, rest in self.learner.folds(_THIRDS, (self.seed, repeat)):
-                    lenient = rest.ripper(self.costs).lenient()
-                    made.append(Trial(left_out, rest.found(lenient, lenient.cover([], most_rules))))
-            return made
-
+    @cached_property
+    def _quick_trials(self) -> list[Trial]:
+        trials = []
+        for repeat in range(_REPEATS):
+            for left_out, rest in self.learner.folds(_THIRDS, (self.seed, repeat)):
+                lenient = rest.ripper(self.costs).lenient()
+                trials.append(Trial(left_out, rest.found(lenient, lenient.cover([], self.most_rules))))
         return trials
-
-
-def _revised(reviser: Reviser, learner: Learner, costs: Costs, seed: int) -> list[tuple[Proposal, list[Trial]]]:
-    """The versions that rejections' reasons invite, while the round has conditions to spare."""
-    revised, room = [], learner.learning.max_total_conditions
-    for versions in reviser.versions():
-        fitting = [version for version in versions if len(version.rule.conditions) <= room]
-        for best in reviser.best(fitting, learner.days):
-            folds = learner.folds(learner.bench.tuning.folds, seed)
-            trials = [Trial(left_out, reviser.best(fitting, rest.days)) for left_out, rest in folds]
-            judged = expectation.of_rule(best.fires, trials, learner.board, costs.ratio)
-            revised.append((Proposal(best.rule, False, *judged), trials))
-            room -= len(best.rule.conditions)
-    return revised
 
 
 def _advice(learner: Learner, costs: Costs, feedback: Feedback, has_runners_up: bool) -> str:

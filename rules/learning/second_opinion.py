@@ -3,7 +3,6 @@
 import random
 import threading
 import warnings
-from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,7 @@ _MOST_ROWS = 1500  # of each class
 _GLOBAL_RANDOM = threading.Lock()
 
 
-def second_opinion(ripper: Ripper, patient: Integers, seed: int, progress: Callable[[float], None]) -> list[Draft]:
+def second_opinion(ripper: Ripper, patient: Integers, seed: int) -> list[Draft]:
     """`patient` gives the patient of each bit. Candidates, support and feedback are our own learner's."""
     search, generator = ripper.search, np.random.default_rng(seed)
     board = search.board
@@ -38,7 +37,7 @@ def second_opinion(ripper: Ripper, patient: Integers, seed: int, progress: Calla
         return [Draft(len(rule), tuple(sorted(shortlist[rule].tolist()))) for rule in found]
 
     risk = np.zeros(len(is_open))
-    for bag in range(_BAGS):
+    for _ in range(_BAGS):
         drawn = (generator.random(patient.max() + 1) < 2 / 3)[patient]
         yes = sampled(drawn & positive, _MOST_ROWS / 4)
         # Negatives are thinned, or a learner that wants 50% precision would find nothing.
@@ -49,7 +48,6 @@ def second_opinion(ripper: Ripper, patient: Integers, seed: int, progress: Calla
             caught, false_alarms = board.count(fired & left)
             risk += unpacked(fired & left) * caught / (caught + false_alarms + 1) / _BAGS
             left = left & ~fired
-        progress((bag + 1) / (_BAGS + 1))
     worth_alerting = risk > (1 - risk) * search.alarm_price
     kept: list[Draft] = []
     for draft in learn(sampled(worth_alerting, _MOST_ROWS), sampled(~worth_alerting, 2 * _MOST_ROWS)):

@@ -42,11 +42,11 @@ class Tuning:
 
     # The choice between them
     folds: int = 5
-    unexplained: float = 4.0  # beside sharp rules, a score is tried if one more condition has this much evidence
+    unexplained: float = 2.0  # beside sharp rules, a score is tried if one more condition has this much evidence
     unexplained_share: float = 0.01  # and explains this share of what they leave
     margin: float = 1.0  # standard errors by which another form must beat the score
 
-    sharp: float = 30.0  # the odds ratio from which conjunctions count as a syndrome
+    sharp: float = 80.0  # the odds ratio from which conjunctions count as a syndrome
     gate: float = 0.0
     focus: float = 1.0
 

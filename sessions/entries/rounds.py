@@ -43,7 +43,8 @@ class Round(Body):
     cost_with_proposals: float
     expected: Expected | None = None
     form: str = ""
-    tuning: dict[str, float] = {}
+    tuning: dict[str, float] = {}  # the learner's constants
+    budget: dict[str, Any] = {}  # empty if none was set
 
     def summary(self) -> str:
         runners_up = sum(proposal.weak for proposal in self.proposals)

@@ -1,12 +1,16 @@
 """Commands for rounds of learning."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from diaries.errors import Refusal
 from workbench.cli.common import AsJson, Reviewer, Seed, StudyPath, opened, progress_shown, say, say_json, say_table
 from workbench.cli.ranking import say_rules
+
+if TYPE_CHECKING:
+    from workbench.study.rounds import RoundRow
 
 app = typer.Typer()
 
@@ -16,6 +20,9 @@ def learn(
     study: StudyPath,
     learner: Annotated[str, typer.Option(help="ripper, or wittgenstein for a second opinion.")] = "ripper",
     fn_cost: Annotated[float | None, typer.Option(help="Change the study's cost of a miss.")] = None,
+    budget: Annotated[
+        float | None, typer.Option(help="Change the study's budget, in alerts per 100 patient-days. 0 lifts it.")
+    ] = None,
     seed: Seed = 0,
     reviewer: Reviewer = None,
     as_json: AsJson = False,
@@ -26,18 +33,17 @@ def learn(
     """
     with progress_shown() as progress:
         opened_study = opened(study)
-        done = opened_study.learn(learner, fn_cost, seed, progress, reviewer=reviewer)
+        done = opened_study.learn(learner, fn_cost, seed, progress, budget, reviewer=reviewer)
     if as_json:
-        return say_json(done)
+        say_json(done)
+        return
+    say(f"Round {done['round']}. {_outcome(done)}")
     say(
-        f"Round {done['round']}. Cost on development patients: {done['cost_never']:g} never alerting, "
+        f"Cost on the patients that it learned from: {done['cost_never']:g} never alerting, "
         f"{done['cost_approved']:g} with the approved rules, {done['cost_with_proposals']:g} with these too."
     )
-    if done["advice"]:
-        say(f"No rule was found. {done['advice']}")
     if proposed := {proposal["id"] for proposal in done["proposals"]}:
         say_rules(opened_study.rules(proposed))
-    return None
 
 
 @app.command()
@@ -50,31 +56,50 @@ def rounds(
 
     Example: workbench rounds study.db --repeat 1
     """
-    if repeat is None:
-        listed = opened(study).rounds()
-        rows = [
-            [
-                r["round"],
-                r["at"],
-                r["learner"],
-                r["data_version"],
-                f"{r['cost_approved']:g}",
-                f"{r['cost_with_proposals']:g}",
-                ("a patient that it used was erased" if r["patient_erased"] else ""),
-            ]
-            for r in listed
-        ]
-        return (
-            say_json(listed)
-            if as_json
-            else say_table(["round", "at", "learner", "data", "approved", "with proposals", ""], rows)
-        )
+    if repeat is not None:
+        _repeat(study, repeat, as_json)
+    elif as_json:
+        say_json(opened(study).rounds())
+    else:
+        header = ["round", "at", "learner", "data", "on new patients", "approved", "with proposals", ""]
+        say_table(header, list(map(_cells, opened(study).rounds())))
+
+
+def _outcome(done: "RoundRow") -> str:
+    if done["budget"]:
+        return done["advice"]
+    if not (expected := done["expected"]):
+        return f"No rule was found. {done['advice']}"
+    return (
+        f"On new patients, expect its rules to save {expected['saved']:z.0%} of the cost of never alerting, and to "
+        f"catch {expected['recall']:.0%} of the positive days, with {expected['precision']:.0%} of their alerts right."
+    )
+
+
+def _cells(done: "RoundRow") -> list[object]:
+    return [
+        done["round"],
+        done["at"],
+        done["learner"],
+        done["data_version"],
+        f"{done['expected']['saved']:z.0%} saved" if done["expected"] else "",
+        f"{done['cost_approved']:g}",
+        f"{done['cost_with_proposals']:g}",
+        "a patient that it used was erased" if done["patient_erased"] else "",
+    ]
+
+
+def _repeat(study: Path, number: int, as_json: bool) -> None:
     with progress_shown() as progress:
-        found = opened(study).repeat(repeat, progress)
-    causes = "A patient that it used has been erased. " if found["patient_erased"] else ""
-    causes += "".join(f"The version of {name} has changed. " for name in found["libraries_changed"])
+        found = opened(study).repeat(number, progress)
+    causes = [f"The version of {name} has changed." for name in found["libraries_changed"]]
+    if found["patient_erased"]:
+        causes.insert(0, "A patient that it used has been erased.")
+    if found["learner_changed"]:
+        causes.append("It was run by another version of the learner.")
     if as_json:
         say_json(found)
     if not found["same"]:
-        raise Refusal(f"Round {repeat} gives another result now. {causes}")
-    return None if as_json else say(f"Round {repeat} gives exactly the same rules. {causes}")
+        raise Refusal(" ".join([f"Round {number} gives another result now.", *causes]))
+    if not as_json:
+        say(" ".join([f"Round {number} gives exactly the same rules.", *causes]))

@@ -1,0 +1,113 @@
+"""Conjunctions, a score or both: whichever holds up on patients left out.
+
+Folds are noisy, and a score is the steadier form. So another form must beat it by a margin, and drops out of the race
+once it trails. Syndromes that leave nothing to explain need no race.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from diaries.days import Numbers
+from rules.language.nodes import Condition
+from rules.learning.board import Bits, labels_length, nats_saved, unpacked
+from rules.learning.feedback import Form
+from rules.learning.learner import Found, Learner
+from rules.scoring.figures import Costs
+
+_SAME_ALERTS = 0.8  # the days on which both forms fire, as a share of those on which either does
+_FIRST_LAPS = 2  # folds that each form runs before it may drop out
+
+
+class Trial(NamedTuple):
+    """What was found without some of the patients."""
+
+    left_out: Bits
+    found: list[Found]
+
+
+@dataclass(frozen=True)
+class Choice:
+    form: Form
+    found: list[Found]
+    trials: list[Trial]  # of this form; none if there was no race
+    held_up: bool = True  # False if it cost more than it saved on the patients left out
+
+
+def chosen_rules(learner: Learner, costs: Costs) -> list[Condition]:
+    """What a round proposes, without the runners-up."""
+    choice = choose(learner.heeding_rejections(costs), costs)
+    return [found.rule for found in choice.found] if choice.held_up else []
+
+
+def choose(learner: Learner, costs: Costs) -> Choice:
+    if learner.learning.form != "auto":
+        return Choice(learner.learning.form, learner.fit(learner.learning.form, costs), [])
+    if _needs_no_score(learner, costs):
+        return Choice("conjunctions", learner.fit("conjunctions", costs), [])
+    folds = list(learner.folds(learner.bench.tuning.folds, seed=0))
+    best: Form = "score"
+    trials = [Trial(left_out, rest.fit(best, costs)) for left_out, rest in folds]
+    for form in _challengers(learner, costs):
+        if won := _race(form, trials, folds, learner, costs):
+            best, trials = form, won
+    return Choice(best, learner.fit(best, costs), trials, bool(_savings(trials, learner, costs).sum() > 0))
+
+
+def _needs_no_score(learner: Learner, costs: Costs) -> bool:
+    board = learner.board
+    fired = board.union(found.fires for found in learner.fit("conjunctions", costs))
+    complete = bool(fired.any()) and _leaves_nothing(learner, fired)
+    if complete and board.odds_ratio(fired, learner.days) >= learner.bench.tuning.sharp:
+        return True
+    scored = board.union(found.fires for found in learner.fit("score", costs))
+    both, either = (board.count(bits & learner.days).sum() for bits in (fired & scored, fired | scored))
+    # A score that only spells out a conjunction is the longer way to say it.
+    spells_it_out = complete and both >= _SAME_ALERTS * either and 2 * either < board.count(learner.days).sum()
+    return bool(spells_it_out or not scored.any())
+
+
+def _leaves_nothing(learner: Learner, fired: Bits) -> bool:
+    """Whether no further condition says much, on the days that fire or on the others."""
+    board, candidates, bench = learner.board, learner.candidates, learner.bench
+    further, left = np.zeros(len(candidates)), 0.0
+    for days in (learner.days & fired, learner.days & ~fired):
+        counts = board.count(days)
+        further += nats_saved(candidates.counter.all_on(days), counts) / bench.days_per_witness
+        left += labels_length(counts) / bench.days_per_witness
+    most = max(bench.tuning.unexplained, bench.tuning.unexplained_share * left)
+    return bool((further - candidates.length).max() < most)
+
+
+def _challengers(learner: Learner, costs: Costs) -> list[Form]:
+    forms: list[Form] = ["conjunctions"] if learner.fit("conjunctions", costs) else []
+    if 0 < len(learner.sharp_ones(costs)) < len(learner.fit("both", costs)):
+        forms.append("both")
+    return forms
+
+
+def _race(
+    form: Form, leader: list[Trial], folds: list[tuple[Bits, Learner]], learner: Learner, costs: Costs
+) -> list[Trial] | None:
+    """The form's trials, if it beats the leader."""
+    trials = []
+    for left_out, rest in folds:
+        trials.append(Trial(left_out, rest.fit(form, costs)))
+        lead = _savings(trials, learner, costs) - _savings(leader[: len(trials)], learner, costs)
+        if len(trials) >= _FIRST_LAPS and lead.sum() < -_standard_error(lead) / 2:
+            return None
+    return trials if lead.sum() > learner.bench.tuning.margin * _standard_error(lead) else None
+
+
+def _savings(trials: list[Trial], learner: Learner, costs: Costs) -> Numbers:
+    """For each patient, in missed days, of the alerts from the trial that left them out."""
+    board = learner.board
+    alerted = board.union(found.fires & trial.left_out for trial in trials for found in trial.found)
+    worth = np.repeat(board.tally @ np.array([1, -1 / costs.ratio]), 64)
+    return np.bincount(learner.patient, worth * unpacked(alerted & learner.days)).astype(float)
+
+
+def _standard_error(by_patient: Numbers) -> float:
+    """Of their sum."""
+    return float(np.sqrt(len(by_patient)) * by_patient.std())
