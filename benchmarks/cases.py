@@ -95,15 +95,17 @@ def simulated(seed: int, shuffled: bool = False) -> Case:
     return Case(f"simulated {seed}", cohort, [(patients[:size], patients[size:])], Costs(), planted)
 
 
-def programme(seed: int) -> Case:
-    """Simulated, with risk that adds up by degrees: 400 patients to learn from, half of them weekly."""
-    files = simulate_programme(400 + 2 * NEW_PATIENTS, seed)
+def programme_cohort(patients: int, seed: int) -> Cohort:
+    files = simulate_programme(patients, seed)
     knowledge = _knowledge(Path(__file__).parents[1] / "workbench/demo/programme.toml")
     events = {"labs": files.labs, "treatments": files.treatments}
-    cohort = read_cohort(
-        files.diary, files.visits, files.patients, Reading(), 3, events, facts=knowledge.columns
-    ).cohort
-    cohort = cohort.described_by(knowledge.applied(cohort.days.catalogue))
+    read = read_cohort(files.diary, files.visits, files.patients, Reading(), 3, events, facts=knowledge.columns)
+    return read.cohort.described_by(knowledge.applied(read.cohort.days.catalogue))
+
+
+def programme(seed: int) -> Case:
+    """Simulated, with risk that adds up by degrees: 400 patients to learn from, half of them weekly."""
+    cohort = programme_cohort(400 + 2 * NEW_PATIENTS, seed)
     patients = np.random.default_rng(seed).permutation(cohort.patients)
     return Case(f"Programme {seed}", cohort, [(patients[:400], patients[400:])], Costs())
 

@@ -52,7 +52,19 @@ def choose(learner: Learner, costs: Costs) -> Choice:
     for form in _challengers(learner, costs):
         if won := _race(form, trials, folds, learner, costs):
             best, trials = form, won
-    return Choice(best, learner.fit(best, costs), trials, bool(_savings(trials, learner, costs).sum() > 0))
+    if _holds_up(trials, learner, costs):
+        return Choice(best, learner.fit(best, costs), trials)
+    # A rare syndrome may have passed its test of evidence, yet be too small for any fold to find.
+    if learner.sharp_ones(costs):
+        return Choice("conjunctions", learner.fit("conjunctions", costs), [])
+    return Choice(best, learner.fit(best, costs), trials, held_up=False)
+
+
+def _holds_up(trials: list[Trial], learner: Learner, costs: Costs) -> bool:
+    """It must save something on the patients left out, and clearly so if no one condition stands out from chance."""
+    savings, tuning = _savings(trials, learner, costs), learner.bench.tuning
+    doubtful = learner.surplus.max() < tuning.unexplained
+    return bool(savings.sum() > (tuning.proof * _standard_error(savings) if doubtful else 0))
 
 
 def _needs_no_score(learner: Learner, costs: Costs) -> bool:

@@ -95,8 +95,11 @@ class Spread:
     def change_family(self, high: bool, least: float) -> Iterator[Family]:
         """Rises, or falls, of more than `least`."""
         if self.enough:
-            cuts = cut_points(self.everyone, self.positives)
-            limits = cuts[cuts > least] if high else cuts[cuts < -least][::-1]
+            if high:
+                sizes = cut_points(self.everyone, self.positives)
+            else:
+                sizes = cut_points(-self.everyone[::-1], -self.positives[::-1])
+            limits = sizes[sizes > least] * (1 if high else -1)
             yield from self._family([(">=" if high else "<=", limit) for limit in limits.tolist()], high, TREND)
 
     def _family(

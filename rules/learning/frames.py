@@ -8,6 +8,7 @@ import pandas as pd
 
 from diaries.days import Days
 from diaries.measures import Catalogue, Measure, column_key
+from diaries.scales import is_severity, usual_scale
 from diaries.words import is_prose
 
 _FLOATS = {np.dtype(np.float32), np.dtype(np.float64)}
@@ -62,6 +63,8 @@ def _measure(name: str, cells: pd.Series) -> Measure:
         return Measure.named(name, "number")
     if inferred.startswith(("date", "timedelta", "period")):
         return Measure.named(name, "date")
+    if levels := usual_scale(_words(cells).value_counts().loc[lambda counts: counts > 0].to_dict()):
+        return Measure.named(name, "category", levels=levels, worse="higher" if is_severity(levels) else None)
     return Measure.named(name, "text" if is_prose(name, list(map(str, cells.unique()))) else "category")
 
 

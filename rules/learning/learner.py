@@ -51,7 +51,7 @@ class Learner:
     ) -> Self:
         board = Board.of(cohort)
         bench = Bench(cohort, board, matcher, tuning)
-        uncovered = board.filled & ~board.union(board.bits(matcher.fires(rule) for rule in feedback.covering))
+        uncovered = board.filled & ~board.union(board.bits(matcher.fires(rule)) for rule in feedback.covering)
         barriers = Barriers(board, matcher, feedback)
         return cls(bench, Candidates.listed(bench, feedback), barriers, learning, uncovered, uncovered)
 
@@ -116,10 +116,11 @@ class Learner:
         if every.bits.size <= _MOST_WORDS:
             return every
         most = max(len(every.families) * _MOST_WORDS // every.bits.size, _FEWEST_FAMILIES)
-        return every.only(every.leading_families(self._surplus, most))
+        return every.only(every.leading_families(self.surplus, most))
 
     @cached_property
-    def _surplus(self) -> Numbers:
+    def surplus(self) -> Numbers:
+        """The evidence for each of all the candidates, alone."""
         return self.every_candidate.surplus(self.days, self.bench.days_per_witness)
 
     def _fit(self, form: Form, costs: Costs) -> list[Found]:
@@ -136,7 +137,7 @@ class Learner:
 
     def _point_score(self, most_items: int) -> PointScore | None:
         candidates, tuning = self.every_candidate, self.bench.tuning
-        surplus = np.where(self.barriers.refused_alone(candidates), -np.inf, self._surplus)
+        surplus = np.where(self.barriers.refused_alone(candidates), -np.inf, self.surplus)
         pool = Pool.of(candidates, self.days, surplus, tuning)
         return fit_score(pool, most_items, tuning) if pool else None
 

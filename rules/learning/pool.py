@@ -29,7 +29,7 @@ class Pool:
 
     @classmethod
     def of(cls, candidates: Candidates, days: Bits, surplus: Numbers, tuning: Tuning) -> Self | None:
-        """`surplus` is each candidate's, alone. None if no condition stands out from chance on these days."""
+        """`surplus` is each candidate's, alone. None if none comes near to standing out from chance."""
         board = candidates.board
         days_per_witness = board.days_per_witness(days, tuning.longest_episode)
         if surplus.max(initial=-np.inf) < -tuning.gate:

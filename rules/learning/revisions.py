@@ -9,9 +9,8 @@ import numpy as np
 from rules.language import nodes as n
 from rules.language.editing import items, swapped, tests, without
 from rules.learning.board import Bits
-from rules.learning.choice import Found
 from rules.learning.feedback import TOO_COMPLICATED, TOO_LATE, TOO_MANY_FALSE_ALARMS, Feedback
-from rules.learning.learner import Learner
+from rules.learning.learner import Found, Learner
 from rules.learning.shapes import family_key
 from rules.scoring.figures import lead_days
 

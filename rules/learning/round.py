@@ -59,10 +59,9 @@ def learn_round(
     rest = everything.heeding_rejections(costs).less_conditions(found for each in revised for found in each.found)
     choice = _ours(rest, costs, seed) if learner == "ripper" else _second_opinion(rest, costs, seed, progress)
     passed = [*revised, choice] if choice.found and choice.held_up else revised
-    if not choice.held_up:
-        weak = choice.found[:RUNNERS_UP]
-    else:
-        weak = _runners_up(rest, choice, costs) if learner == "ripper" and learning.form != "score" else []
+    weak = [] if choice.held_up else choice.found[:RUNNERS_UP]
+    if learner == "ripper" and learning.form != "score":
+        weak += _runners_up(rest, choice, costs, RUNNERS_UP - len(weak))
 
     progress(0.7, "Checking each rule on patients left out")
     judge = _Judge(rest, costs, seed, len(choice.found) + len(weak) + 1)
@@ -112,10 +111,10 @@ def _revised(learner: Learner, feedback: Feedback, costs: Costs, seed: int) -> l
     return revised
 
 
-def _runners_up(learner: Learner, choice: Choice, costs: Costs) -> list[Found]:
+def _runners_up(learner: Learner, choice: Choice, costs: Costs, most: int) -> list[Found]:
     left = learner.within(~learner.board.union(found.fires for found in choice.found))
     lenient = left.ripper(costs).lenient()
-    return left.found(lenient, [lenient.search.centre(draft, left.days) for draft in lenient.cover([], RUNNERS_UP)])
+    return left.found(lenient, [lenient.search.centre(draft, left.days) for draft in lenient.cover([], most)])
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from diaries import cadence
 from diaries.days import Numbers
 from diaries.measures import Measure
 from rules.language import nodes as n
+from rules.language.expansion import measures_read
 from rules.learning.cuts import Side, Spread, declared_sides, observed_sides
 from rules.learning.families import GROUP, TODAY, TREND, Bench, Family
 from rules.learning.tuning import FEWEST_DAYS
@@ -203,7 +204,9 @@ class Signs:
         if not self._is_occasional(measure):
             return self._look_back_of_entries
         if measure.name not in self._look_backs:
-            self._look_backs[measure.name] = cadence.look_back(self.bench.cohort.days, measure.name)
+            days = self.bench.cohort.days
+            read = (each for each in measures_read(n.Name(measure.name), days.catalogue) if not each.formula)
+            self._look_backs[measure.name] = max((cadence.look_back(days, each.name) for each in read), default=RECENT)
         return self._look_backs[measure.name]
 
     def _is_occasional(self, measure: Measure) -> bool:

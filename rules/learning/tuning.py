@@ -33,6 +33,7 @@ class Tuning:
     usual_ratio: float = 10.0  # above this cost of a miss, its rules are a second start
 
     # Point scores
+    gate: float = 2.0  # the evidence that the best condition may lack, for a score to be tried at all
     pool: int = 100  # families of conditions that a score chooses from
     cuts_in_pool: int = 10  # of each family
     smoothing: float = 0.7  # the weight of a ridge model's risks, against the labels
@@ -47,7 +48,7 @@ class Tuning:
     margin: float = 1.0  # standard errors by which another form must beat the score
 
     sharp: float = 80.0  # the odds ratio from which conjunctions count as a syndrome
-    gate: float = 0.0
+    proof: float = 1.5  # standard errors that a form must save, if no one condition stands out
     focus: float = 1.0
 
 

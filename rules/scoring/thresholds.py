@@ -44,8 +44,8 @@ def _round_quantiles(distinct: Numbers, ordered: Numbers, of_positives: Numbers,
     """Quantiles follow the data; the steps between them say how many digits are worth stating."""
     wanted = ordered[(_ACROSS_ALL * (len(ordered) - 1)).astype(int)]
     if len(of_positives):
-        steps = min(max(len(of_positives) // 10, 13), 31)  # more positive days can tell finer cuts apart
-        wanted = np.append(wanted, of_positives[np.arange(steps) * (len(of_positives) - 1) // (steps - 1)])
+        count = min(max(len(of_positives) // 10, 13), 31)  # more positive days can tell finer cuts apart
+        wanted = np.append(wanted, of_positives[np.arange(count) * (len(of_positives) - 1) // (count - 1)])
     wanted = np.unique(wanted)
     if len(wanted) < 3:
         wanted = distinct[[0, len(distinct) // 2, -1]]
@@ -54,7 +54,12 @@ def _round_quantiles(distinct: Numbers, ordered: Numbers, of_positives: Numbers,
     # A temperature of 37.65 is finer than a clinician would read it.
     third_digit = 10 ** np.floor(np.log10(np.abs(wanted).clip(1e-300)) - 2)
     step = step.clip(1 if whole else np.minimum(third_digit, _round_below(np.ptp(wanted, keepdims=True) / 5)))
-    return _clean(np.round(wanted / step) * step)
+    steps = np.round(wanted / step)
+    if len(of_positives):
+        # A cut at either end of the positive days is rounded away from them, so that it keeps them all.
+        steps = np.where(wanted == of_positives[0], np.floor(wanted / step + 1e-9), steps)
+        steps = np.where(wanted == of_positives[-1], np.floor(wanted / step + 1e-9) + 1, steps)
+    return _clean(steps * step)
 
 
 def _tidy(values: Numbers, gap_below: Numbers) -> Numbers:

@@ -4,23 +4,22 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.impute import SimpleImputer
-from sklearn.model_selection import GridSearchCV, GroupKFold
-from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from diaries.reading.layout import Reading
 from diaries.reading.outcomes import read_cohort
 from diaries.simulation.cohort import simulate
 from diaries.simulation.syndromes import DEMO_SYNDROMES
-from rules import Matcher, RipperClassifier, parse
+from rules import Matcher, parse
+from rules.language.nodes import Condition
 from rules.learning.board import Board
 from rules.learning.counting import BitCounter
 from rules.learning.feedback import Feedback, Learning
 from rules.learning.round import learn_round, learn_rules
+from rules.learning.shapes import shape
 from rules.progress import no_progress
 from rules.scoring.figures import Costs
 from rules.scoring.scorer import Scorer
+from tests.rules.planted import calendar, cohort_of
 from tests.studies import small_files
 
 
@@ -114,65 +113,37 @@ def test_wittgenstein_is_held_to_the_same_support_and_feedback(simulated):
         assert (fires(proposal.rule) & fires(rejected)).sum() < 0.5 * (fires(proposal.rule) | fires(rejected)).sum()
 
 
-@parametrize_with_checks([RipperClassifier()])
-def test_estimator_checks(estimator, check):
-    check(estimator)
-
-
-@pytest.fixture(scope="module")
-def table():
+def test_a_trait_of_few_patients_is_no_evidence_however_often_they_come():
     generator = np.random.default_rng(0)
-    x = pd.DataFrame(generator.integers(0, 101, (4000, 4)), columns=["Body Temp (°C)", "V", "and", "d"]).astype(float)
-    x = x.mask(generator.random(x.shape) < 0.05).assign(
-        kind=generator.choice(list("abc"), 4000), flag=generator.random(4000) < 0.5
-    )
-    risky = (x["Body Temp (°C)"] >= 80) & (x["kind"] == "a")
-    return (
-        x,
-        pd.Series(np.where(generator.random(4000) < np.where(risky, 0.7, 0.005), "sick", "fine")),
-        np.arange(4000) // 10,
-    )
+    diary = calendar(40, 80).assign(wellbeing=generator.integers(40, 90, 3200))
+    often = diary["patient_id"].isin(["P000", "P001", "P002"]) & (diary.index % 8 == 7)
+    patients = pd.DataFrame(generator.random((40, 30)) < 0.1).add_prefix("trait_").astype(int)
+    patients = patients.assign(patient_id=diary["patient_id"].unique(), trait_0=(np.arange(40) < 12).astype(int))
+    visits = diary.loc[often | (diary.index % 800 == 799), ["patient_id", "date"]]
+    assert learned_from(diary, visits, patients) == []
 
 
-def test_the_classifier_takes_any_names_and_types_in_any_row_order(table):
-    x, y, groups = table
-    model = RipperClassifier().fit(x, y, groups=groups)
-    assert [set(map(str, rule.conditions)) for rule in model.rules_] == [{"`Body Temp (°C)` >= 80", 'kind = "a"'}]
-    order = np.random.default_rng(1).permutation(len(y))
-    assert RipperClassifier().fit(x.iloc[order], y.iloc[order], groups=groups[order]).rules_ == model.rules_
-    assert ((model.predict_proba(x)[:, 1] > 0.5) == (model.predict(x) == "sick")).all()
+def test_stability_tells_a_syndrome_from_a_lucky_runner_up(simulated):
+    learned = learn_round(simulated[0], Costs(miss=30), Feedback(), Learning(), "ripper", 0, no_progress)
+    stabilities = sorted(proposal.stability for proposal in learned.proposals)
+    assert stabilities[0] <= 0.5 and stabilities[-1] == 1
+    assert learned.form == "conjunctions"
 
 
-def test_the_classifier_works_in_a_pipeline_under_a_grouped_search(table):
-    x, y, groups = table
-    pipeline = make_pipeline(SimpleImputer(), RipperClassifier())
-    search = GridSearchCV(
-        pipeline, {"ripperclassifier__fn_cost": [0.1, 10]}, scoring="balanced_accuracy", cv=GroupKFold(3)
-    )
-    assert search.fit(x.drop(columns="kind"), y, groups=groups).best_params_ == {"ripperclassifier__fn_cost": 10}
+def test_a_bar_reaches_what_is_made_from_the_measure():
+    diary, visits, _ = small_files()
+    knowledge = {"groups": {"signs": ["symptom_fever"]}, "formulas": {"heat": "2 * signs"}}
+    cohort = cohort_of(diary, visits, **knowledge)
+    assert learn_rules(cohort, Costs(), Learning())
+    assert learn_rules(cohort, Costs(), Learning(), Feedback(barred_columns=frozenset({"Symptom Fever"}))) == []
 
 
-def test_the_classifier_keeps_a_copy_of_the_outcome_out_until_it_is_allowed(table):
-    x, y = table[0].assign(copy=table[1] == "sick"), table[1]
-    with pytest.warns(UserWarning, match="copy looks like the outcome"):
-        assert "copy" not in RipperClassifier().fit(x, y).rules_[0].columns
-    assert RipperClassifier(allow=("copy",)).fit(x, y).rules_[0].columns == ("copy",)
+def test_every_kind_of_node_has_a_shape_and_an_unknown_one_is_refused():
+    class Unknown(Condition):
+        pass
 
-
-def test_three_of_four_signs_become_one_rule():
-    generator = np.random.default_rng(0)
-    x = pd.DataFrame(generator.random((6000, 6)) < 0.25, columns=list("abcdef"))
-    y = generator.random(6000) < np.where(x[list("abcd")].sum(axis=1) >= 3, 0.5, 0.005)
-    assert list(map(str, RipperClassifier().fit(x, y).rules_)) == ["at_least(3, a >= 1, b >= 1, c >= 1, d >= 1)"]
-
-
-def graded(seed, rows):
-    """Simulated: risk rises a little with each of four measures, so no rule is the true one."""
-    generator = np.random.default_rng(seed)
-    x = pd.DataFrame(generator.normal(size=(rows, 6)).round(2), columns=list("abcdef"))
-    return x, generator.random(rows) < 1 / (1 + np.exp(1.5 - 1.2 * x[list("abcd")].sum(axis=1)))
-
-
-def test_smoothed_rules_do_not_depend_on_the_order_of_rows_or_columns():
-    x, y = graded(0, 500)
-    assert RipperClassifier().fit(x.iloc[::-1, ::-1], y[::-1]).rules_ == RipperClassifier().fit(x, y).rules_
+    like = "score({}: latest(a, 3) - previous(a, {}) >= 1, 1: any(symptoms, days_since(each > 2, 5) < 2)) >= 2"
+    assert shape(parse(like.format(2, 7))) == shape(parse(like.format(1, 14)))
+    assert shape(parse("a >= 1")) != shape(parse("a < 1"))
+    with pytest.raises(TypeError):
+        shape(Unknown())
