@@ -106,10 +106,11 @@ def _id_in(version: Version, patient_id: str, days: Days) -> str | None:
     there = version.cohort.days
     if patient_id in version.ids and (there is days or identity.has_ids(days)):
         return patient_id
-    if patient_id not in days.patient_ids:
-        return None
-    place = identity.recognised(days, there)[days.patient_number(patient_id)]
-    return there.patient_ids[place] if place >= 0 else None
+    if patient_id in days.patient_ids:
+        place = identity.recognised(days, there)[days.patient_number(patient_id)]
+        if place >= 0:
+            return str(there.patient_ids[place])
+    return next((stranger for stranger in version.strangers if folded(stranger) == folded(patient_id)), None)
 
 
 def _cases(state: State, spellings: Collection[str]) -> list[int]:

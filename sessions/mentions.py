@@ -14,9 +14,9 @@ def id_pattern(patient_id: str) -> str:
 
 
 def mentions(reason: str, spellings: Collection[str], others: Collection[str]) -> bool:
-    """A short number counts only where it is called a patient: "7 of 9 visits" names nobody."""
+    """A short number or word counts only where it is called a patient: "7 of 9 visits" names nobody."""
     for spelling in spellings if reason else ():
-        short = len(spelling) < 4 and spelling.isdigit()
+        short = len(spelling) < 4 and (spelling.isdigit() or spelling.isalpha())
         lead = f"(?i:{_BEFORE_A_NUMBER})" if short else ""
         if any(found not in others for found in re.findall(f"{lead}({id_pattern(spelling)})", reason)):
             return True

@@ -48,6 +48,7 @@ def test_different_ids_stay_apart(one, other):
         ("Patient 7 had this", "7", True),
         ("see #7", "7", True),
         ("Patient 007 had this", "7", False),
+        ("Needs a call", "A", False),
         ("40211 had this", "40211", True),
     ],
 )

@@ -62,3 +62,6 @@ def run() -> None:
     except Refusal as refusal:
         say(str(refusal), error=True)
         sys.exit(1)
+    except ModuleNotFoundError as error:  # the service's lean install has every command, but not every library
+        say(f"This needs {error.name}. To install the whole program, run in the clone: pip install .", error=True)
+        sys.exit(1)

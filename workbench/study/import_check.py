@@ -1,34 +1,23 @@
 """What new data would change, and whether that looks like a mistake."""
 
 from collections.abc import Container, Iterator, Mapping
-from typing import TypedDict, cast
+from typing import TypedDict
 
 import numpy as np
 
-from diaries import quality
 from diaries.errors import Refusal
+from diaries.quality import Summary, summary
 from diaries.reading.sheet import some
 from sessions.entries.data import Worse
 from sessions.review import ACCEPTED, DISPUTED, PROPOSED
 from workbench.study.view import Data, View
 from workbench.wording import counted
 
+Counts = Summary  # over all patients; in a plain table, days are rows and visits are positive rows
+
 SUSPECT_LOSS = 0.2  # of the patients, days or visits
 FEW = 10  # visits or patients, too few to conclude anything from
 WORSE, SAVING_LOST = 0.02, 1 / 3  # of the cost of never alerting, and of what the rule saved
-
-
-class Counts(TypedDict):
-    """Over all patients. In a plain table, days are rows and visits are positive rows."""
-
-    patients: int
-    days: int
-    visits: int
-    positive_days: int
-    unknown_days: int  # too near the end of follow-up to be judged
-    visits_without_entry: int
-    first_day: str | None
-    last_day: str | None
 
 
 class RuleEffect(TypedDict):
@@ -61,7 +50,7 @@ class Unconfirmed(Refusal):
 
 
 def counts_of(data: Data) -> Counts:
-    return cast(Counts, quality.summary(data.everyone))
+    return summary(data.everyone)
 
 
 def compared(old: View | None, new: Data, now_called: Mapping[str, str], findings: list[str]) -> Comparison:
@@ -141,7 +130,8 @@ def _gains(old: Data, new: Data, after: Counts, stayed: Container[str]) -> Itera
     before, days = counts_of(old), new.everyone.days
     expected = before["visits"] * after["days"] / before["days"]
     if after["days"] >= after["visits"] > max(3 * expected, after["days"] / 10, FEW):
-        yield f"{counted(before['visits'], 'visit')} would become {after['visits']:,}. Are the diary and the visits swapped?"
+        growth = f"{counted(before['visits'], 'visit')} would become {after['visits']:,}"
+        yield f"{growth}. Are the diary and the visits swapped?"
     known = np.array([patient_id in stayed for patient_id in days.patient_ids], bool)[days.patient]
     later = days.day > old.everyone.days.day.max()
     newcomers = len(np.unique(days.patient[later & ~known]))

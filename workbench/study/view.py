@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from diaries.days import Integers, day_keys, day_number
 from diaries.errors import Refusal
 from diaries.ids import match_ids
 from diaries.measures import Catalogue
-from diaries.quality import adherence, column_quality
+from diaries.quality import ColumnQuality, adherence, column_quality
 from rules.alerting.actions import NO_RISK
 from rules.alerting.policy import Alerter, AlertRule
 from rules.alerting.vetting import vet
@@ -34,7 +34,7 @@ UNRELATED, CRITICAL = "unrelated", "critical"
 
 
 class Quality(TypedDict):
-    columns: list[dict[str, Any]]  # for each: its type, the share of days reported, and implausible values
+    columns: list[ColumnQuality]
     adherence: list[float]  # for each patient, the share of days with an entry
 
 
