@@ -156,9 +156,11 @@ def _packed_readings(readings: Readings) -> bytes:
 
 
 def _values(column: pa.ChunkedArray) -> Any:
+    if not pa.types.is_dictionary(column.type):
+        return column.to_numpy()
+    if not len(column):  # Arrow cannot combine no chunks of this type
+        return pd.Categorical([], pd.Index([], dtype="str"))
     values = column.combine_chunks()
-    if not pa.types.is_dictionary(values.type):
-        return values.to_numpy()
     texts = pd.Index(values.dictionary.to_pandas(), dtype="str")
     return pd.Categorical.from_codes(values.indices.fill_null(-1).to_numpy(), texts, validate=False)
 

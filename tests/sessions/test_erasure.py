@@ -148,3 +148,12 @@ def test_a_mistyped_id_erases_nobody(tmp_path):
     with pytest.raises(Refusal, match="no patient P400"):
         study.erase("P400")
     assert len(ids_of(study)) == 40
+
+
+def test_erasing_the_only_patient_with_a_note_leaves_a_study_that_works(tmp_path):
+    diary, visits, _ = small_files()
+    study = Study(tmp_path / "s.db")
+    study.import_diary(diary.assign(note=diary["note"].where(diary["patient_id"] == "P000")), visits)
+    study.add('note has "slept"')
+    study.erase("P000")
+    assert Study(study.path).rule(1)["fp"] == 0 and study.erase("P001")["versions"] == [1]

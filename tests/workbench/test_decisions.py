@@ -274,3 +274,12 @@ def test_a_rule_whose_meaning_changed_unseen_is_not_accepted(tmp_path):
     study.configure({"knowledge": {"formulas": {"heat": "symptom_fever / 2"}}})
     with pytest.raises(Stale, match="means something else"):
         study.accept(1, seen=seen, reviewer="second")
+
+
+def test_a_twin_that_was_out_of_play_cannot_be_approved_later(tmp_path):
+    study = small_study(tmp_path)
+    study.undo(study.add("wellbeing < 55")["position"])
+    study.edit(study.add("wellbeing < 60")["id"], "wellbeing < 55")
+    with pytest.raises(Refusal, match="same as rule 2"):
+        study.accept(1)
+    assert study.add("wellbeing < 55")["id"] == 2

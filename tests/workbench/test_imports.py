@@ -229,3 +229,45 @@ def test_mistakes_in_an_added_month_wait_too(study):
     with pytest.raises(Unconfirmed, match="40 new patients"):
         study.import_diary(march.assign(patient_id="X" + march["patient_id"]), add=True)
     assert study.import_diary(march, add=True)["days"] == 2400
+
+
+def test_a_correction_follows_its_row_in_a_table_without_ids(tmp_path):
+    def critical_sizes():
+        cohort = study.core.view().data.everyone
+        return set(cohort.days.values("size")[cohort.positive]) - set(table.query("outcome == 1")["size"])
+
+    table, study = plain_table(), Study(tmp_path / "table.db")
+    study.import_table(table, "outcome", test_share=0)
+    first, second = table.query("outcome == 0").index[5:7]
+    for row in (first, second):
+        study.correct(f"row-{row + 1:07}", "1970-01-01", "critical", reason=f"looked at size {table['size'][row]}")
+    study.import_table(table[first - 2 :], "outcome", test_share=0)
+    assert critical_sizes() == set(table["size"][[first, second]])
+    study.erase("row-0000003")
+    assert critical_sizes() == {table["size"][second]}
+    assert f"size {table['size'][first]}" not in str(study.log()) and f"size {table['size'][second]}" in str(
+        study.log()
+    )
+
+
+def test_patients_whose_entries_are_alike_are_not_taken_for_each_other(tmp_path):
+    diary, study = DIARY.assign(wellbeing=70, symptom_pain=None, note=None), Study(tmp_path / "alike.db")
+    study.import_diary(diary, VISITS)
+    with pytest.raises(Unconfirmed, match="40 of the study's 40"):
+        study.import_diary(*(table.assign(patient_id="X" + table["patient_id"]) for table in (diary, VISITS)))
+
+
+def test_a_small_drift_is_not_called_worse(tmp_path):
+    study = small_study(tmp_path)
+    study.add("symptom_fever >= 50")
+    for false_alarms, flagged in ((60, False), (400, True)):
+        quiet = DIARY.index[DIARY["date"] < "2026-01-15"][:false_alarms]
+        study.import_diary(
+            DIARY.assign(symptom_fever=DIARY["symptom_fever"].mask(DIARY.index.isin(quiet), 60)), VISITS, PATIENTS
+        )
+        assert bool(study.rule(1)["attention"]) == flagged
+    study.accept(1)
+    study.import_diary(DIARY.assign(symptom_fever=60), VISITS, PATIENTS)
+    assert study.rule(1)["attention"]
+    study.accept(1)
+    assert not study.rule(1)["attention"]
