@@ -34,20 +34,6 @@ def number(text: str) -> float:
     return value
 
 
-def whole_number(text: str) -> int:
-    if re.fullmatch(r"[1-9]\d{0,2}\.000", text.strip()):
-        raise Refusal(f"{text.strip()} can be read two ways. Type it without the point.")
-    if not (value := number(text)).is_integer():
-        raise Refusal(f"{text.strip()} is not a whole number.")
-    return int(value)
-
-
-def share(text: str) -> float:
-    """0.85, or 85%."""
-    percent = text.strip().endswith("%")
-    return number(text.strip().removesuffix("%")) / 100 if percent else number(text)
-
-
 def span(text: str) -> list[float] | None:
     """Both ends of a range, such as "34 to 43" or "34,5-43". None if nothing was typed."""
     if not text.strip():

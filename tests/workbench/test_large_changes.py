@@ -1,5 +1,6 @@
 """Changes that reach further than the setting that was changed: each is shown first, and can be undone."""
 
+import pandas as pd
 import pytest
 
 from diaries import Refusal
@@ -232,3 +233,58 @@ def test_history_gives_each_status_and_is_searched_by_the_words_on_screen(study)
     assert steps[-1]["words"] == "Settled rule 2, version 1, as rejected: Pain is 90 or more."
     assert len(study.log("pain  is 90 or more")) == 3
     assert [entry["words"] for entry in study.log("for a rule")] == ["Approvals for a rule: 1 → 2"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "before", "after", "status"),
+    [
+        (
+            'sex >= "male"',
+            facts("sex", levels=["female", "male"]),
+            facts("sex", levels=["female", "other", "male"]),
+            "proposed",
+        ),
+        ('sex >= "male"', facts("sex", levels=["female", "male"]), facts("sex", levels=["Female", "Male"]), "accepted"),
+        ("wellbeing < 60", facts("wellbeing", code="x|1", unit="cm"), facts("wellbeing", unit="m"), "proposed"),
+        ("wellbeing < 60", facts("wellbeing", unit="cm"), facts("wellbeing", code="x|1", unit="m"), "accepted"),
+    ],
+)
+def test_scales_and_units(study, rule, before, after, status):
+    study.configure(before)
+    id_ = study.add(rule)["id"]
+    study.configure(after)
+    assert study.rule(id_)["status"] == status
+
+
+def test_a_trend_that_takes_the_days_other_reading_needs_a_fresh_look(study):
+    diary, visits, people = small_files()
+    twice = pd.concat([diary, diary.assign(wellbeing=100)])
+    study.import_diary(twice, visits, people, test_share=0)
+    id_ = study.add("change(wellbeing, 1) <= -20")["id"]
+    study.configure(facts("wellbeing", worse="higher"))
+    assert study.rule(id_)["status"] == "proposed"
+
+
+def test_a_reviewer_may_change_knowledge_but_neither_settings_nor_the_release(study):
+    study.release()
+    cost = study.configuring.save({"costs": {"miss": 5}})
+    reviewer = study.acting_as("second", ["view", "review"])
+    reviewer.undoing.take_back(reviewer.configuring.save(facts("wellbeing", label="mood")).entries)
+    for refused in (
+        lambda: reviewer.configure({"approvals": 2}),
+        lambda: reviewer.undoing.take_back(cost.entries),
+        lambda: reviewer.undoing.bring_back(1),
+    ):
+        with pytest.raises(Refusal, match="may not"):
+            refused()
+
+
+def test_restoring_revives_no_approval_of_another_meaning_and_overrides_nothing_unseen(study):
+    study.release()
+    seen = study.auditing.length()
+    study.configure(formula("birth_year - calendar_year"))
+    with pytest.raises(Stale):
+        study.undoing.bring_back(1, seen=seen)
+    study.undoing.bring_back(1, ["causes"])
+    assert statuses(study) == ["proposed", "accepted"] and not study.diagnosing.approval().by
+    assert study.restore(1).release.causes and statuses(study) == ["accepted", "accepted"]

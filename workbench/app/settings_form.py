@@ -8,11 +8,11 @@ import streamlit as st
 
 from diaries.errors import Refusal
 from workbench.app import ui
+from workbench.app.access import Role
 from workbench.app.buttons import ask, button
 from workbench.app.form import Form
 from workbench.app.session import study, tell
 from workbench.setting_words import changed_in_words
-from workbench.study.core import Role
 from workbench.study.effects import Effects
 from workbench.wording import counted
 

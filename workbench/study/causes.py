@@ -64,9 +64,13 @@ class Diagnosing:
         return DayExplained(patient=patient, date=iso_date(days.day[row]), source=engine.base.source, **found)
 
     def patients(self) -> list[str]:
-        """The development patients who have an entry."""
-        days = self.core.view().data.development.cohort.days
-        return list(days.patient_ids[np.unique(days.patient[days.entry])])
+        """The development patients who have an entry; first, those with one before a visit."""
+        cohort = self.core.view().data.development.cohort
+        days = cohort.days
+        before_a_visit, everyone = (
+            np.unique(days.patient[rows]) for rows in (days.entry & cohort.positive, days.entry)
+        )
+        return list(dict.fromkeys([*days.patient_ids[before_a_visit], *days.patient_ids[everyone]]))
 
     def days(self, patient: str) -> dict[str, bool]:
         """The dates of a development patient's entries, and for each whether a visit followed."""

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from diaries.measures import Catalogue
 from rules.knowledge.knowledge import Knowledge
 from rules.knowledge.meaning import read_otherwise, redefined
+from rules.language.expansion import measures_read
 from sessions.entries.settings import SettingsChange
 from sessions.review import Standing
 from workbench.study.view import Data, View
@@ -29,6 +31,14 @@ def change_of_meaning(text: str, before: Data, after: Data) -> str:
     if names and not np.array_equal(before.development.matcher.fires(old), after.development.matcher.fires(new)):
         return f"It fires on other days, since {', '.join(names)} is read otherwise."
     return ""
+
+
+def recombined(text: str, before: Catalogue, after: Data) -> str:
+    """As `change_of_meaning`, for new data whose mapping combines a day's readings in another way."""
+    rule = after.parsed(text)
+    read = measures_read(rule, after.catalogue) if rule else []
+    names = [each.name for each in read if each.name in before and before[each.name].combine != each.combine]
+    return f"A day's readings of {', '.join(names)} are combined otherwise." if names else ""
 
 
 def causes_redefined(view: View, before: Data) -> bool:
