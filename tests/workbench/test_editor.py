@@ -90,7 +90,7 @@ def test_a_score_is_built_and_shown_as_a_card(opened, clinic):
     enter(app, Alert_from_a_total_of="4")
     assert saved(app, clinic) == 'score(2: temp >= 38, 2: symptom_pain >= "Moderate") >= 4 ("home-care" from 2)'
     card = enter(app, Show="Approved")
-    assert "<th>+2</th>" in card and 'class="alerts" title="6 of 6"' in card and 'class="milder"' in card
+    assert "<th>+2</th>" in card and 'class="alerts few" title="6 of 6"' in card and 'class="milder' in card
 
 
 def test_a_term_shows_its_phrases_and_takes_exceptions_and_related_words(opened, clinic):

@@ -43,7 +43,7 @@ class Conditions:
     def _score(self, score: n.Score, path: Path) -> None:
         for at, _ in editing.items(score, path):
             band = isinstance(editing.part_at(self._shape, at[:-1]), n.Highest)
-            self._row(at, (*at, 0), " (of this measure's bands, only the highest counts)" if band else "")
+            self._row(at, (*at, 0), " (only its highest band counts)" if band else "")
         with st.container(horizontal=True, vertical_alignment="bottom"):
             self._fields(slot for slot in self._slots if slot.path == path)
 
@@ -51,8 +51,9 @@ class Conditions:
         shown = filled(editing.part_at(self._shape, worded), self._values, worded)
         with st.container(key=f"condition_{path}", horizontal=True, vertical_alignment="bottom", gap="xsmall"):
             ui.html('<div class="phrase">{}<span class="quiet">{}</span></div>', study().composing.words(shown), remark)
-            self._fields(slot for slot in self._slots if slot.path[: len(path)] == path)
-            button("Drop", self._drop, path, about=(self._draft, self._shape, path))
+            with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", width="content"):
+                self._fields(slot for slot in self._slots if slot.path[: len(path)] == path)
+                button("Drop", self._drop, path, about=(self._draft, self._shape, path))
 
     def _drop(self, path: Path) -> None:
         self._draft.reshape(lambda rule: editing.without(rule, path))
@@ -83,7 +84,9 @@ class Conditions:
             form.number(f"{name} from", "From a total of", self._draft.milder_from(slot), whole=True, step=1)
 
 
-WORDS_HELP = "Any of these words or phrases, with commas between them. A star stands for any ending: vomit\\*"
+WORDS_HELP = (
+    "Any of these words or phrases, with commas or semicolons between them. A star stands for any ending: vomit\\*"
+)
 
 
 def _needs(size: int) -> dict[int, str]:

@@ -6,6 +6,8 @@ from workbench.app.session import study
 from workbench.app.terms import terms
 from workbench.wording import action_words, counted
 
+_FEW = 10  # days; a risk that rests on fewer is drawn pale
+
 
 def show_items(score: n.Score) -> None:
     rows = []
@@ -23,7 +25,7 @@ def show_risks(score: n.Score, action: str) -> None:
     highest = max((each.risk for each in totals), default=1)
     columns = [
         (
-            _zone(score, each.total),
+            _zone(score, each.total) + (" few" if each.days < _FEW else ""),
             f"{each.positive_days:,} of {each.days:,}",
             _percent(each.risk),
             round(44 * each.risk / highest),

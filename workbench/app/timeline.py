@@ -8,9 +8,8 @@ from markupsafe import Markup
 from workbench.app import ui
 from workbench.study.timeline import Reading, Timeline
 
-_MOST_MEASURES = 16  # besides those that the rule reads
 _FEW = 5  # a rule on more measures is on a group, whose silent members say nothing
-_KEY = "A dark box marks each value that made the rule fire. Grey days have no diary entry."
+_KEY = "A dark box marks each value that made the rule fire. Grey days have no diary entry. Scroll sideways for more."
 
 
 def show_timeline(case: Timeline, needed: dict[str, bool | None]) -> None:
@@ -18,7 +17,7 @@ def show_timeline(case: Timeline, needed: dict[str, bool | None]) -> None:
     cells: dict[str, dict[str, list[Reading]]] = defaultdict(lambda: defaultdict(list))
     for entry in case["entries"]:
         cells[entry["measure"]][entry["date"]].append(entry)
-    shown, plain, left_out = _chosen(case)
+    shown, denied = _ordered(case)
     rows = [_row(case, title, signs) for title, signs in _events(case, needed).items() if signs]
     rows += [_row(case, name, {day: _stack(found) for day, found in cells[name].items()}) for name in shown]
     ui.html(
@@ -28,32 +27,21 @@ def show_timeline(case: Timeline, needed: dict[str, bool | None]) -> None:
         _header(case),
         Markup().join(rows),
     )
-    remarks = [_KEY]
-    if plain:
-        remarks.append(f"Never present in these weeks: {', '.join(plain)}.")
-    if left_out:
-        remarks.append(f"Not shown: {', '.join(left_out)}.")
-    ui.text(" ".join(remarks), "quiet")
+    ui.text(_KEY + (f" Never present in these weeks: {', '.join(denied)}." if denied else ""), "quiet")
 
 
-def _chosen(case: Timeline) -> tuple[list[str], list[str], list[str]]:
-    """The measures to show, the rule's first; those that were only ever denied; and those left out for room."""
-    interest: dict[str, float] = defaultdict(float)
-    ruled, denied = set(), {entry["measure"] for entry in case["entries"]}
-    for entry in case["entries"]:
-        name = entry["measure"]
-        interest[name] += (entry["concern"] + 0.1) / (1 + abs(_offset(case, entry["date"])))
-        if entry["marked"] or entry["in_rule"]:
-            ruled.add(name)
-        if entry["marked"] or not _denied(entry):
-            denied.discard(name)
+def _ordered(case: Timeline) -> tuple[list[str], list[str]]:
+    """The measures to show, the rule's first and then the most worrying; and those that were only ever denied."""
+    entries, concern = case["entries"], defaultdict[str, float](float)
+    for entry in entries:
+        concern[entry["measure"]] += (entry["concern"] + 0.1) / (1 + abs(_offset(case, entry["date"])))
+    marked = {entry["measure"] for entry in entries if entry["marked"]}
+    ruled = {entry["measure"] for entry in entries if entry["in_rule"]}
+    present = {entry["measure"] for entry in entries if not _denied(entry)} | marked
     if len(ruled) <= _FEW:
-        denied -= ruled
-    marked = {entry["measure"] for entry in case["entries"] if entry["marked"]}
-    ranked = sorted(interest, key=lambda name: (name not in marked, name not in ruled, -interest[name]))
-    present = [name for name in ranked if name not in denied]
-    room = len(ruled) + _MOST_MEASURES
-    return present[:room], sorted(denied), present[room:]
+        present |= ruled
+    shown = sorted(present, key=lambda name: (name not in marked, name not in ruled, -concern[name], name))
+    return shown, sorted(concern.keys() - present)
 
 
 def _events(case: Timeline, needed: dict[str, bool | None]) -> dict[str, dict[str, Markup]]:

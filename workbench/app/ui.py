@@ -1,14 +1,12 @@
 """Small pieces that all pages share. Streamlit reads Markdown in most places, so people's text goes through these."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 import streamlit as st
 from markupsafe import Markup
 
-from rules.progress import Progress
 from workbench.charts.base import Spec
 from workbench.wording import action_words
 
@@ -85,23 +83,5 @@ def chart(spec: Spec) -> None:
     st.vega_lite_chart(spec=spec, width="stretch", theme=None)
 
 
-def switch(key: str, options: list[str]) -> str:
-    """Like tabs, but only the chosen one is computed."""
-    return str(
-        st.segmented_control("Show", options, default=options[0], required=True, key=key, label_visibility="collapsed")
-    )
-
-
 def signed(count: float) -> str:
     return f"{count:+,g}".replace("-", "\N{MINUS SIGN}") if count else "0"
-
-
-@contextmanager
-def progress_bar() -> Iterator[Progress]:
-    bar = st.progress(0.0, "Starting")
-
-    def progress(done: float, step: str) -> None:
-        bar.progress(min(done, 1.0), step)
-
-    yield progress
-    bar.empty()

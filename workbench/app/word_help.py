@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from diaries.wording import Found
 from diaries.words import phrase
 from rules.language import editing
 from rules.language import nodes as n
@@ -12,6 +13,7 @@ from workbench.app.buttons import button
 from workbench.app.form import Form
 from workbench.app.rule_draft import RuleDraft
 from workbench.app.session import study
+from workbench.wording import counted
 
 Term = tuple[str, str]  # the measure, and the words looked for in it
 
@@ -38,11 +40,11 @@ def show_word_help(draft: RuleDraft, terms: dict[Term, n.Has | None]) -> None:
             ui.text("No note has these words.", "quiet")
         for each in found.phrases:
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-                ui.html('“{}” <span class="quiet">on {:,} of the days</span>', each.text, each.days)
+                _found(each)
                 if test and each.text != phrase(term):
                     button("Leave out", _leave_out, draft, test, each.text, type="tertiary")
         if found.sentences:
-            ui.table(["As patients wrote it", "Days"], [[each.text, f"{each.days:,}"] for each in found.sentences])
+            ui.table(["As patients wrote it", "Notes"], [[each.text, f"{each.days:,}"] for each in found.sentences])
     with right:
         ui.heading("Related words that it misses")
         related = [each for each in found.related if (name, each.text) not in terms]
@@ -50,8 +52,12 @@ def show_word_help(draft: RuleDraft, terms: dict[Term, n.Has | None]) -> None:
             ui.text("None was found.", "quiet")
         for each in related:
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-                ui.html('“{}” <span class="quiet">on {:,} of the days</span>', each.text, each.days)
+                _found(each)
                 button("Add word", _add, draft, test, each.text, type="tertiary")
+
+
+def _found(each: Found) -> None:
+    ui.html('“{}” <span class="quiet">in {}</span>', each.text, counted(each.days, "note"))
 
 
 def _leave_out(draft: RuleDraft, test: n.Has, words: str) -> None:

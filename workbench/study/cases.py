@@ -9,8 +9,10 @@ import numpy as np
 from diaries.days import Integers, Mask, day_keys, day_number, iso_date
 from diaries.errors import Refusal
 from rules.language.english import phrase_of
+from rules.language.nodes import Compare
+from rules.language.scales import scale_of
 from rules.scoring.figures import lead_days
-from rules.scoring.misses import misses
+from rules.scoring.misses import Miss, misses
 from sessions.entries.cases import Case, Correction
 from sessions.feedback import bars
 from workbench.study.core import By, Core
@@ -40,6 +42,7 @@ class Missed(PatientDay):
     nearest_rule: int | None
     failing: str | None  # the one condition that this rule lacked, in words
     value: float | None
+    answer: str | None  # that value, if it is the grade of a word
     remedy: str | None  # the rule, with its threshold moved just far enough
     remedy_false_alarms: int | None
     remedy_saves: float | None
@@ -139,6 +142,7 @@ class Cases:
                     "nearest_rule": miss.rule or None,
                     "failing": phrase_of(miss.failing, view.data.catalogue) if miss.failing else None,
                     "value": miss.value,
+                    "answer": _answer(miss, view),
                     "remedy": str(miss.remedy) if miss.remedy else None,
                     "remedy_false_alarms": more[1] if more else None,
                     "remedy_saves": float(-view.costs.of(-more[0], more[1])) if more else None,
@@ -222,6 +226,13 @@ def case_row(view: View, patient: str, day: Day) -> int:
     if len(visit) and first[visit[0]] < stop[visit[0]]:
         return int(stop[visit[0]]) - 1
     return cohort.days.row(patient, day)
+
+
+def _answer(miss: Miss, view: View) -> str | None:
+    scale = scale_of(miss.failing.left, view.data.catalogue) if isinstance(miss.failing, Compare) else None
+    if scale is None or miss.value is None or miss.value % 1:
+        return None
+    return scale.levels[int(miss.value)]
 
 
 def _fired(view: View, rule: str | None) -> Mask:

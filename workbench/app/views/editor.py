@@ -9,7 +9,7 @@ from diaries.errors import Refusal
 from rules.alerting.actions import LEARNED_ACTION
 from rules.language import editing
 from rules.language.parser import parse
-from rules.scoring.anatomy import limit_of
+from rules.scoring.anatomy import as_comparison, limit_of
 from workbench.app import ui
 from workbench.app.buttons import button
 from workbench.app.case import pick_case, show_case
@@ -85,7 +85,9 @@ def show_suggestions() -> None:
 
 def show_curves() -> None:
     tests, measures = editing.tests(parse(text)), study().composing.measures()
-    movable = [(path, test, limit) for path, test in tests if (limit := limit_of(test, measures)) is not None]
+    movable = [
+        (path, test, limit) for path, test in tests if (limit := limit_of(as_comparison(test), measures)) is not None
+    ]
     columns = st.columns(3)
     for place, (path, test, limit) in enumerate(movable):
         with columns[place % 3]:

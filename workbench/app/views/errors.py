@@ -49,7 +49,7 @@ def show_misses() -> None:
 def lacking(miss: Missed, rule_id: int) -> str:
     sentences = [f"Rule {rule_id} lacked only this: {miss['failing']}."]
     if miss["value"] is not None:
-        sentences.append(f"The value was {number(miss['value'])}.")
+        sentences.append(f"The value was {miss['answer'] or number(miss['value'])}.")
     if (saves := miss["remedy_saves"]) is not None:
         alarms = counted(miss["remedy_false_alarms"] or 0, "false alarm")
         sentences.append(f"Reaching it adds {alarms} and {'saves' if saves >= 0 else 'costs'} {number(abs(saves))}.")

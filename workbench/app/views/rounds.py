@@ -31,7 +31,9 @@ def show_outcome(done: Mapping[str, Any]) -> None:
             f"On the {terms().patients} learned from, {proposed} would lower the cost {costs}. Runners-up: {weak}.",
         )
     else:
-        ui.notice("done", f"Nothing improved: the loop has converged. {done['advice']}")
+        ui.notice("done", "Nothing improved: the loop has converged.")
+    if done["advice"]:
+        ui.text(done["advice"])
     if done["patient_erased"]:
         ui.notice("caution", "This round used a patient who has since been erased, so it cannot be repeated exactly.")
 
