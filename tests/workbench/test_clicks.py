@@ -62,6 +62,11 @@ def test_a_double_click_neither_answers_nor_dismisses_the_question(browser, stud
         sees(page, "leaves out this mandatory rule")
         assert study.rule(1)["status"] == "accepted"
         click(page, "Cancel")
+        click(page, "Other action")
+        page.get_by_role("button", name="Home care").click()
+        sees(page, "no longer bring a clinician in")
+        page.screenshot(path="/tmp/review/a.png")
+        click(page, "Cancel")
         expect(page.get_by_role("dialog")).to_have_count(0)
         click(page, "Reject", "Without it:")
         double_click(page, "Reject it", 300)
@@ -100,17 +105,21 @@ def test_a_tap_straight_after_typing_takes_what_was_typed(browser, study):
         tap(page, "Save rule", "not in the rule yet")
         type_over(page, "Value", "55")
         tap(page, "Add condition", "and pain is 55 or more")
+        choose(page, "Problem it watches", "Another…")
+        type_over(page, "Name of the problem", "decline")
         type_over(page, "Reason", "typed last")
         tap(page, "Save rule", "Rule 2 is saved as version 2")
     assert study.rule(2)["rule"] == "change(wellbeing, 3) <= -20 and symptom_pain >= 55"
-    assert study.log()[-1]["reason"] == "typed last"
+    assert (study.log()[-1]["reason"], study.rule(2)["problem"]) == ("typed last", "decline")
 
 
 def test_saving_an_unchecked_edit_shows_the_check_and_asks(browser, demo):
     with reviewing(browser, demo) as page:
         edit(page, 1)
-        type_over(page, "Threshold", "45")
-        tap(page, "Save rule", "On the test patients it costs")
+        click(page, "Check on the test patients", "On the test patients it costs")
+        type_over(page, "Threshold", "45")  # the check's notice goes, and Save moves
+        tap(page, "Save rule", "Save this rule?")
+        expect(page.get_by_role("dialog")).to_contain_text("On the test patients it costs")
         sees(page, "You are saving: Fever is 45 or more")
         assert demo.rule(1)["version"] == 1
         click(page, "Save it", "Rule 1 is saved as version 2")
@@ -121,7 +130,8 @@ def test_a_draft_outlasts_another_page_a_reload_and_its_last_condition(browser, 
     with reviewing(browser, study) as page:
         choose(page, "Show", "All rules")
         click(page, "Open rule 2", "Rule 2, version")
-        click(page, "Matches a guideline")
+        type_over(page, "Reason in your own words", "first thoughts")
+        tap(page, "Matches a guideline")
         type_over(page, "Reason in your own words", "from Review")
         tap(page, "Edit", "Edit rule 2")
         choose(page, "Action", "Emergency")

@@ -245,3 +245,13 @@ def test_a_plain_table_has_its_own_words(opened, tmp_path):
         shown = every_part(app) + " ".join(each.label for each in [*app.button, *app.selectbox])
         for word in ("1970", "visits", "a visit", "diary", "patient", " days"):
             assert word not in shown, (page, shown[max(0, shown.find(word) - 80) :][:160])
+
+
+def test_a_reason_typed_in_the_editor_is_there_on_review(opened, demo):
+    app = opened(demo, "errors")
+    click(app, "Edit the rule" if "Edit the rule" in [each.label for each in app.button] else "Try that change")
+    enter(app.switch_page("views/editor.py").run(), Reason="from the editor")
+    rule = int(text(app).partition("Edit rule ")[2].partition("<")[0])
+    enter(app.switch_page("views/review.py").run(), Show="Approved")
+    click(app, f"Open rule {rule}")
+    assert labelled(app.text_input, "Reason in your own words").value == "from the editor"

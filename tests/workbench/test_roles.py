@@ -54,11 +54,11 @@ def signed_in(browser, study, who):
 
 def look_at_every_part(page):
     main = page.get_by_test_id("stMain")
-    parts = main.get_by_test_id("stButtonGroup").filter(has=page.get_by_test_id("stBaseButton-segmented_controlActive"))
+    parts = main.get_by_role("radiogroup", name="Part")
     names = parts.first.locator("button").all_inner_texts() if parts.count() else []
     for name in [None, *names[1:]]:
         if name:
-            click(page, name)
+            parts.first.get_by_text(name, exact=True).click()
         settled(page)
         assert not main.locator('.notice.problem, [data-testid="stException"]').all_inner_texts(), name
     return len(names)
@@ -71,7 +71,7 @@ def test_a_role_sees_every_page_and_can_press_only_its_own_buttons(browser, demo
     with signed_in(browser, demo, role) as page:
         for each in offered(has_data=True, dated=True):
             click(page, f"{each.title}>")
-            expect(page).to_have_title(re.compile(f"{each.title}|Rule Workbench"))
+            expect(page.locator(f".st-key-page_{each.name} .title")).to_be_visible()
             settled(page)
             if each.title in GUARDED:
                 label, roles = GUARDED[each.title]

@@ -95,17 +95,10 @@ def show_question() -> None:
     show()
 
 
-def undo() -> None:
-    """Takes back the last thing done in this tab."""
-    action, desk().undo = desk().undo, None
-    if action:
-        action()
-
-
 def show_notice() -> None:
     if notice := desk().notice:
         with st.container(key="notice", horizontal=True, vertical_alignment="center", wrap=False):
             ui.notice(notice.kind, notice.words)
             if notice.undo:
-                button("Undo", undo, about=id(notice), icon=":material/undo:")
+                button("Undo", notice.undo, about=id(notice), icon=":material/undo:")
             button("Close", lambda: None, type="tertiary")

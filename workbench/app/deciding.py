@@ -27,10 +27,12 @@ def announce(decided: Mapping[str, Any], saved: bool = False) -> None:
     outcome = outcomes.get(decided["status"], decided["status"])
     version = f"saved as version {decided['version']}, and is " if saved else ""
     words = " ".join([f"Rule {decided['id']} is {version}{outcome}.", *decided["warnings"]])
-    tell("done", words, lambda: _take_back(decided["position"]))
+    tell("done", words, lambda: take_back(decided["position"]))
+    Form("last decision").set("on", (decided["id"], decided["position"]))
     select(None)
 
 
-def _take_back(position: int) -> None:
+def take_back(position: int) -> None:
+    Form("last decision").clear()
     if undone := act(study().undo, position, done="The decision is undone."):
         open_rule(undone["id"])

@@ -66,7 +66,6 @@ class Desk:
     going_to: str | None = None
     notice: Notice | None = None
     question: Question | None = None
-    undo: Action | None = None  # of the last thing done, after its notice has gone
     clicks: deque[Action] = field(default_factory=deque)
     awaited: list[Any] = field(default_factory=list)  # the jobs whose end this tab will be told of
     pressed: Counter[str] = field(default_factory=Counter)

@@ -42,7 +42,7 @@ class Form:
 
     def __init__(self, name: str, start: Any = None) -> None:
         self.name = name
-        if start is not None and not self.changed:
+        if start is not None and (self.start is None or not self.changed):
             self._draft.start = start
 
     def __repr__(self) -> str:
@@ -181,7 +181,7 @@ class Form:
         options = list(options)
         field = self._chosen(name, options[0], options, str)
         st.segmented_control(
-            name, options, default=field.mounted, required=True, key=field.key, label_visibility="collapsed"
+            "Part", options, default=field.mounted, required=True, key=field.key, label_visibility="collapsed"
         )
         return str(field.holds)
 

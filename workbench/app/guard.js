@@ -62,9 +62,11 @@ if (!window.guarded) {
     event.stopImmediatePropagation();
     document.activeElement?.blur();
     leave();
+    // By then the page may have been drawn again. The same key is the same button, about the same thing.
+    const key = pressed.closest(".stElementContainer")?.className.match(/st-key-(once|again)_\w+/)?.[0];
     setTimeout(() => {
       passing = true;
-      pressed.click();
+      (pressed.isConnected ? pressed : document.querySelector(`.${key} button`))?.click();
       passing = false;
     }, SENDING_MS);
   });

@@ -14,9 +14,10 @@ from workbench.app.form import Form
 from workbench.app.rule_draft import RuleDraft, reason_in
 from workbench.app.session import act, go, study
 from workbench.app.terms import terms
-from workbench.study.reviewing import Rule, differences
+from workbench.study.reviewing import Rule
 from workbench.wording import action_words, counted, number
 
+_ANOTHER = "Another…"
 _NEW: Rule = {"rule": "", "action": LEARNED_ACTION, "mandatory": False, "problem": ""}
 
 
@@ -24,9 +25,12 @@ def show_saving(draft: RuleDraft, text: str) -> None:
     form, start = draft.form, draft.original or _NEW
     with st.container(horizontal=True, vertical_alignment="bottom"):
         form.choice("action", "Action", [*study().settings().actions, NO_RISK], start["action"], action_words)
-        looks: dict[str, Any] = {"placeholder": "None", "accept_new_options": True}
-        form.choice("problem", "Problem it watches", study().composing.problems(), start["problem"] or None, **looks)
+        problems = dict.fromkeys(["", start["problem"], *study().composing.problems(), _ANOTHER])
+        problem = form.choice("problem", "Problem it watches", problems, start["problem"], lambda name: name or "None")
         form.flag("mandatory", "Mandatory", start["mandatory"], help="A guideline rule, which stays whatever it costs.")
+    with st.container():
+        if problem == _ANOTHER:
+            form.text("new problem", "Name of the problem", placeholder="infection")
     draft.reasons.text("typed", "Reason", placeholder="Reason", label_visibility="collapsed")
     if found := _checked(draft, text):
         ui.notice("caution" if found["costs_more"] else "done", _check_words(found))
@@ -77,12 +81,14 @@ def _check_words(found: Mapping[str, Any]) -> str:
 
 def _save(draft: RuleDraft) -> None:
     form, text = draft.form, _finished(draft)
-    content = {"action": form["action"], "mandatory": form["mandatory"], "problem": form["problem"] or ""}
+    if draft.original and study().reviewing.news(draft.original):
+        _catch_up(draft, draft.original, text)
+        raise Refusal(f"Rule {draft.id} has changed since you saw it. Nothing was saved. Look again, then save.")
+    problem = form["new problem"] if form["problem"] == _ANOTHER else form["problem"]
+    content = {"action": form["action"], "mandatory": form["mandatory"], "problem": problem}
     concerns = study().reviewing.before_saving(draft.id, text, **content)
-    if draft.original and differences(draft.original, study().rule(draft.original["id"])):
-        return _record(draft, text, content)  # to be refused, in the study's words
     if news := form.get("news"):
-        concerns = ["A colleague changed this rule while you were editing.", *news, *concerns]
+        concerns.insert(0, news)
     if _needs_check(draft, text):
         concerns.append(_check_words(_check(draft)))
     if not concerns:
@@ -111,11 +117,8 @@ def _record(draft: RuleDraft, text: str, content: dict[str, Any]) -> None:
 def _catch_up(draft: RuleDraft, original: Rule, text: str) -> None:
     """What the reviewer changed stays. The rest follows the colleague."""
     now = study().rule(original["id"])
-    if text == original["rule"]:
-        draft.set_shape(now["rule"])
-    else:
-        draft.set_shape(text)
-    if news := differences(original, now):
+    draft.set_shape(now["rule"] if text == original["rule"] else text)
+    if news := study().reviewing.news(original):
         draft.form.set("news", news)
     draft.form.clear("checked")
     draft.form.catch_up(now)

@@ -63,8 +63,6 @@ def act(do: Callable[..., Any], *arguments: Any, done: str = "", role: Role = "r
 def tell(kind: str, words: str, undo: Action | None = None) -> None:
     """Shown over the page until the next click or entry, with an Undo button if there is a way back."""
     desk().notice = Notice(kind, words, undo)
-    if kind == "done":
-        desk().undo = undo
 
 
 def go(page: str) -> None:

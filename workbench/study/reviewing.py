@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from diaries.errors import Refusal
-from rules.alerting.actions import NO_RISK
 from rules.language.printer import identity
 from rules.scoring.assessment import assess
 from sessions.feedback import bars
@@ -14,6 +13,7 @@ from sessions.review import ACCEPTED, DISPUTED, PROPOSED, REJECTED, RUNNER_UP
 from workbench.study.core import Core
 from workbench.study.deciding import same_rule
 from workbench.study.ranking import Ranking
+from workbench.study.rows import row_of
 from workbench.wording import action_words, headline
 
 Rule = Mapping[str, Any]  # a row of `Study.rules`
@@ -90,7 +90,7 @@ class Reviewing:
     def cautions(self, rule: Rule) -> list[str]:
         """What its figures could hide."""
         view = self.core.view()
-        mild = rule["action"] == NO_RISK or not view.brings_clinician(rule["action"])
+        mild = not view.brings_clinician(rule["action"])
         caught = "visits" if view.data.dated else "rows"
         applies = {
             rule["attention"]: bool(rule["attention"]),
@@ -132,6 +132,8 @@ class Reviewing:
             effects.append(
                 f"{' and '.join(rule.rejects)} rejected it. Saving sets that aside, and approves your version."
             )
+        if rule and rule.id in view.covering and not view.brings_clinician(action):
+            effects.append("It will no longer bring a clinician in, so what it catches stops counting as caught.")
         if rule and rule_id and rule.mandatory and not mandatory:
             effects.append("It will no longer be mandatory.")
         if rule and state.status(rule) == ACCEPTED and view.settings.approvals > 1:
@@ -139,6 +141,16 @@ class Reviewing:
                 f"It leaves the approved set until {view.settings.approvals} reviewers have approved it anew."
             )
         return effects
+
+    def news(self, seen: Rule) -> str:
+        """What has become of a rule since it was this row, and by whom. Empty if it is the same."""
+        view = self.core.view()
+        rule = view.state.rule(seen["id"])
+        if not (found := _differences(seen, row_of(rule, view))):
+            return ""
+        names = dict.fromkeys(entry.who for entry in view.state.history[rule.id] if entry.position > seen["seen"])
+        by = f", by {' and '.join(names)}" if names else ""
+        return " ".join([f"Rule {rule.id} was changed meanwhile{by}.", *found])
 
     def words(self, rule: str) -> str:
         """A rule's text as a sentence."""
@@ -154,8 +166,7 @@ class Reviewing:
             view.data.references  # noqa: B018
 
 
-def differences(before: Rule, after: Rule) -> list[str]:
-    """What has become of a rule, in sentences."""
+def _differences(before: Rule, after: Rule) -> list[str]:
     found = []
     if before["rule"] != after["rule"]:
         found.append(f"It read “{before['words']}” and now reads “{after['words']}”")

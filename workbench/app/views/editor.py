@@ -24,7 +24,7 @@ from workbench.app.session import study
 from workbench.app.terms import terms
 from workbench.app.word_help import show_word_help, terms_in
 from workbench.charts import review as charts
-from workbench.study.reviewing import Rule, differences
+from workbench.study.reviewing import Rule
 from workbench.wording import number
 
 page, words = Form("editor"), terms()
@@ -125,9 +125,8 @@ def show_heading() -> None:
             button("Discard changes", draft.discard, about=draft, type="tertiary")
         if draft.id:
             button("Start a new rule", open_editor, type="tertiary")
-    news = [*draft.form.get("news", ()), *(differences(draft.original, now) if draft.original and now else ())]
-    if news:
-        ui.notice("caution", " ".join(["A colleague changed this rule while you were editing.", *news]))
+    if draft.original and (news := study().reviewing.news(draft.original) or draft.form.get("news")):
+        ui.notice("caution", news)
 
 
 text, fault = str(draft.shape or ""), ""

@@ -7,8 +7,8 @@ import streamlit as st
 
 from rules.learning.feedback import STEERING, TOO_LATE
 from workbench.app import ui
-from workbench.app.buttons import ask, button, undo
-from workbench.app.deciding import announce, select
+from workbench.app.buttons import ask, button
+from workbench.app.deciding import announce, select, take_back
 from workbench.app.desk import desk
 from workbench.app.form import Form
 from workbench.app.next_step import show_next_step
@@ -16,7 +16,7 @@ from workbench.app.rule_card import show_card, show_details
 from workbench.app.rule_draft import open_editor, reason_in, reasons_for
 from workbench.app.session import act, may, study
 from workbench.app.terms import terms
-from workbench.study.reviewing import Rule, differences
+from workbench.study.reviewing import Rule
 from workbench.wording import action_words, counted, headline, number
 
 PER_PAGE = 7
@@ -36,10 +36,9 @@ def decide(method: Callable[..., Any], seen: Rule, *arguments: Any) -> None:
     if decided := act(method, seen["id"], *arguments, reason=reason_in(form), seen=seen["seen"]):
         form.clear()
         return announce(decided)
-    now = study().rule(seen["id"])
-    if news := differences(seen, now):
+    if news := study().reviewing.news(seen):
         form.set("news", news)
-    return form.catch_up(now)
+    return form.catch_up(study().rule(seen["id"]))
 
 
 def reject(seen: Rule) -> None:
@@ -48,6 +47,15 @@ def reject(seen: Rule) -> None:
         ask(f"Reject approved rule {seen['id']}?", effects, "Reject it", decide, study().reject, seen)
     else:
         decide(study().reject, seen)
+
+
+def retype(seen: Rule, action: str) -> None:
+    effects = study().reviewing.before_saving(seen["id"], seen["rule"], action, seen["mandatory"], seen["problem"])
+    if effects and seen["votes"]:
+        effects.insert(0, f"Its action becomes “{action_words(action)}”.")
+        ask(f"Change rule {seen['id']}?", effects, "Change it", decide, study().retype, seen, action)
+    else:
+        decide(study().retype, seen, action)
 
 
 def show_item(rule: Rule, current: bool) -> None:
@@ -84,8 +92,8 @@ def show_queue() -> int | None:
     others = {"runners-up": queue.runners_up, "approved": queue.approved, "rejected": queue.rejected}
     also = ", ".join(f"{len(rules)} {name}" for name, rules in others.items() if rules and rules is not listed)
     ui.text(f"{counted(len(listed), 'rule')} here, the best first." + (f" Also: {also}." if also else ""), "quiet")
-    if desk().undo:
-        button("Undo my last decision", undo, icon=":material/undo:", type="tertiary")
+    if last := Form("last decision").get("on"):
+        button(f"Undo my decision on rule {last[0]}", take_back, last[1], icon=":material/undo:", type="tertiary")
     current: int | None = page["current"]
     return current
 
@@ -95,20 +103,21 @@ def show_decision(rule: Rule) -> None:
     seen = form.start
     about = seen["id"], seen["version"], seen["accepted_by"] if seen["status"] != "proposed" else None
     with st.container():
-        if news := form.get("news") or differences(seen, rule):
-            ui.notice("caution", " ".join(["A colleague changed this rule while you were reading it.", *news]))
+        if news := study().reviewing.news(seen) or form.get("news"):
+            ui.notice("caution", news)
     reasons = [reason for reason in REASONS if dated or reason != TOO_LATE]
     picked = form.pills("picked", "Reason", reasons, label_visibility="collapsed")
     with st.container(key="decision", horizontal=True):
         form.text("typed", "Reason in your own words", placeholder="Or type a reason", label_visibility="collapsed")
         button("Accept", decide, study().accept, seen, about=about, icon=":material/check:", type="primary")
         button("Reject", reject, seen, about=about, icon=":material/close:")
-        with st.popover("Other action", key=f"actions_{rule['id']}_{rule['version']}"):
+        # A new key closes it.
+        with st.popover("Other action", key=f"actions_{rule['id']}_{rule['version']}_{desk().question is None}"):
             ui.text("Approve the rule, with this action:", "quiet")
             for action in study().settings().actions:
                 if action != rule["action"]:
                     label = ui.plain(action_words(action))
-                    button(label, decide, study().retype, seen, action, about=about, width="stretch")
+                    button(label, retype, seen, action, about=about, width="stretch")
         button("Edit", open_editor, rule["id"], icon=":material/edit:")
     if picked in STEERING:
         ui.text(f"If you reject it: {STEERING[picked]}", "quiet")
