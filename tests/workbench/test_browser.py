@@ -56,8 +56,8 @@ def test_uploaded_notes_and_typed_reasons_stay_text(browser, tmp_path):
     with reviewing(browser, study := Study(tmp_path / "new.db"), "--new") as page:
         for place, name in enumerate(("diary.csv", "visits.csv")):
             page.locator("input[type=file]").nth(place).set_input_files(tmp_path / name)
-            expect(page.get_by_text(f"{name}: ")).to_be_visible()
-        click(page, "Import", "patients, 10 of them for testing")
+            expect(page.get_by_text(f"from {name}: ")).to_be_visible()
+        click(page, "Import", "The data is imported")
         study.learn()
         click(page, "Review>")
         click(page, "Caught visits", MARKUP)
@@ -97,7 +97,7 @@ def test_kiddivax_from_files_to_alerts(browser, shared_data, tmp_path):
         pd.read_csv(io.StringIO(workbench("alert", release, *files, check=True).stdout), dtype="str"),
         study.alerts(),
     )
-    development = study.view().data.development.cohort
+    development = study.core.view().data.development.cohort
     alerts = alerts[alerts["patient_id"].isin(development.days.patient_ids[development.patients])]
     pd.testing.assert_frame_equal(alerts.reset_index(drop=True), shown)
     assert len(shown) == study.approved_set()["tp"] + study.approved_set()["fp"] > 0

@@ -65,7 +65,6 @@ def test_a_double_click_neither_answers_nor_dismisses_the_question(browser, stud
         click(page, "Other action")
         page.get_by_role("button", name="Home care").click()
         sees(page, "no longer bring a clinician in")
-        page.screenshot(path="/tmp/review/a.png")
         click(page, "Cancel")
         expect(page.get_by_role("dialog")).to_have_count(0)
         click(page, "Reject", "Without it:")

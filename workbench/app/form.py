@@ -145,8 +145,6 @@ class Form:
     ) -> Any:
         """Starts at `value`, or else at the first option; with a `placeholder`, at none."""
         options = list(options)
-        if looks.get("accept_new_options"):
-            options = list(dict.fromkeys([*options, *filter(None, [value, self._draft.entered.get(name)])]))
         if value not in options:
             value = options[0] if options and "placeholder" not in looks else None
         field = self._chosen(name, value, options, words)

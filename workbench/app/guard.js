@@ -1,7 +1,8 @@
 // The browser's half of buttons.py. It is loaded with each page, and installs itself once.
 if (!window.guarded) {
   window.guarded = true;
-  const PRESSABLE = ".stButton button, .stPageLink a, .stButtonGroup button, .stDownloadButton button";
+  // Not a pill: it presses itself if its click is held back, and the click would then release it.
+  const PRESSABLE = '.stButton button, .stPageLink a, [data-variant="segmented_control"], .stDownloadButton button';
   const SENDING_MS = 300; // a table sends an edit 150 ms after it ends
   const SEEING_MS = 500; // from when the page has settled; a slow double click takes as long
   let typing = false;

@@ -73,9 +73,9 @@ def _check_words(found: Mapping[str, Any]) -> str:
     other = f"the original ({number(before['cost'])})" if before else f"never alerting ({number(now['baseline'])})"
     verdict = "more than" if found["costs_more"] else "no more than"
     return (
-        f"On the test {words.patients} it costs {number(now['cost'])}, {verdict} {other}. It catches {now['visits']} of "
-        f"{counted(now['visits_total'], words.visit)}, with {counted(now['fp'], 'false alarm')}. "
-        f"They have been consulted {counted(found['consultations'], 'time')}."
+        f"On the test {words.patients} it costs {number(now['cost'])}, {verdict} {other}. "
+        f"It catches {now['visits']} of {counted(now['visits_total'], words.visit)}, "
+        f"with {counted(now['fp'], 'false alarm')}. They have been consulted {counted(found['consultations'], 'time')}."
     )
 
 
