@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from diaries.cohort import Cohort
-from diaries.days import Integers, day_keys
+from diaries.days import day_keys
 from diaries.measures import Measure, answer_key
 from diaries.readings import Readings
 from rules.alerting.baseline import SMALLEST_GROUP, Band, Baseline, MeasureBaseline, Rate
@@ -88,18 +88,12 @@ def _rate(tally: Tally) -> Rate | None:
     counted, among = tally.counted, tally.among
     if counted.patients < SMALLEST_GROUP:
         return None
-    value = len(counted) / len(among)
-
-    def spread(counted_in: Integers, among_in: Integers) -> float:
-        units = pd.factorize(np.concatenate([counted_in, among_in]))[0]
-        excess = np.bincount(units, np.repeat([1, -value], [len(counted), len(among)]))
-        return max(1, _rounded((excess**2).sum() / len(counted)))
-
+    weeks = (day_keys(items.patient, items.day // 7) for items in (counted, among))
     return Rate(
-        value=_rounded(value),
+        value=_rounded(len(counted) / len(among)),
         among=_rounded(len(among)),
-        weekly_spread=spread(day_keys(counted.patient, counted.day // 7), day_keys(among.patient, among.day // 7)),
-        whole_spread=spread(counted.patient, among.patient),
+        weekly_spread=_rounded(tally.spread(*weeks)),
+        whole_spread=_rounded(tally.spread(counted.patient, among.patient)),
     )
 
 

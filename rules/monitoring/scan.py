@@ -55,12 +55,14 @@ class Scan:
         best = int(strength.argmax())
         if strength[best] < BEYOND_CHANCE:
             return None
-        return Stretch(
-            first_day=max(self.first_day, self.last_day - 7 * int(self.weeks[oldest[best]]) - 6),
-            last_day=self.last_day - 7 * int(self.weeks[newest[best]]),
-            rate=float(counted[best] / among[best]),
-            strength=float(strength[best]),
-        )
+        first_day = max(self.first_day, self.last_day - 7 * int(self.weeks[oldest[best]]) - 6)
+        last_day = self.last_day - 7 * int(self.weeks[newest[best]])
+        # A change that a few patients make by themselves shows in the spread of the run's own patients.
+        inside = tally.between(first_day, last_day)
+        own = max(spread[best], inside.spread(inside.counted.patient, inside.among.patient))
+        confirmed = float(_strength(counted[best] / own, among[best] / own, usual.value * before, before))
+        rate = float(counted[best] / among[best])
+        return Stretch(first_day, last_day, rate, confirmed) if confirmed >= BEYOND_CHANCE else None
 
     def _totals(self, items: Items, newest: Integers, oldest: Integers) -> Numbers:
         by_day = items.by_day[items.by_day.index >= self.first_day]

@@ -43,6 +43,20 @@ class Tally:
     counted: Items
     among: Items
 
+    def between(self, first_day: int, last_day: int) -> "Tally":
+        def inside(items: Items) -> Items:
+            kept = (items.day >= first_day) & (items.day <= last_day)
+            return Items(items.patient[kept], items.day[kept])
+
+        return Tally(inside(self.counted), inside(self.among))
+
+    def spread(self, counted_in: Integers, among_in: Integers) -> float:
+        """The variance between units, such as patients, over that of a Poisson count. Give each item's unit."""
+        counted, among = len(self.counted), len(self.among)
+        units = pd.factorize(np.concatenate([counted_in, among_in]))[0]
+        excess = np.bincount(units, np.repeat([1, -counted / among], [counted, among]))
+        return max(1.0, float((excess**2).sum() / max(1, counted)))
+
 
 @dataclass(frozen=True, eq=False)
 class Tallies:

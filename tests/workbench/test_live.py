@@ -103,6 +103,15 @@ def test_a_noisy_rule_falling_adherence_and_a_dead_feed_are_flagged(built, elsew
     assert kinds(elsewhere, as_of="2025-09-14") == [("adherence", "")]
 
 
+def test_two_very_ill_patients_are_no_drift(built, elsewhere):
+    diary = elsewhere.diary
+    ill = diary["patient_id"].isin(diary["patient_id"].value_counts().index[:2])
+    feverish = replace(elsewhere, diary=diary.assign(temperature=diary["temperature"].mask(ill, 39.5)))
+    report = report_on(built.ruleset(), feverish)
+    assert report.rules[0].total.alerts_per_100_days > 4 * report.rules[0].promised.alerts_per_100_days
+    assert report.flags == []
+
+
 def test_an_old_flag_is_over_and_since_leaves_it_out(built, elsewhere):
     diary = elsewhere.diary
     dead = diary.assign(temperature=diary["temperature"].mask(diary["date"].between("2025-07-14", "2025-07-28")))
