@@ -26,6 +26,7 @@ PATIENT = "made-up"
 ANSWERED = "another_question"  # makes a row an entry, though all that the rules read is left out
 _PATIENTS = 1200  # drawn for each rule; those that show something are kept
 _MOST_TESTS = 60  # of one rule, as a large group has
+_MOST_WINDOWS = 4
 _RULES_FOR_POLICY = 12
 _RULES_TOGETHER = 40  # a vector lists every rule that fires, so vectors for all at once would grow with their square
 
@@ -89,6 +90,12 @@ def _situations(rule: n.Condition, matcher: Matcher) -> Iterator[tuple[str, Mask
         yield "fires after a gap", fires & after_gap
         if look_back(rule):
             yield "does not fire after a gap", ~fires & after_gap
+    windows = (node for node in rule.walk() if isinstance(node, n.Window | n.DayCount | n.DaysSince))
+    for window in islice(dict.fromkeys(windows), _MOST_WINDOWS):
+        for name, length in (("shorter", window.days - 1), ("longer", window.days + 1)):
+            if 1 <= length <= n.LONGEST_WINDOW:
+                other = n.replaced(rule, window, replace(window, days=length))
+                yield f"{window} differs from one a day {name}", fires != matcher.fires(other)
     for test in islice(dict.fromkeys(_tests(rule)), _MOST_TESTS):
         decides = fires != matcher.fires(n.replaced(rule, test, n.Not(test)))
         for name, rows in _situations_of_test(test, decides, matcher):

@@ -61,13 +61,15 @@ class _Wording:
             case n.And(parts):
                 return _listed([self._grouped(part) for part in parts], "and")
             case n.Or(parts):
-                return "either " + " or ".join(map(self._grouped, parts))
+                words = list(map(self._grouped, parts))
+                graded = any(each.endswith((" or worse", " or milder")) for each in words)
+                return "either " + (", or " if graded else " or ").join(words)
             case n.AtLeast(count, parts):
                 return f"at least {count} of these hold: {'; '.join(map(self._grouped, parts))}"
             case n.AnyOf():
                 return self._any_of(node)
             case n.Score(total, cutoff, milder):
-                lower = f" (from {milder.cutoff}: {milder.action})" if milder else ""
+                lower = f" (from {milder.cutoff}: {milder.action.replace('-', ' ')})" if milder else ""
                 return f"the points add up to {cutoff} or more{lower}, with {self._items(total)}"
         raise TypeError(type(node))
 
@@ -93,6 +95,10 @@ class _Wording:
         return "; ".join(map(self.of, total.parts))
 
     def _graded(self, value: n.Value, operator: n.Comparison, word: str) -> str:
+        if operator == ">=" and any(
+            scale and scale.grade(word) == len(scale.levels) - 1 for scale in self._scales(value)
+        ):
+            operator = "="  # nothing is worse
         plain = word.lower() if word == word.capitalize() else word  # "Severe", but not "WHO 3"
         return f"{self.of(value)} is {(_AMOUNTS | _GRADED)[operator].format(plain)}"
 
@@ -211,7 +217,8 @@ class _Wording:
     def _measured(self, value: n.Value, amount: float) -> str:
         measure = value.of if isinstance(value, n.Window) else value
         unit = self._column(measure.name).unit if isinstance(measure, n.Name) else ""
-        return f"{number_text(amount)} {unit}".strip()
+        times = "\u00d7 " if unit[:1].isdigit() else ""  # as in 10^9/L
+        return f"{number_text(amount)} {times}{unit}".strip()
 
     def _column(self, name: str) -> Measure:
         # A rule that has lost its column must still be readable.

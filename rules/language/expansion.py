@@ -57,6 +57,8 @@ def _expanded(node: n.Node, catalogue: Catalogue) -> n.Node:
             raise Refusal("With its formulas, groups and trends spelt out, this is too large to run.")
         if isinstance(part, Worst | Answer):  # spelt out already
             return part
+        if isinstance(part, n.Total) and depth in (1, 2):  # spelt out once for all the cut-offs of a score
+            return _expanded(part, catalogue)
         if isinstance(part, n.Name):
             measure = catalogue[part.name]
             end = worse_end(measure) if in_trend else None
@@ -80,7 +82,7 @@ def _expanded(node: n.Node, catalogue: Catalogue) -> n.Node:
 
 
 def worse_end(measure: Measure) -> Literal["lower", "higher"] | None:
-    if measure.worse == "lower" or measure.worse == "higher":
+    if measure.worse in ("lower", "higher"):
         return measure.worse
     return "higher" if measure.levels else None
 

@@ -24,6 +24,21 @@ MIRRORED: dict[Comparison, Comparison] = {"<": ">", "<=": ">=", ">": "<", ">=": 
 
 @dataclass(frozen=True)
 class Node:
+    def __init_subclass__(cls) -> None:
+        cls.__hash__ = Node.__hash__  # type: ignore[method-assign]  # or `dataclass` would write one of its own
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without what is cached, since another process hashes texts otherwise."""
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    @cached_property
+    def _hash(self) -> int:
+        """Kept, because whole trees are the keys of the matcher's caches."""
+        return hash((type(self), *self.__getstate__().values()))
+
     def __str__(self) -> str:
         from rules.language.printer import as_text  # the printer imports this module
 

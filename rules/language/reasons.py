@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from diaries.days import Integers, Mask, Numbers
+from diaries.readings import shown
 from rules.language import nodes as n
 from rules.language.groups import members
 from rules.language.matcher import Matcher
@@ -112,7 +113,7 @@ class Reasons:
         def text(number: float) -> str:
             if scale and number % 1 == 0:
                 return f"{value} = {scale.levels[int(number)]}{suffix}"
-            return f"{value} = {counted(round(number, 2), 'grade') if in_grades else f'{number:.10g}'}{suffix}"
+            return f"{value} = {counted(round(number, 2), 'grade') if in_grades else shown(number)}{suffix}"
 
         self._say(numbers, here, text, value)
 

@@ -163,6 +163,7 @@ def test_a_rule_needs_only_its_look_back_and_its_own_measures(rule, seed):
     ("rule", "words"),
     [
         ('symptom_pain >= "severe"', "Pain is severe or worse."),
+        ("symptom_pain >= 4", "Pain is very severe."),
         ("symptom_pain < 2", "Pain is milder than moderate."),
         ("change(symptom_pain, 7) >= 1", "Pain has worsened by at least 1 grade over the last 7 days."),
         (
