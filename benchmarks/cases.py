@@ -71,7 +71,7 @@ def random_syndromes(random: np.random.Generator) -> list[Syndrome]:
     ]
 
 
-def simulated(seed: int, shuffled: bool = False) -> Case:
+def simulated(seed: int) -> Case:
     """Every third cohort has the demo's syndromes. Size, noise and the visit rate vary with the seed."""
     random = np.random.default_rng(seed)
     syndromes = DEMO_SYNDROMES if seed % 3 == 0 else random_syndromes(random)
@@ -85,14 +85,15 @@ def simulated(seed: int, shuffled: bool = False) -> Case:
         random.uniform(0.6, 2),
     )
     cohort = read_cohort(files.diary, files.visits, files.patients, Reading(), 3).cohort
-    if shuffled:
-        rows = np.sort(random.choice(len(cohort.days), len(cohort.visits), replace=False))
-        cohort = replace(
-            cohort, visits=replace(cohort.visits, patient=cohort.days.patient[rows], day=cohort.days.day[rows])
-        )
     patients = random.permutation(size + NEW_PATIENTS)
     planted = tuple(syndrome.rule for syndrome in syndromes)
     return Case(f"simulated {seed}", cohort, [(patients[:size], patients[size:])], Costs(), planted)
+
+
+def shuffled(cohort: Cohort, seed: int) -> Cohort:
+    """With the visits moved to random days, so that there is nothing to find."""
+    rows = np.sort(np.random.default_rng(seed).choice(len(cohort.days), len(cohort.visits), replace=False))
+    return replace(cohort, visits=replace(cohort.visits, patient=cohort.days.patient[rows], day=cohort.days.day[rows]))
 
 
 def programme_cohort(patients: int, seed: int) -> Cohort:

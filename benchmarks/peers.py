@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedGroupKFold
@@ -96,13 +95,6 @@ def tree(split: Split) -> Outcome:
     return split.outcome(model.predict(split.test_x), model.get_n_leaves() - 1, seconds)
 
 
-def boosting(split: Split) -> Outcome:
-    weights = {False: 1, True: split.miss}
-    model = HistGradientBoostingClassifier(max_iter=60, max_depth=4, class_weight=weights, random_state=0)
-    seconds = timed(model.fit, split.x, split.y)
-    return split.outcome(model.predict(split.test_x), 0, seconds)
-
-
 def lightgbm(split: Split) -> Outcome:
     from lightgbm import LGBMClassifier
 
@@ -163,21 +155,6 @@ def _jrip_outcome(split: Split, printed: str) -> Outcome:
     return Outcome(
         float(split.miss * missed + false_alarms), float(split.miss * (missed + caught)), conditions, seconds
     )
-
-
-def wittgenstein(split: Split) -> Outcome:
-    """It takes no weights, so positives are repeated."""
-    from wittgenstein import RIPPER
-
-    def plain(x: pd.DataFrame) -> pd.DataFrame:
-        return pd.DataFrame(x.fillna(-1).to_numpy(), columns=[f"x{n}" for n in range(x.shape[1])])
-
-    rows = np.repeat(np.arange(len(split.y)), np.where(split.y, int(split.miss), 1))
-    model = RIPPER(random_state=0)
-    with warnings.catch_warnings(action="ignore"):
-        seconds = timed(model.fit, plain(split.x.iloc[rows]), split.y[rows].astype(int), pos_class=1)
-        alerts = np.array(model.predict(plain(split.test_x)), bool)
-    return split.outcome(alerts, model.ruleset_.count_conds(), seconds)
 
 
 def news(latest: Callable[[str], Numbers]) -> Integers:

@@ -19,8 +19,6 @@ from rules.scoring.scorer import Scorer
 PEERS: dict[str, Callable[[Split], Outcome]] = {
     "Logistic": peers.logistic,
     "LightGBM": peers.lightgbm,
-    "Boosting": peers.boosting,
-    "Tree": peers.tree,
     "FasterRisk": peers.fasterrisk,
     "NEWS": partial(peers.bedside, peers.news),
     "SIRS": partial(peers.bedside, peers.sirs),

@@ -69,11 +69,6 @@ class Board:
         """In missed days, of alerting on these days. `alarm_price` is that of a false alarm."""
         return self.count(bits) @ np.array([1, -alarm_price])
 
-    def odds_ratio(self, fires: Bits, days: Bits) -> float:
-        caught, false_alarms = self.count(days & fires) + 0.5
-        missed, quiet = self.count(days & ~fires) + 0.5
-        return float(caught * quiet / (false_alarms * missed))
-
     def union(self, several: Iterable[Bits]) -> Bits:
         return np.bitwise_or.reduce([np.zeros_like(self.filled), *several])
 

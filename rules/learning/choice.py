@@ -71,7 +71,7 @@ def _needs_no_score(learner: Learner, costs: Costs) -> bool:
     board = learner.board
     fired = board.union(found.fires for found in learner.fit("conjunctions", costs))
     complete = bool(fired.any()) and _leaves_nothing(learner, fired)
-    if complete and board.odds_ratio(fired, learner.days) >= learner.bench.tuning.sharp:
+    if complete and learner.is_sharp(fired):
         return True
     scored = board.union(found.fires for found in learner.fit("score", costs))
     both, either = (board.count(bits & learner.days).sum() for bits in (fired & scored, fired | scored))

@@ -29,6 +29,7 @@ from rules.scoring.figures import Costs
 
 _MOST_WORDS = 600_000  # of candidates' bits, which a search reads hundreds of times
 _FEWEST_FAMILIES = 80
+_FEW = 0.2  # of the other days
 
 
 class Found(NamedTuple):
@@ -153,7 +154,7 @@ class Learner:
 
     def _ladder(self, score: PointScore | None, costs: Costs) -> Iterator[Found]:
         """From the lowest total that pays. Where every day does, a rule that always holds says so more shortly."""
-        lowest = score.cut_off(costs.ratio / self.bench.tuning.focus) if score else 0
+        lowest = score.cut_off(costs.ratio) if score else 0
         if lowest == 0 and self.learning.max_total_conditions and len(always := self.every_candidate.always):
             yield Found(self.every_candidate.condition(always[0]), self.board.filled)
             lowest = 1
@@ -161,14 +162,18 @@ class Learner:
             for cut_off in range(lowest, int(score.board_totals.max()) + 1):
                 yield Found(score.rule(cut_off), score.fires(cut_off))
 
+    def is_sharp(self, fires: Bits) -> bool:
+        """Whether these few days are in another world from the rest, as a syndrome's are."""
+        caught, false_alarms = self.board.count(self.days & fires) + 0.5
+        missed, quiet = self.board.count(self.days & ~fires) + 0.5
+        few = caught + false_alarms < _FEW * (missed + quiet)
+        return bool(few and caught * quiet >= self.bench.tuning.sharp * false_alarms * missed)
+
     def sharp_ones(self, costs: Costs) -> list[Found]:
         """The conjunctions that may stand beside a score, within half of the conditions."""
         sharp, room = [], self.learning.max_total_conditions // 2
         for found in self.fit("conjunctions", costs):
-            if (
-                self.board.odds_ratio(found.fires, self.days) >= self.bench.tuning.sharp
-                and len(found.rule.conditions) <= room
-            ):
+            if self.is_sharp(found.fires) and len(found.rule.conditions) <= room:
                 sharp.append(found)
                 room -= len(found.rule.conditions)
         return sharp

@@ -43,7 +43,6 @@ class Pool:
         levels = np.array([unpacked(candidates.bits[cuts]).sum(axis=0, dtype=np.uint8) for cuts in families])[:, places]
         rows, counts = _sample(levels, positive)
         counts *= board.tally.sum(axis=1)[places[rows] // 64] / days_per_witness
-        counts *= np.where(positive[rows], tuning.focus, 1) / np.sqrt(tuning.focus)
         repeats = np.array([candidates.repeats[cuts].mean() for cuts in families])
         risk = _modelled_risk(levels[:, rows], positive[rows], counts, repeats)
         labels = (1 - tuning.smoothing) * positive[rows] + tuning.smoothing * risk

@@ -49,7 +49,6 @@ class Tuning:
 
     sharp: float = 80.0  # the odds ratio from which conjunctions count as a syndrome
     proof: float = 1.5  # standard errors that a form must save, if no one condition stands out
-    focus: float = 1.0
 
 
 TUNING = Tuning()

@@ -93,15 +93,15 @@ def test_what_a_round_expects_is_nearer_the_truth_than_what_it_saw():
             x.join(pd.DataFrame(np.random.default_rng(-seed % 99).normal(size=(rows, 30))).add_prefix("n")), y
         )
 
-    costs, new, flattery, error = Costs(miss=1), Scorer(with_noise(50, 4000)), [], []
+    costs, new, flattery, error = Costs(miss=2), Scorer(with_noise(50, 4000)), [], []
     for seed in range(8):
-        cohort = with_noise(seed, 200)
+        cohort = with_noise(seed, 300)
         learned = round_on(cohort, costs)
         rules = [proposal.rule for proposal in learned.proposals if not proposal.weak]
         flattery.append(saved(Scorer(cohort), rules, costs) - saved(new, rules, costs))
         error.append(learned.expected.saved - saved(new, rules, costs))
-    assert np.mean(flattery) > 0.12
-    assert abs(np.mean(error)) < 0.06
+    assert np.mean(flattery) > 0.09
+    assert abs(np.mean(error)) < 0.05
 
 
 def test_risk_never_falls_as_the_total_rises(training):
