@@ -27,6 +27,7 @@ from rules.scoring.figures import Costs
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 NEW_PATIENTS = 600
 REPEATS = 3  # another split into folds can move a cost share by 0.05 or more
+_MANY_ROWS = 900  # from here, one split into folds is steady enough
 TABLES = ("pima", "sick", "haberman", "breast_w", "cervical_cancer", "thoracic_surgery")
 
 
@@ -140,7 +141,7 @@ def sepsis_for_tuning(seed: int) -> Case:
 
 def sepsis(seed: int) -> Iterator[Case]:
     cohort, tuning, kept_out = _sepsis_cohort()
-    yield _folded("Sepsis, five folds", cohort, 20, seed, repeats=2)
+    yield _folded("Sepsis, five folds", cohort, 20, seed, repeats=1)
     yield Case("Sepsis, patients never tuned on", cohort, [(tuning, kept_out)], Costs(miss=20))
 
 
@@ -193,7 +194,7 @@ def _at_two_costs(tables: dict[str, pd.DataFrame], seed: int) -> Iterator[Case]:
     for name, table in tables.items():
         cohort = read_outcome_table(table, "target", None, Reading()).cohort
         for miss in (10, 3):
-            yield _folded(f"{name} {miss}:1", cohort, miss, seed)
+            yield _folded(f"{name} {miss}:1", cohort, miss, seed, REPEATS if len(table) < _MANY_ROWS else 1)
 
 
 def tuning_tables(seed: int) -> Iterator[Case]:

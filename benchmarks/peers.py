@@ -75,9 +75,9 @@ def _history(days: Days) -> pd.DataFrame:
     windows, matcher = Windows(days), Matcher(days)
     made = {"days since entry": windows.since_entry(60)}
     for measure in days.catalogue.features:
-        if measure.kind != "number" or measure.source == "patients":
+        if not measure.ordered or measure.source == "patients":
             continue
-        values = matcher.values(Name(measure.name))
+        values = matcher.compared(Name(measure.name), "<" if measure.worse == "lower" else ">")
         made[f"latest {measure.name}"] = _latest(days, values)
         made[f"change {measure.name}"] = values - windows.earliest_before(values, 3)
         for length in (3, 7, 14):
