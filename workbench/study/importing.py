@@ -23,7 +23,7 @@ from sessions.review import Stale
 from sessions.settings import Changes, Settings
 from sessions.state import State
 from sessions.store import Writer
-from workbench.study.configuring import reopen_redefined, write_settings
+from workbench.study.configuring import reopen_recombined, reopen_redefined, write_settings
 from workbench.study.core import By, Core
 from workbench.study.import_check import Comparison, Counts, Unconfirmed, counts_of, made_worse
 from workbench.study.staging import Origin, Staged, admitted, moved, staged
@@ -213,6 +213,7 @@ class Importing:
             _relabel(writer, author, before, staged.new_ids, take_back=False)
             if before.data:
                 reopen_redefined(writer, View(writer.state, data), before.settings.knowledge, author)
+                reopen_recombined(writer, View(writer.state, data), self.core.view(before), author)
         return {**_overview(View(writer.state, data)), "comparison": staged.comparison}
 
     def stage_and_commit(self, stage: Callable[[], Staged], confirm: bool = False, **by: Unpack[By]) -> Stored:
