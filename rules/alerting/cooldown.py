@@ -7,6 +7,7 @@ the calendar is cut into periods as long as a cooldown and its alert, and in tha
 also heard if it is the rule's first in its period.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -30,7 +31,7 @@ NOTHING_SENT = Sent(np.empty(0, np.int64), np.empty(0, int))
 
 @dataclass(frozen=True, eq=False)
 class Firings:
-    """The days on which one rule fires. All but `chances` have a place for each of the rows."""
+    """The days on which one rule fires. The first four fields have a place for each of the rows."""
 
     rows: Integers
     tiers: Integers
@@ -38,6 +39,7 @@ class Firings:
     severities: list[Numbers]  # as `worsening` defines them
     chances: Mask  # for each row of the days: whether the rule could have fired there
     look_back: int = 0
+    side_rows: Sequence[Integers] = ()  # for each side table's measure that it reads, the sorted rows with a reading
 
 
 def heard(firings: Firings, days: Days, cooldown: int, sent: Sent | None) -> Mask:
@@ -103,10 +105,19 @@ def _due_by_calendar(firings: Firings, days: Days, cooldown: int) -> Mask:
     day, patient = days.day[firings.rows], days.patient[firings.rows]
     starts_run = np.append(True, np.diff(days.keys[firings.rows]) > cooldown)
     run_began = day[starts_run][np.cumsum(starts_run) - 1]
-    history_began = days.day[np.searchsorted(days.patient, patient)]
+    # The diary and each side table may have been cut off on a day of its own.
+    sources = (np.flatnonzero(days.entry), *firings.side_rows)
+    history_began = np.fmax.reduce([_first_days(days, rows) for rows in sources])[patient]
     may_be_older = run_began - history_began < cooldown + firings.look_back
     first_in_period = np.append(True, np.diff(day // (cooldown + 1)) != 0)
     return may_be_older & first_in_period & _is_newest(firings, days)
+
+
+def _first_days(days: Days, rows: Integers) -> Numbers:
+    """For each patient, the first day among these rows, or NaN."""
+    first = np.full(len(days.patient_ids), np.nan)
+    first[days.patient[rows[::-1]]] = days.day[rows[::-1]]
+    return first
 
 
 def _is_newest(firings: Firings, days: Days) -> Mask:

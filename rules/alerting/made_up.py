@@ -71,7 +71,7 @@ def _pool(rule: n.Condition, measure: Measure) -> Any:
         pool = _trusted(typed(_numbers(about, measure), measure), tested_by([rule])[measure.name].applied(measure))
         return pool if len(pool) else _trusted(typed([_usual(measure)], measure), measure)
     cells = Cells.of(pa.array(list(measure.levels) or _words(about, measure), pa.string()))
-    words = [cells.text(place) for place in np.flatnonzero(cells.filled)]
+    words = [cells.text(place) for place in np.flatnonzero(cells.filled).tolist()]
     choices = tuple(choice for node in about if isinstance(node, n.OneOf) for choice in node.choices)
     return _trusted(typed(words, measure), replace(measure, answers=measure.answers and (*measure.answers, *choices)))
 

@@ -133,8 +133,12 @@ class Alerter:
     def _firings(self, rule: AlertRule, asked: Integers, matcher: Matcher) -> Firings:
         rows, (_, widest) = np.flatnonzero(asked), rule.steps[-1]
         found = list(severities(widest, matcher, rows))
-        reach = look_back(expanded(widest, matcher.days.catalogue))
-        return Firings(rows, asked[rows], asked[rows] >= self._urgent_tier, found, matcher.chances(widest), reach)
+        days, spelt_out = matcher.days, expanded(widest, matcher.days.catalogue)
+        side = [
+            np.sort(days.readings(name).row) for name in spelt_out.columns if days.catalogue[name].source == "events"
+        ]
+        urgent = asked[rows] >= self._urgent_tier
+        return Firings(rows, asked[rows], urgent, found, matcher.chances(widest), look_back(spelt_out), side)
 
     def _escalated(self, alerts: Alerts, days: Days, cooling: bool, with_ledger: bool) -> Alerts:
         """A muted rule still counts as a problem. An escalation of muted rules alone has a cooldown of its own."""

@@ -60,7 +60,8 @@ def _alerts(ruleset: "RuleSet") -> list[list[ExpectedAlert]]:
 
 
 def _scored(vectors: dict[str, TestVector], ruleset: "RuleSet", as_of: str | None) -> pd.DataFrame:
-    diary, patients, events = [], [], defaultdict(list)
+    diary, patients = [], []
+    events: dict[str, list[Record]] = defaultdict(list)
     for patient_id, vector in vectors.items():
         # In format 1, a row without an answer was an entry too.
         diary += [{ANSWERED: "answered"} | row for row in _of(patient_id, vector.diary)]

@@ -183,7 +183,7 @@ def _expected(
 ) -> list[list[ExpectedAlert]]:
     """All in one table, which takes one pass over the rules."""
     lengths = [len(patient.day) for patient in patients]
-    found = defaultdict(list)
+    found: dict[str, list[tuple[int, Any]]] = defaultdict(list)
     for patient, first in zip(patients, np.cumsum([0, *lengths]).tolist(), strict=False):
         for name, readings in patient.readings.items():
             found[name] += [(first + place, value) for place, value in readings]

@@ -62,8 +62,8 @@ class _Wording:
                 return _listed([self._grouped(part) for part in parts], "and")
             case n.Or(parts):
                 words = list(map(self._grouped, parts))
-                graded = any(each.endswith((" or worse", " or milder")) for each in words)
-                return "either " + (", or " if graded else " or ").join(words)
+                has_an_or = any(each.endswith((" or worse", " or milder")) for each in words)
+                return "either " + (", or " if has_an_or else " or ").join(words)
             case n.AtLeast(count, parts):
                 return f"at least {count} of these hold: {'; '.join(map(self._grouped, parts))}"
             case n.AnyOf():

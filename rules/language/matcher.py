@@ -23,6 +23,7 @@ from rules.language import nodes as n
 from rules.language.expansion import Answer, Worst, expanded, tolerance, worse_end
 
 _CACHE_BYTES = 500_000_000
+_MOST_PAIRS = 20_000_000  # of readings that one formula joins
 _ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 _ORDER = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 
@@ -235,7 +236,7 @@ class Matcher:
                 found = found.take(rows[found.row])
                 return Readings(found.row, found.value.codes.astype(float)) if self._is_graded(name) else found
             case n.Arithmetic(left, operator, right):
-                pairs = _table(self._readings(left, rows)).merge(_table(self._readings(right, rows)), on="row")
+                pairs = _pairs(self._readings(left, rows), self._readings(right, rows), node)
                 results = _calculated(pairs["value_x"].to_numpy(), operator, pairs["value_y"].to_numpy())
                 return Readings(pairs["row"].to_numpy(), results).take(~np.isnan(results))
             case n.Within(of, low, high):
@@ -274,8 +275,11 @@ def _calculated(left: Numbers, operator: str, right: Numbers) -> Numbers:
     return np.where(np.isfinite(result), result, np.nan)
 
 
-def _table(readings: Readings) -> pd.DataFrame:
-    return pd.DataFrame({"row": readings.row, "value": readings.value}).drop_duplicates()
+def _pairs(left: Readings, right: Readings, formula: n.Value) -> pd.DataFrame:
+    first, second = (pd.DataFrame({"row": each.row, "value": each.value}).drop_duplicates() for each in (left, right))
+    if (first["row"].value_counts() * second["row"].value_counts()).sum() > _MOST_PAIRS:
+        raise Refusal(f"{formula} joins too many readings a day. Set combine for some of its measures.")
+    return first.merge(second, on="row")
 
 
 def _joined(several: list[Readings]) -> Readings:

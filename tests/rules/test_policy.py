@@ -121,6 +121,17 @@ def test_a_nightly_run_hears_a_lasting_rule_whatever_history_it_is_given(cooldow
         assert all(((sent <= today) & (sent >= today - cooldown)).any() for today in day[day >= 9])
 
 
+@pytest.mark.parametrize("long", ["diary", "side table"])
+def test_a_long_history_in_one_table_does_not_hide_that_another_is_cut_off(long):
+    lasting, heard = alerter(("x >= 70 and latest(anc, 1) < 1", "call"), cooldown_days=2), ""
+    for today in (20, 21, 22):
+        x, anc = ([0, 75, 75], [None, 0.5, 0.5]) if long == "diary" else ([None, 75, 75], [3, 0.5, 0.5])
+        side_only = [] if long == "diary" else [0]
+        days = readings_of([0, today - 1, today], {"anc": {"source": "events"}}, side_only, x=x, anc=anc)
+        heard += actions(lasting, days=days)[-1]
+    assert heard == ".c."
+
+
 def test_a_nightly_run_on_the_documented_history_is_still_muted():
     lasting, days = alerter(("x >= 70", "call"), cooldown_days=2), daily(x=[75] * 14)
     nights = [actions(lasting, days=days.take(slice(today - 2, today + 1)))[-1] for today in range(2, 14)]

@@ -74,7 +74,7 @@ def _rule(view: View, rule: Standing) -> ReleasedRule:
         action=rule.action,
         mandatory=rule.mandatory,
         problem=rule.problem,
-        origin=rule.origin,
+        origin="learner" if rule.origin == "learner" else "expert",
         approved_by=list(rule.accepts),
         figures=view.data.figures(rule.text).as_dict(view.costs),
     )
