@@ -101,9 +101,9 @@ def test_a_study_and_a_release_of_format_1_open_whole(tmp_path):
     assert RuleSet.load(FORMATS / "release-1.json").failed_vectors() == []
 
 
-@pytest.mark.parametrize("name", ["1", "1-erased"])
-def test_a_kept_study_is_migrated_whole_and_exports_the_same_release(tmp_path, name):
-    path, release = shutil.copy(FORMATS / f"study-{name}.sqlite", tmp_path), FORMATS / f"release-{name}.json"
+@pytest.mark.parametrize(("name", "exported"), [("1", "1"), ("1-erased", "1-erased"), ("2", "study-2")])
+def test_a_kept_study_is_migrated_whole_and_exports_the_same_release(tmp_path, name, exported):
+    path, release = shutil.copy(FORMATS / f"study-{name}.sqlite", tmp_path), FORMATS / f"release-{exported}.json"
 
     def contents():
         with closing(sqlite3.connect(path)) as connection:
@@ -113,9 +113,11 @@ def test_a_kept_study_is_migrated_whole_and_exports_the_same_release(tmp_path, n
             return tables, connection.execute("PRAGMA user_version").fetchone()[0]
 
     before, schema = contents()
+    signed = RuleSet.load(release).release.rules[0]
     study = Study(path)
     assert study.verify(release)["entries"] == len(study.log()) == len(before[0])
     assert (schema, contents()) == (int(name[0]), (before, 2))
+    assert [rule["tp"] for rule in study.rules() if rule["rule"] == signed.rule] == [signed.figures["tp"]]
     assert study.export() == release.read_text(encoding="utf-8")
     study.add("wellbeing < 57", reason="After the migration")
     assert study.release().release.release == 2 and Study(path).verify(release)

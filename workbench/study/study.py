@@ -5,7 +5,6 @@ from copy import copy
 from pathlib import Path
 from typing import Self
 
-from sessions.store import Store
 from workbench.study.cases import Cases
 from workbench.study.causes import Diagnosing
 from workbench.study.composing import Composing
@@ -25,7 +24,6 @@ from workbench.study.releasing import Releasing
 from workbench.study.reviewing import Reviewing
 from workbench.study.rounds import Learning
 from workbench.study.undoing import Undoing
-from workbench.study.view import View
 
 
 class Study:
@@ -185,11 +183,3 @@ class Study:
     def may(self, role: Role) -> bool:
         """Whether the reviewer has this role. Whoever opened the file themselves has every role."""
         return role in self.core.roles
-
-    @property
-    def store(self) -> Store:
-        return self.core.store
-
-    def view(self) -> View:
-        """The study now."""
-        return self.core.view()
