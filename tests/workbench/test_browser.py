@@ -54,8 +54,8 @@ def test_uploaded_notes_and_typed_reasons_stay_text(browser, tmp_path):
     )
     visits.to_csv(tmp_path / "visits.csv", index=False)
     with reviewing(browser, study := Study(tmp_path / "new.db"), "--new") as page:
-        for place, name in enumerate(("diary.csv", "visits.csv")):
-            page.locator("input[type=file]").nth(place).set_input_files(tmp_path / name)
+        for label, name in (("Diary", "diary.csv"), ("Unplanned visits", "visits.csv")):
+            page.get_by_role("region", name=label).locator("input[type=file]").set_input_files(tmp_path / name)
             expect(page.get_by_text(f"from {name}: ")).to_be_visible()
         click(page, "Import", "The data is imported")
         study.learn()

@@ -5,7 +5,6 @@ from typing import Any
 
 from workbench.app.form import Form
 from workbench.app.session import act, go, study, tell
-from workbench.wording import action_words
 
 
 def select(rule_id: int | None) -> None:
@@ -21,7 +20,7 @@ def open_rule(rule_id: int) -> None:
 def announce(decided: Mapping[str, Any], saved: bool = False) -> None:
     """Says what became of the rule, and moves on to the next."""
     outcomes = {
-        "accepted": f"approved as “{action_words(decided['action'])}”",
+        "accepted": f"approved as {decided['action'].replace('-', ' ')}",
         "proposed": "waiting for another approval",
     }
     outcome = outcomes.get(decided["status"], decided["status"])
