@@ -48,7 +48,7 @@ def sepsis(folder: Path, repeats: int) -> None:
             for budget, rows in found.items():
                 plan = planner.plan(Budget(per_100_days=budget))
                 got, promised = assess(plan.assessment.alerter, new, view.costs).counts, plan.expected.counts
-                conditions = sum(len(rule.conditions) for rule in plan.new)
+                conditions = sum(len(rule.condition.conditions) for rule in plan.new)
                 rows.append([got.warned_ahead, got.alerts, promised.warned_ahead / promised.visits, conditions])
     for budget, rows in found.items():
         warned, alerts, promised, conditions = np.array(rows).T

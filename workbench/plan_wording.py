@@ -129,11 +129,11 @@ def cooldowns_table(outlook: Mapping[str, Any]) -> Table:
             counted(each["days"], "day") + (" (now)" if each["in_use"] else ""),
             warned_ahead(each),
             number(each["counts"]["alerts_per_100_days"]),
-            "over" if each["over_budget"] else "",
+            "yes" if each["over_budget"] else "no",
         ]
         for each in outlook["cooldowns"]
     ]
-    return Table(["Cooldown", "Visits warned ahead", "Alerts per 100 days", "Budget"], rows)
+    return Table(["Cooldown", "Visits warned ahead", "Alerts per 100 days", "Over budget"], rows)
 
 
 def contrast_table(contrast: Mapping[str, Any]) -> Table:

@@ -10,6 +10,7 @@ from diaries.cohort import Cohort
 from diaries.days import Integers, Numbers
 from rules.alerting.policy import Alerter
 from rules.evidence.folds import split
+from rules.learning.choice import chosen_rules
 from rules.learning.feedback import Feedback, Learning
 from rules.learning.learner import Learner
 from rules.progress import Progress
@@ -86,7 +87,7 @@ def cross_validate(
         learner = Learner.prepare(part.training, training.matcher, bars, learning)
         fold[part.held_out] = number
         for ratio in sent:
-            rules = learner.rules(Costs.model_construct(miss=ratio))
+            rules = chosen_rules(learner, Costs.model_construct(miss=ratio))
             sent[ratio] = sent[ratio].overlaid(Sent.by(with_rules(empty, rules), scorer.matcher), part.held_out)
             conditions[ratio].append(sum(len(rule.conditions) for rule in rules))
             if ratio == costs.ratio:

@@ -19,7 +19,8 @@ from rules.scoring.scorer import Scorer
 from rules.scoring.thresholds import cut_points
 
 RULES, SCORE, BOTH = FORMS = ("conjunctions", "score", "both")
-_RATIOS = (3, 15)  # of a miss to a false alarm; the first gives the sharp rules
+_RATIOS = (3, 10)  # of a miss to a false alarm
+_FEWEST_ITEMS = 5  # that rules must leave to a score beside them
 # The most points of one item. More points give finer steps between cut-offs; a fold needs no choice of scales.
 SCALES, FOLD_SCALES = (4, 7, 12, 20), (12,)
 _SMALLEST_STEP = 1.04  # between two cut-offs, as a ratio of the days that reach them
@@ -30,6 +31,7 @@ _STRICTER = (0.75, 0.5, 0.25)  # a rule is also offered with each cut-off moved 
 @dataclass(frozen=True, eq=False)
 class Offers:
     rules: list[Option]
+    stricter: list[Option]  # those rules with a cut-off moved
     scores: list[list[Option]]  # each from its highest cut-off down
     sharp: list[Option]
     scores_beside_sharp: list[list[Option]]  # for the days and the conditions that those leave
@@ -38,13 +40,16 @@ class Offers:
     def learned(cls, learner: Learner, rows: Mask, scales: Sequence[int], alerter: Alerter, scorer: Scorer) -> Self:
         """From these rows alone. The options cover all of the scorer's patients."""
 
+        # A score is weighed for the days ahead. A rule needs all its evidence, so it also sees the visit's own day.
+        own_day = np.isin(scorer.cohort.days.keys, scorer.cohort.visits.keys) & (scorer.cohort.horizon > 0)
+
         def options(rules: list[n.Condition]) -> list[Option]:
             return [
                 Option.of(rule, alerter, scorer) for rule in dict.fromkeys(rules) if not _refused(rule, learner, scorer)
             ]
 
         def scores(on: Mask, most: int) -> list[list[Option]]:
-            fitted = learner.on(on).point_score(most)
+            fitted = learner.on(on & ~own_day).point_score(most)
             distinct = {score.items: score for score in map(fitted.rounded, scales)} if fitted else {}
             return [options(_ladder(score, on, scorer)) for score in distinct.values()]
 
@@ -52,22 +57,28 @@ class Offers:
         by_ratio = [part.conjunctions(Costs(miss=ratio)) for ratio in _RATIOS]
         found = [rule for rules in by_ratio for rule in rules]
         moved = [stricter for rule in dict.fromkeys(found) for stricter in _stricter(rule, rows, scorer)]
-        sharp = by_ratio[0]
-        left = most_conditions - sum(len(rule.conditions) for rule in sharp)
-        beside = scores(rows & ~scorer.mask(scorer.union(sharp)), left) if sharp and left > 1 else []
-        return cls(options(found + moved), scores(rows, most_conditions), options(sharp), beside)
+        sharp = next((rules for rules in by_ratio[::-1] if _size(rules) <= most_conditions - _FEWEST_ITEMS), [])
+        beside = scores(rows & ~scorer.mask(scorer.union(sharp)), most_conditions - _size(sharp)) if sharp else []
+        return cls(options(found), options(moved), scores(rows, most_conditions), options(sharp), beside)
 
     def chosen(self, form: str, search: Search, approved: list[Option]) -> Chosen:
         """The best set of this form, with those of the approved rules that earn their place."""
 
         def built_on(start: Chosen) -> Chosen:
             if form == RULES:
-                return search.with_rules(start, self.rules)
+                # A cut-off moved to fit these very visits misses new ones, so it must clearly gain by it.
+                learned = search.with_rules(search.with_rules(start, self.rules), self.stricter)
+                moved = search.with_rules(start, self.rules + self.stricter)
+                return moved if search.warned(moved) > search.warned(learned) + 1 else learned
             if form == BOTH and self.scores_beside_sharp:
                 return search.with_score(search.with_rules(start, self.sharp), self.scores_beside_sharp)
             return search.with_score(start, self.scores)
 
         return search.best(search.with_rules(built_on(start), approved) for start in search.starts(approved))
+
+
+def _size(rules: list[n.Condition]) -> int:
+    return sum(len(rule.conditions) for rule in rules)
 
 
 def _refused(rule: n.Condition, learner: Learner, scorer: Scorer) -> bool:

@@ -51,12 +51,8 @@ class Findings:
         cohort, most = scorer.cohort, learning.max_total_conditions
         fold = patient_folds(cohort, FOLDS, seed=0)
         progress(0, "Listing conditions")
-        # An alert on the visit's own day warns nobody ahead, so such days teach nothing here.
-        own_day = np.isin(cohort.days.keys, cohort.visits.keys) & (cohort.horizon > 0)
         covering = tuple(rule.condition for rule in fixed.rules if fixed.actions[rule.action].clinician)
-        learner = Learner.prepare(
-            replace(cohort, scored=~own_day), scorer.matcher, replace(feedback, covering=covering), learning
-        )
+        learner = Learner.prepare(cohort, scorer.matcher, replace(feedback, covering=covering), learning)
         found: list[tuple[Mask, Offers]] = []
         for left_out in (np.zeros(len(fold), bool), *(fold == number for number in range(fold.max() + 1))):
             progress((1 + len(found)) / (FOLDS + 2), "Learning rules and scores, with some patients left out")
