@@ -364,3 +364,15 @@ def test_sign_in_through_nginx_with_tls_on_another_port_under_a_sub_path(provide
             expect(each.get_by_text("You are signed out.")).to_be_visible()
         assert fetched(copied) == 401
     assert [entry["who"] for entry in study.log() if entry["kind"] == "accept"] == [LEAD]
+
+
+def test_a_tab_is_cleared_when_the_app_starts_anew(needs, tmp_path):
+    chromium = needs(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+    command, port, log = [*COMMAND, "serve", small_study(tmp_path).path], free_port(), tmp_path / "log"
+    with sync_playwright() as p:
+        page = p.chromium.launch(executable_path=chromium, args=["--disable-background-networking"]).new_page()
+        with listening(command, port, log):
+            page.goto(re.search(r"http://\S+", log.read_text())[0].replace("/?", "/history?"))
+            expect(page.get_by_label("Your name")).to_be_visible(timeout=60_000)
+        with listening(command, port, log):
+            expect(page.get_by_text("Open the link")).to_be_visible(timeout=90_000)

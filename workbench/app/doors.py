@@ -17,7 +17,8 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from workbench.charts.base import INK, TEAL
 
-HEALTH = "/_stcore/health"  # says only "ok"; an open tab asks it before it reconnects
+# These say nothing of the study. A tab asks both before it reconnects, and only then can it be sent away.
+OPEN_PATHS = ("/_stcore/health", "/_stcore/host-config")
 _PAGE = Template(Path(__file__).with_name("door.html").read_text(encoding="utf-8"), autoescape=True)
 
 
@@ -50,7 +51,7 @@ class TokenDoor:
         self._cookie = f"workbench-{port}"  # browsers share a host's cookies between its ports
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or scope["path"] == HEALTH:
+        if scope["type"] == "lifespan" or scope["path"] in OPEN_PATHS:
             return await self._app(scope, receive, send)
         asked = HTTPConnection(scope)
         if scope["type"] == "http" and self._fits(asked.query_params.get("token", "")):

@@ -23,7 +23,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamlit.proto.BackMsg_pb2 import BackMsg
 
 from workbench.app.access import VISITOR_HEADER, Visitor
-from workbench.app.doors import HEALTH, door_page, send_tab_to, turn_tab_away
+from workbench.app.doors import OPEN_PATHS, door_page, send_tab_to, turn_tab_away
 from workbench.app.provider import NoAnswer, Provider
 from workbench.app.signin_file import CALLBACK, SignInFile
 
@@ -62,6 +62,7 @@ class SignInDoor:
         self._sign_ins: dict[str, SignIn] = {}
         steps = {_LOGIN: self._start, CALLBACK: self._finish, _LOGOUT: self._sign_out}
         self._own_paths = {self._base + path for path in steps}
+        self._open_paths = {self._base + path for path in OPEN_PATHS}
         # This cookie only ties the provider's answer to the browser that asked.
         attempt = Middleware(SessionMiddleware, file.auth.cookie_secret, "workbench-attempt", 3600, f"{self._base}/")
         routes = [Route(self._base + path, step) for path, step in steps.items()]
@@ -84,7 +85,7 @@ class SignInDoor:
 
         if scope["path"] in self._own_paths:
             return await self._steps(scope, receive, send_securely)
-        if (sign_in and not sign_in.ending) or scope["path"] == self._base + HEALTH:
+        if (sign_in and not sign_in.ending) or scope["path"] in self._open_paths:
             return await self._app(scope, receive, send_securely)
         words = _ENDINGS.get(asked.query_params.get("ended", ""), "Sign in with your organisation's account.")
         page = scope["path"].removeprefix(self._base).strip("/")

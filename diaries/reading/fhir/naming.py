@@ -15,7 +15,7 @@ from diaries.reading.fhir.values import Dated, Given, Untrusted, Value, score_of
 from diaries.reading.job import Job
 from diaries.reading.layout import Reading
 from diaries.reading.sheet import some
-from diaries.scales import is_severity, usual_scale
+from diaries.scales import usual_scale
 
 Values = Counter[Value]  # how often each was given
 OF_PATIENTS = ("sex", "birth_year", "followup_end")
@@ -54,7 +54,7 @@ def measures_for(values: Mapping[Asked, Values], job: Job) -> dict[Asked, list[M
         measure = _described(told, questions, given, job.reading)
         for question in questions:
             found.setdefault(question, []).append(measure)
-        if measure.levels and not told.levels and not is_severity(measure.levels):
+        if measure.levels and not told.levels and not usual_scale(dict.fromkeys(measure.levels, 3)):
             by_form.append(measure.name)
     if by_form:
         job.note(f"FHIR: the last answer is taken to be the worst in {some(by_form, 20)}. If not, set their levels.")
