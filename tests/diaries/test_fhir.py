@@ -66,6 +66,7 @@ def test_every_way_to_pack_resources_reads_alike(tmp_path):
     packings = [
         resources,
         [tmp_path],
+        [f.bundle(*(each | {"status": None, "contained": [None]} for each in resources), link=None)],
         [f.bundle(f.bundle(*resources[:2]), resources[2])],
         [Upload("list.json", json.dumps(resources).encode())],
         [Upload("lines.json", lines)],

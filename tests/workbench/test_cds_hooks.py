@@ -123,6 +123,11 @@ def test_a_card_stays_while_it_warns_of_a_visit_or_is_the_patients_last_word(cli
     assert [card["summary"].partition(",")[0] for card in shown] == expected
 
 
+def test_no_cooldown_hides_todays_card(client):
+    [card] = cards(client, *(f.response({"note": "breathless"}, when=ago(days)) for days in (0, 1)))
+    assert ago(0) in card["summary"]
+
+
 @given(st.lists(st.sampled_from([*"\\`*_[]()<>&#!~|:/@.\n -=;1a", "www.", "http://a.b", "&amp;", "<b>"])).map("".join))
 @example("![x](http://127.0.0.1:1/x.png) <img src=x> **bold** a_b_c _d_ \n# heading")
 def test_text_stays_text_in_markdown(text):

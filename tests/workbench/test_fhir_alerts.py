@@ -159,6 +159,38 @@ def test_nothing_is_lost_for_want_of_a_patient_a_finished_form_or_a_time_zone(ru
     assert ("A", "unreadable") in raised(ruleset, *evening, as_of=f.DAY)
 
 
+def test_another_version_of_a_form_does_not_explain_an_answer(ruleset):
+    def answered(version):
+        said = {"nausea": {"valueCoding": {"code": "a0"}}}
+        form = f.questionnaire(f.nausea_form()["item"][0] | {"linkId": "nausea"}, version="1")
+        return raised(ruleset, form, f.response(said, questionnaire=f"{f.FORM}|{version}"))
+
+    assert (answered("1"), answered("2")) == ([], [("A", "unreadable")])
+
+
+def test_a_value_from_some_day_long_ago_does_not_flag_today(ruleset):
+    alerts = ruleset.score(fhir=[f.patient(), f.observation(when="2019"), f.observation(37)]).alerts
+    assert alerts["date"].tolist() == ["2019-12-31"]
+
+
+def test_who_is_expected_to_write_a_diary(ruleset):
+    others = [f.patient("dead", deceasedBoolean=True), f.observation(4, "10*9/L", f.NEUTROPHILS, who="only-blood")]
+    alerts = raised(ruleset, f.response({"unknown_item": 1}), *others, as_of=f.DAY)
+    assert [who for who, rules in alerts if rules == "silence"] == ["B"]
+    diary = [{"patient_id": "only-blood", "date": "2026-01-01", "temp": 37}]
+    assert ("only-blood", "silence") in raised(ruleset, *others, diary=diary, as_of=f.DAY)
+
+
+def test_an_observation_may_give_what_the_study_had_in_its_patients_file(ruleset):
+    def born(year, when):
+        return f.observation(code={"text": "Birth year"}, valueQuantity=None, valueInteger=year, who="C", when=when)
+
+    sex = f.observation(code={"text": "Sex"}, valueQuantity=None, valueString="male", who="C")
+    pain = f.response({"symptom_pain": 90}, who="C")
+    assert raised(ruleset, sex, born(1940, "2026-02-01"), born(1980, "2026-01-01"), pain) == [("C", "6")]
+    assert raised(ruleset, f.patient("C", gender=None, birthDate=None), sex, born(1940, f.DAY), pain) == [("C", "6")]
+
+
 def test_from_fhir_to_a_release_and_back_by_command(tmp_path):
     resources = [f.nausea_form()]
     for who in "ABCDEFGH":

@@ -15,7 +15,7 @@ import flask
 import httpx
 import oidc_provider_mock
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from starlette.responses import PlainTextResponse
 from starlette.testclient import TestClient
 from streamlit.proto.BackMsg_pb2 import BackMsg
@@ -23,12 +23,14 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from werkzeug.serving import make_server
 
 from diaries.errors import Refusal
+from tests.browsing import browser as browser
 from tests.studies import COMMAND, free_port, listening, small_study, workbench
 from workbench.app import server, signin
 from workbench.app.access import VISITOR_HEADER, Access
 from workbench.app.doors import TokenDoor
 from workbench.app.signin import COOKIE, SignInDoor
 from workbench.app.signin_file import SignInFile
+from workbench.network import HostGuard
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "sign-in.md").read_text(encoding="utf-8")
 HOME, LEAD = "https://rules.clinic.example", "lead@clinic.example"
@@ -37,6 +39,7 @@ PEOPLE = {
     "unsaid": {"email": LEAD},
     "unverified": {"email": LEAD, "email_verified": False},
     "nameless": {},
+    "remembered": {"email": LEAD, "email_verified": True, "auth_time": 1},
     "stranger": {"email": "stranger@clinic.example", "email_verified": True},
 }
 
@@ -181,6 +184,12 @@ def test_a_faulty_file_is_refused(tmp_path, home, more, message):
         SignInFile.read(sign_in_file(tmp_path, "https://login.clinic.example", home, more))
 
 
+def test_a_proxy_may_leave_the_port_out_of_the_host():
+    client = TestClient(HostGuard(behind_the_door, ["rules.clinic.example"], f"{HOME}:8443/rules/"), HOME)
+    statuses = [client.get("/", headers={"origin": each}).status_code for each in (f"{HOME}:8443", f"{HOME}:1", "null")]
+    assert statuses == [200, 400, 400]
+
+
 def test_roles_include_those_below_and_go_by_exact_names():
     access = Access(view=["AbC"], review=["Kim@clinic.example"])
 
@@ -250,6 +259,11 @@ def test_whoever_is_not_let_in_is_told_why(door, who, why):
     assert refused.status_code == 403 and why in refused.text and client.get("/").status_code == 401
 
 
+def test_a_provider_that_did_not_ask_again_lets_nobody_in(door):
+    refused = sign_in(door(), "remembered")
+    assert refused.status_code == 400 and "did not ask again" in refused.text
+
+
 def test_a_site_may_vouch_for_its_providers_addresses(door):
     assert sign_in(door("provider_verifies_email = true"), "unsaid").status_code == 200
     assert sign_in(door("provider_verifies_email = true"), "unverified").status_code == 403
@@ -311,9 +325,8 @@ def nginx(program, folder, port, app_port):
         running.wait()
 
 
-def test_sign_in_through_nginx_with_tls_on_another_port_under_a_sub_path(provider, needs, tmp_path):
+def test_sign_in_through_nginx_with_tls_on_another_port_under_a_sub_path(browser, provider, needs, tmp_path):
     program = needs(shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin"), "nginx")
-    chromium = needs(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
     port, app_port = free_port(), free_port()
     home, ours = f"https://localhost:{port}/rules", {f"localhost:{port}", urlsplit(provider.url).netloc}
     command = [
@@ -325,14 +338,11 @@ def test_sign_in_through_nginx_with_tls_on_another_port_under_a_sub_path(provide
         sign_in_file(tmp_path, provider.url, home),
     ]
     (upload := tmp_path / "large.csv").write_text("patient_id,date,wellbeing\n" + "P000,2026-01-01,50\n" * 150_000)
-    expect.set_options(timeout=60_000)
     with (
         listening(command, app_port, tmp_path / "log"),
         nginx(program, tmp_path, port, app_port),
-        sync_playwright() as p,
+        browser.new_context(ignore_https_errors=True) as context,
     ):
-        browser = p.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
-        context = browser.new_context(ignore_https_errors=True)
         context.set_default_timeout(60_000)
         # The mock's own page wants a style sheet from elsewhere.
         context.route(lambda asked: urlsplit(asked).netloc not in ours, lambda route: route.abort())
@@ -366,11 +376,9 @@ def test_sign_in_through_nginx_with_tls_on_another_port_under_a_sub_path(provide
     assert [entry["who"] for entry in study.log() if entry["kind"] == "accept"] == [LEAD]
 
 
-def test_a_tab_is_cleared_when_the_app_starts_anew(needs, tmp_path):
-    chromium = needs(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+def test_a_tab_is_cleared_when_the_app_starts_anew(browser, tmp_path):
     command, port, log = [*COMMAND, "serve", small_study(tmp_path).path], free_port(), tmp_path / "log"
-    with sync_playwright() as p:
-        page = p.chromium.launch(executable_path=chromium, args=["--disable-background-networking"]).new_page()
+    with browser.new_page() as page:
         with listening(command, port, log):
             page.goto(re.search(r"http://\S+", log.read_text())[0].replace("/?", "/history?"))
             expect(page.get_by_label("Your name")).to_be_visible(timeout=60_000)

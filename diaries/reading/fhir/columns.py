@@ -11,7 +11,7 @@ from diaries.reading.fhir.meanings import Meanings
 from diaries.reading.fhir.shapes import Patient
 from diaries.reading.fhir.values import Outcome, outcome
 from diaries.readings import Integers, Readings
-from diaries.record import Doubt, Moments, Record
+from diaries.record import Doubt, Moments, Record, joined
 
 
 class Columns:
@@ -66,7 +66,9 @@ class Columns:
                     self.doubts.append(Doubt(patient_id, None, measure.name, doubt.text, doubt.why))
         for measure, by_id in found.items():
             self._measures[measure.name] = measure
-            self._readings[measure.name] = Readings.of(_column(measure, [by_id.get(id_) for id_ in self._ids]))
+            told = Readings.of(_column(measure, [by_id.get(id_) for id_ in self._ids]))
+            observed = self._readings.get(measure.name, told)
+            self._readings[measure.name] = joined([observed.take(~np.isin(observed.row, told.row)), told], measure)
 
     def doubt_the_undescribed(self, people: dict[str, Patient], known: Catalogue) -> None:
         """A rule that asks for the tumour must not fall silent because FHIR was given, and no patients file."""

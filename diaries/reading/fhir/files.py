@@ -7,6 +7,7 @@ import json
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -69,6 +70,9 @@ def decoded(content: bytes | msgspec.Raw, where: str = "") -> Used | Unused | Fa
         return _USED.decode(content)
     except (msgspec.ValidationError, UnicodeDecodeError) as error:
         fault = "it is not UTF-8" if isinstance(error, UnicodeDecodeError) else str(error).replace("`", "")
+    if "got null -" in fault:  # FHIR has no nulls, but programs that write it from objects or tables leave them in
+        with suppress(ValueError):
+            return _USED.decode(msgspec.json.encode(_without_nulls(msgspec.json.decode(content))))
     try:
         kind = _OTHER.decode(content).resource_type
     except msgspec.ValidationError:
@@ -77,6 +81,12 @@ def decoded(content: bytes | msgspec.Raw, where: str = "") -> Used | Unused | Fa
         return Faulty(kind, f"{where}: {fault}", bytes(content))
     is_named = isinstance(kind, str) and kind.isalpha() and len(kind) < 50
     return Unused(kind, "type not read") if is_named else _OTHER_JSON
+
+
+def _without_nulls(element: Any) -> Any:
+    if isinstance(element, dict):
+        return {name: _without_nulls(part) for name, part in element.items() if part is not None}
+    return [_without_nulls(part) for part in element if part is not None] if isinstance(element, list) else element
 
 
 def _in_memory(resource: Mapping[str, Any]) -> Iterator[tuple[Found, str]]:

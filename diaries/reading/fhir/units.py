@@ -40,7 +40,7 @@ def converted(value: float, unit: str, to: str) -> float | None:
         return value
     # Rounded, so that 100.4 [degF] is exactly 38 Cel, and meets a threshold there.
     result = value * scale + offset
-    return round(result, 9) if offset else float(f"{result:.12g}")
+    return round(result, 3) if offset else float(f"{result:.12g}")
 
 
 @lru_cache(maxsize=10_000)
