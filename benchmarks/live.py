@@ -80,6 +80,8 @@ def over_http(folder, ledger, bodies):
         times = [post(body)[0] for body in bodies[:REQUESTS]]
         median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]
         print(f"HTTP, one patient: median {median:.1f} ms, 95th percentile {slow:.1f} ms")
+        for body in bodies[REQUESTS:]:
+            body["days"][-1]["temperature"] = 39.5
         before, started = len(ledger.messages()), time.perf_counter()
         with ThreadPoolExecutor(CLIENTS) as pool:
             received = [alert["sequence"] for _, alerts in pool.map(post, bodies[REQUESTS:] * 2) for alert in alerts]

@@ -173,6 +173,46 @@ def test_a_day_that_lost_its_history_is_not_taken_for_corrected(night):
     assert night(entry(2, wellbeing=30, pain=5), entry(3, wellbeing=80)) == []
 
 
+def test_a_count_that_lost_its_history_is_no_corrected_value(night):
+    assert [int(m.date[-2:]) for m in night(*(entry(number, wellbeing=30) for number in range(1, 6)))] == [2, 5]
+    assert night(entry(4, wellbeing=30), entry(5, wellbeing=30, pain=5)) == []
+
+
+def test_a_late_entry_completes_a_later_days_rule_even_on_a_short_history(night):
+    night(entry(0, wellbeing=80), entry(3, wellbeing=30))
+    assert told(night(entry(2, wellbeing=30), entry(3, wellbeing=30))) == [(3, "call", LOW_DAYS, "new")]
+
+
+def test_an_evening_entry_is_not_lost_on_the_night_of_a_new_release(night):
+    night(entry(1, wellbeing=80), entry(2, wellbeing=80))
+    assert [m.action for m in night(entry(2, wellbeing=80), entry(2, fever=95), release=1)] == ["emergency"]
+
+
+def test_a_new_rule_does_not_repeat_a_day_that_was_sent_with_its_action(night):
+    assert night(entry(1, pain=80, wellbeing=100)) and not night(entry(1, pain=80, wellbeing=100), release=1)
+
+
+def test_a_bad_cell_on_a_day_that_was_sent_is_sent_too(night):
+    night(entry(1, pain=80))
+    assert told(night(entry(1, pain=80, fever="high"))) == [(1, "call", f"{PAIN};unreadable", "added")]
+
+
+def test_silence_and_escalation_are_sent_once_and_an_escalation_can_fall(ledger, tmp_path):
+    study = small_study(tmp_path, {"policy": {"escalate_to": "emergency", "silent_days": 2}})
+    study.add("symptom_fever >= 50", "call")
+    study.add("symptom_pain >= 70", "call")
+    ruleset = study.release()
+
+    def night(pain):
+        entries = [entry(1, "BOB", wellbeing=80), entry(4, fever=60, pain=pain)]
+        return [(message.rules, message.status) for message in run(ledger, ruleset, entries, as_of=day(4))]
+
+    assert night(80) == [("1;2;escalation", "new"), ("silence", "new")]
+    assert night(80) == []
+    assert night(8) == [("1;2;escalation", "corrected"), ("1", "new")]
+    assert night(80) == [("1;2;escalation", "more_urgent")]
+
+
 def test_days_that_first_came_one_at_a_time_alert_once_they_come_together(night):
     assert night(entry(1, wellbeing=30)) == night(entry(2, wellbeing=30)) == []
     assert told(night(entry(1, wellbeing=30), entry(2, wellbeing=30))) == [(2, "call", LOW_DAYS, "new")]
