@@ -108,8 +108,8 @@ def _load(db: Database, lane: str, release_hash: str, days: Days) -> tuple[Integ
 
 def _digests(measures: list[str], days: Days) -> Integers:
     """Of all that the rules can see on each row. The order of a day's readings plays no part."""
-    digests = 1 + days.entry.astype(np.uint64) + 2 * days.at_home.astype(np.uint64)
-    for place, name in enumerate(measures):
+    rows, marked = [np.empty(0, int)], [np.empty(0, np.uint64)]
+    for place, name in enumerate(measures, 1):
         readings = days.readings(name)
         if isinstance(readings.value, np.ndarray):
             bits = readings.value.astype(float).view(np.uint64)
@@ -117,7 +117,10 @@ def _digests(measures: list[str], days: Days) -> Integers:
             bits = readings.value.codes.astype(np.uint64)
         else:
             bits = pd.util.hash_array(readings.value)
-        np.add.at(digests, readings.row, pd.util.hash_array(bits + np.uint64((place + 1) << 20)))
+        rows.append(readings.row)
+        marked.append(bits + np.uint64(place << 20))
+    digests = 1 + days.entry.astype(np.uint64) + 2 * days.at_home.astype(np.uint64)
+    np.add.at(digests, np.concatenate(rows), pd.util.hash_array(np.concatenate(marked)))
     return digests
 
 

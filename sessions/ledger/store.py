@@ -25,11 +25,14 @@ from sessions.ledger.news import News, Run
 from sessions.ledger.schema import CARDS, LEDGER, LIVE
 from sessions.ledger.seen import seen_dates
 
+_UNSENT = f"sent_at IS NULL AND lane = '{LIVE}'"
+
 
 @dataclass(frozen=True, eq=False)
 class Recorded:
     scored: Scored  # what the release says of the diaries, told before or not
     patient_ids: list[str]  # as the reader spells them
+    any_unsent: bool  # in the whole ledger
     findings: list[str]
     unkept: list[Message]  # of erased patients: to be sent, and never stored
 
@@ -75,6 +78,7 @@ class Ledger:
             erased = _erased_among(db, patient_ids)
             messages.insert(db, lane, (message for message in news.messages if message.patient_id not in erased))
             news.seen.store(db, lane, release.content_hash, erased)
+            any_unsent = bool(messages.select(db, _UNSENT, [], limit=1))
         findings = []
         if news.held_back:
             findings.append(
@@ -86,7 +90,7 @@ class Ledger:
                 "Their alerts are not kept, so every run sends them again."
             )
         unkept = [message for message in news.messages if message.patient_id in erased]
-        return Recorded(news.scored, patient_ids, findings, unkept)
+        return Recorded(news.scored, patient_ids, any_unsent, findings, unkept)
 
     @contextmanager
     def sending(self, recorded: Recorded, of_everyone: bool = True) -> Iterator[list[Message]]:
@@ -94,8 +98,11 @@ class Ledger:
 
         No other run gets the same messages meanwhile. Unless `of_everyone`, only this run's patients have theirs.
         """
+        if not recorded.any_unsent:
+            yield recorded.unkept
+            return
         with self._writing() as db:
-            unsent = messages.select(db, f"sent_at IS NULL AND lane = '{LIVE}'", [])
+            unsent = messages.select(db, _UNSENT, [])
             stored = [message for message in unsent if of_everyone or message.patient_id in recorded.patient_ids]
             yield stored + recorded.unkept
             sent_at = messages.now()
