@@ -24,6 +24,7 @@ LABELS = {
     "approvals": "Approvals for a rule",
     "costs.miss": "Cost of a miss",
     "costs.false_alarm": "Cost of a false alarm",
+    "learning.form": "Kind of learned rule",
     "learning.max_conditions": "Most conditions in a learned rule",
     "learning.max_total_conditions": "Most conditions in a round",
     "policy.cooldown_days": "Cooldown in days",

@@ -288,3 +288,16 @@ def test_restoring_revives_no_approval_of_another_meaning_and_overrides_nothing_
     study.undoing.bring_back(1, ["causes"])
     assert statuses(study) == ["proposed", "accepted"] and not study.diagnosing.approval().by
     assert study.restore(1).release.causes and statuses(study) == ["accepted", "accepted"]
+
+
+def test_an_import_that_combines_readings_otherwise_needs_a_fresh_look(study):
+    study.import_diary(*small_files(), settings={"reading": {"combine": {"symptom_pain": "mean"}}}, test_share=0)
+    assert statuses(study) == ["accepted", "proposed"]
+
+
+def test_a_rule_cannot_be_accepted_for_a_meaning_that_was_not_seen(study):
+    study.reject(1)
+    seen = study.auditing.length()
+    study.configure(formula("birth_year - calendar_year"), reviewer="second")
+    with pytest.raises(Stale, match="definition of age"):
+        study.accept(1, seen=seen)

@@ -127,10 +127,13 @@ def test_every_fact_is_saved_with_the_edits_of_other_measures_and_tabs_and_undon
 def test_a_colleagues_change_is_shown_and_kept(opened, demo):
     app = opened(demo, "settings")
     enter(app, "Cost of a miss", "42,5")
+    pick(app, "Kind of learned rule", "score")
+    pick(app, "Action for an unreadable entry", "visit")
     demo.configure({"costs": {"false_alarm": 2}})
     assert "first changed this meanwhile. Cost of a false alarm: 1 → 2" in click(app, "Save")
     click(app, "Save")
     assert demo.settings().costs.model_dump() == {"miss": 42.5, "false_alarm": 2}
+    assert (demo.settings().learning.form, demo.settings().policy.unreadable_action) == ("score", "visit")
 
 
 def test_edits_of_two_causes_are_saved_together_and_approval_waits_for_them(opened, demo):

@@ -128,7 +128,7 @@ class ImportForm:
         self, role: TableRole, name: str, file: UploadedFile, worksheet: str | None
     ) -> tuple[Table, FileLayout]:
         upload, encoding = _upload(file), self._form.get("encoding", self._start.encoding or "").strip() or None
-        changed_in_words(study().settings(), {"reading": {"encoding": encoding}})
+        changed_in_words(study().settings(), {"reading": {"encoding": encoding}})  # refuses an unknown one
         sheet = _sheet(file.file_id, role, worksheet, encoding, upload)
         table = Table(role, name, upload, worksheet, sheet, f"{file.file_id} {worksheet} {role} {self._afresh}")
         ui.heading(f"{ROLES[role]}, from {file.name}: {counted(len(sheet), 'row')}")

@@ -14,6 +14,7 @@ from workbench.setting_words import LABELS, by_name
 from workbench.wording import action_words
 
 WIDTH = 215
+FORMS = {"auto": "Whichever does best", "conjunctions": "Short rules", "score": "A point score", "both": "Both"}
 
 
 def saved(name: str) -> Any:
@@ -85,6 +86,7 @@ with st.container(horizontal=True):
     if dated:
         number("horizon", 0, 365, help="An alert on these days, or on the day itself, catches the visit.")
     number("approvals", 1, 20, help="From different reviewers.")
+    form.choice("learning.form", LABELS["learning.form"], FORMS, saved("learning.form"), FORMS.__getitem__, width=WIDTH)
     number("learning.max_conditions", 1, 20)
     number("learning.max_total_conditions", 1, 1000)
 ui.heading("Alert policy")
