@@ -18,10 +18,12 @@ import httpx
 
 from benchmarks.monitoring import YEAR, release
 from diaries.reading.sources import Sources
+from diaries.simulation.cohort import simulate
 from diaries.simulation.programme import simulate_programme
 from sessions.ledger.news import Run
 from sessions.ledger.store import Ledger
 from tests.studies import COMMAND, free_port, listening
+from workbench.demo.build import demo_study
 
 TOKEN = "a token for this benchmark"
 REQUESTS, CLIENTS = 300, 20
@@ -49,10 +51,25 @@ def timed(*arguments):
     return f"{wall:.2f} s ({processor:.2f} s of processor), {len(run.stdout.splitlines()) - 1:,} rows"
 
 
-def posts(files, count):
-    def rows(table, patient):
-        return [row.dropna().to_dict() for _, row in table[table["patient_id"] == patient].iterrows()]
+def rows(table, patient):
+    return [row.dropna().to_dict() for _, row in table[table["patient_id"] == patient].iterrows()]
 
+
+def tidy_posts(folder):
+    """For the first demo's release, which reads one table of numbers and notes."""
+    study, files = demo_study(folder / "demo.db"), simulate(2 * REQUESTS, seed=1)
+    for proposal in [rule for rule in study.rules() if rule["status"] == "proposed"]:
+        study.accept(proposal["id"])
+    study.release()
+    study.export(folder / "tidy.json")
+    diary = files.diary.astype({"date": str}).groupby("patient_id").head(14)
+    people = files.patients.astype(str)
+    return [
+        {"patient_id": id_, "days": rows(diary, id_), "patient": rows(people, id_)[0]} for id_ in people["patient_id"]
+    ]
+
+
+def posts(files, count):
     today = files.diary[files.diary["date"] >= files.diary["date"].max()[:10]]
     return [
         {
@@ -65,10 +82,12 @@ def posts(files, count):
     ]
 
 
-def over_http(folder, ledger, bodies):
-    command = [*COMMAND, "service", folder / "release.json", "--ledger", ledger.path]
+def over_http(release_file, ledger, bodies, alarming):
+    command = [*COMMAND, "service", release_file, "--ledger", ledger.path]
     with (
-        listening(command, free_port(), folder / "log", env=os.environ | {"WORKBENCH_TOKEN": TOKEN}) as url,
+        listening(
+            command, free_port(), release_file.with_name("log"), env=os.environ | {"WORKBENCH_TOKEN": TOKEN}
+        ) as url,
         httpx.Client(base_url=url, headers={"authorization": f"Bearer {TOKEN}"}, trust_env=False, timeout=60) as client,
     ):
 
@@ -81,7 +100,7 @@ def over_http(folder, ledger, bodies):
         median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]
         print(f"HTTP, one patient: median {median:.1f} ms, 95th percentile {slow:.1f} ms")
         for body in bodies[REQUESTS:]:
-            body["days"][-1]["temperature"] = 39.5
+            body["days"][-1] |= alarming
         before, started = len(ledger.messages()), time.perf_counter()
         with ThreadPoolExecutor(CLIENTS) as pool:
             received = [alert["sequence"] for _, alerts in pool.map(post, bodies[REQUESTS:] * 2) for alert in alerts]
@@ -109,7 +128,11 @@ def main():
         print("A night without the ledger:", timed(*night))
         print("A night with the ledger:", timed(*night, "--ledger", ledger.path))
         print("The same again:", timed(*night, "--ledger", ledger.path))
-        over_http(folder, ledger, posts(programme.between(YEAR[-ruleset.history_days], YEAR[-1]), 2 * REQUESTS))
+        print(f"The programme's release, with four tables and {ruleset.history_days} days a request:")
+        bodies = posts(programme.between(YEAR[-ruleset.history_days], YEAR[-1]), 2 * REQUESTS)
+        over_http(folder / "release.json", ledger, bodies, {"temperature": 39.5})
+        print("The first demo's release, with 14 entries a request:")
+        over_http(folder / "tidy.json", ledger, tidy_posts(folder), {"symptom_fever": 90})
         year = options(programme.between(YEAR[0], YEAR[-1]).write(folder / "year"))
         print("The monitor on the whole year:", timed("monitor", folder / "release.json", *year))
 
