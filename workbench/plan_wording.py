@@ -63,7 +63,7 @@ def duties_table(burden: Mapping[str, Any]) -> Table:
     rows = [
         [
             sentence_case(duty["recipient"]),
-            f"{duty['mean_day']:,.1f}",
+            "under 0.1" if 0 < duty["mean_day"] < 0.05 else f"{duty['mean_day']:,.1f}",
             number(duty["busy_day"]),
             "not set" if duty["limit"] is None else f"{duty['limit']:g}",
         ]

@@ -207,3 +207,12 @@ def test_the_command_line_the_report_and_the_printed_protocol_say_the_same(tmp_p
         assert f"{approved['visits_ahead']} of {approved['visits_total']}" in text and over in text
     assert "for 3 days raises Call, to the oncology nurse: “Ring them &lt;now&gt;.”" in protocol
     assert "Against Red and amber" in report and "each visit that it prevented" in report
+
+
+def test_the_printed_protocol_has_a_score_as_a_chart(tmp_path):
+    study = small_study(tmp_path)
+    study.add('score(highest(1: symptom_pain >= 40, 3: symptom_pain >= 70), 2: wellbeing < 60) >= 4 ("call" from 2)')
+    study.release()
+    page = study.export(format="html")
+    assert "add up to 4 or more" in page and "or <b>+3</b> pain is 70 or more" in page
+    assert "From a total of 2: Call, to the oncology nurse" in page

@@ -10,6 +10,7 @@ from workbench.plan_wording import alerts_a_day, warned_ahead
 from workbench.wording import counted
 
 PICK = "pick"
+_TICKS = [0, *(step * 10**power for power in range(7) for step in (1, 2, 3, 5))]
 _CURVE, _APPROVED, _PROTOCOL = "Best for a budget, on patients left out", "Approved set", "Protocol"
 
 
@@ -33,10 +34,17 @@ def _point(worth: Mapping[str, Any], kind: str, name: str) -> dict[str, Any]:
 @specified
 def _trade_off(x_title: str) -> Any:
     # A root scale keeps small budgets apart beside a protocol that alerts ten times as often.
-    x = alt.X("alerts:Q", title=x_title, scale=alt.Scale(type="sqrt", zero=True), axis=alt.Axis(tickCount=8))
+    x = alt.X(
+        "alerts:Q",
+        title=x_title,
+        scale=alt.Scale(type="sqrt", zero=True),
+        axis=alt.Axis(values=_TICKS, labelOverlap="greedy"),
+    )
     y = alt.Y("value:Q", title="Visits warned ahead", scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%"))
     kinds = [_CURVE, _APPROVED, _PROTOCOL]
-    colour = alt.Color("kind:N", scale=alt.Scale(domain=kinds, range=[TEAL, INK, AMBER]))
+    colour = alt.Color(
+        "kind:N", scale=alt.Scale(domain=kinds, range=[TEAL, INK, AMBER]), legend=alt.Legend(columnPadding=36)
+    )
     shape = alt.Shape("kind:N", scale=alt.Scale(domain=kinds, range=["circle", "diamond", "square"]))
     tips = [alt.Tooltip("visits:N", title="Warned ahead"), alt.Tooltip("alerts:Q", title="Alerts a day", format=".1f")]
     names = rows("marks").encode(x, text="name:N")

@@ -1,13 +1,15 @@
 """HTML from templates. Whatever is filled in is escaped."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from diaries.measures import Catalogue
 from rules.alerting.actions import known_action
-from rules.language.nodes import Score
+from rules.alerting.release import Release
+from rules.language.english import phrase_of
+from rules.language.nodes import Score, Total
 from rules.language.parser import parse
 from workbench import plan_wording, wording
 
@@ -24,9 +26,18 @@ _TEMPLATES.globals |= {"headline": wording.headline, "figure_names": wording.fig
 
 
 def rendered(template: str, **values: Any) -> str:
-    return _TEMPLATES.get_template(template).render(milder_actions=_milder_actions, **values)
+    return _TEMPLATES.get_template(template).render(score_chart=_score_chart, milder_actions=_milder_actions, **values)
 
 
-def _milder_actions(rule: str, actions: Iterable[str]) -> list[str]:
-    scores = (node for node in parse(rule).walk() if isinstance(node, Score))
-    return [known_action(score.milder.action, list(actions)) for score in scores if score.milder]
+def _score_chart(rule: str, release: Release) -> tuple[int, list[list[tuple[int, str]]]] | None:
+    """If the rule is a score: its cut-off, and for each sign the points and words of its bands."""
+    if not isinstance(score := parse(rule), Score):
+        return None
+    catalogue, signs = Catalogue(release.columns), (Total((part,)).items for part in score.total.parts)
+    return score.cutoff, [[(item.points, phrase_of(item.of, catalogue)) for item in bands] for bands in signs]
+
+
+def _milder_actions(rule: str, release: Release) -> list[tuple[int, str]]:
+    """Each with the total from which it is asked for."""
+    milder = (node.milder for node in parse(rule).walk() if isinstance(node, Score) and node.milder)
+    return [(each.cutoff, known_action(each.action, list(release.actions))) for each in milder]

@@ -60,7 +60,7 @@ def change_budget(per_100_days: float, patients: int, recipients: Mapping[str, f
     planning.set_budget(per_100_days, patients, recipients, reviewer=signature("release"))
     Form("point").clear()
     saved = words.budget_words(study().settings().budget.model_dump())
-    tell("done", saved, lambda: act(planning.set_budget, **before.model_dump(), role="release", done="Undone."))
+    tell("done", saved, lambda: act(planning.set_budget, **before.model_dump(), done="Undone."))
 
 
 def show_chart(outlook: Outlook) -> float | None:
