@@ -13,19 +13,17 @@ from pathlib import Path
 
 import httpx
 import pandas as pd
-from streamlit.testing.v1 import AppTest
 
-import workbench.app
+import workbench
+from benchmarks.clicks import click_times
 from benchmarks.peers import timed
 from rules import RuleSet
 from tests.studies import COMMAND, free_port, listening
 from workbench import Study
-from workbench.app.access import STUDY_VARIABLE
-from workbench.app.session import warm_up
 
 PATIENTS = {"paper": 175, "ten": 1750, "million": 10_500, "busy": 175}
 SEED = 2027
-APP, DEMO = Path(workbench.app.__file__).parent, Path(workbench.__file__).with_name("demo")
+DEMO = Path(workbench.__file__).with_name("demo")
 RULE = 'falling(wellbeing, 3) and (symptom_nausea > 30 or note has "short of breath")'
 WRITE_FILES = """
 import sys
@@ -96,36 +94,7 @@ def crowd(study: Study) -> None:
 
 def pages() -> Iterator[Row]:
     """The server's time for a click, once it has warmed up as it does when it starts."""
-    os.environ[STUDY_VARIABLE] = str(Path("s.db").absolute())
-    yield "App: warm-up, in the background", f"{timed(warm_up):.2f} s"
-    app = AppTest.from_file(APP / "main.py", default_timeout=600)
-    app.session_state["name"] = "benchmark"
-    app.run()
-    times: dict[str, float] = {}
-
-    def click(name: str, widget: object) -> None:
-        times[name] = timed(widget.run)
-        assert not app.exception, app.exception
-
-    def every_part(path: str, done: tuple[str, ...]) -> None:
-        if switch := next((each for each in app.segmented_control if each.key not in done), None):
-            for option in switch.options:
-                click(f"{path}, {option}", app.segmented_control(key=switch.key).set_value(option))
-                every_part(f"{path}, {option}", (*done, switch.key))
-
-    def button(label: str) -> object:
-        return next(each for each in app.button if each.label == label).click()
-
-    for page in sorted(page.stem for page in (APP / "views").glob("[a-z]*.py")):
-        click(page, app.switch_page(f"views/{page}.py"))
-        every_part(page, ())
-    app.switch_page("views/review.py").run()
-    click("a decision", button("Accept"))
-    button("Undo").run()
-    button("Edit").run()
-    app.switch_page("views/editor.py").run()
-    click("an edit's preview", app.number_input[0].increment())
-    every_part("editor with a rule", ())
+    times = click_times(Path("s.db"))
     slowest = sorted(times, key=times.__getitem__, reverse=True)
     print(*(f"{name}: {times[name]:.2f}" for name in slowest[:8]), sep="\n", file=sys.stderr)
     yield from ((f"App: {name}", f"{times[name]:.2f} s") for name in ("a decision", "an edit's preview"))
