@@ -5,11 +5,13 @@ import threading
 import numpy as np
 import pandas as pd
 import pytest
+from markupsafe import escape
 
 from sessions import Store
 from tests.paging import click, every_part, labelled, opened, switch, text
 from tests.studies import small_files, small_study, with_status
 from workbench import Study
+from workbench.demo.programme import programme_study
 from workbench.study.rounds import Learning
 
 __all__ = ["opened"]
@@ -211,7 +213,7 @@ def test_every_false_alarm_and_correction_can_be_reached_and_any_quiet_day_marke
     enter(app, **{f"Of {left:,}": "601 to"})
     assert labelled(app.selectbox, "False alarm").value[:2] == tuple(alarms[632].values())
     switch(app, "Bars and corrections")
-    assert alarms[0]["date"] in enter(app, **{"Of 32, the newest first": "31 to"})
+    assert alarms[0]["date"] in enter(app, **{"Of 32": "31 to"})
     switch(app, "Any patient")
     enter(app, Patient="P005")
     switch(app, "Correct this case")
@@ -255,3 +257,16 @@ def test_a_reason_typed_in_the_editor_is_there_on_review(opened, demo):
     enter(app.switch_page("views/review.py").run(), Show="Approved")
     click(app, f"Open rule {rule}")
     assert labelled(app.text_input, "Reason in your own words").value == "from the editor"
+
+
+def test_a_flagged_rule_waits_with_its_reason_and_its_feedback_opens_on_the_timeline(opened, tmp_path):
+    study = programme_study(tmp_path / "programme.db")
+    tallies = study.live.tallies()
+    rule, why = next((rule, why) for rule, why in study.live.back_in_review().items() if rule in tallies)
+    app = opened(study)
+    card = click(app, f"Open rule {rule}")
+    assert escape(why) in card and tallies[rule].words in card
+    case, newest = switch(app, "Nurses' feedback"), study.live.feedback(rule=rule)[0]
+    assert f'data-case="{newest.patient} {newest.date}"' in case and escape(newest.words) in case
+    click(app, "Accept")
+    assert rule not in study.live.back_in_review()

@@ -16,17 +16,13 @@ from workbench.study.timeline import Timeline
 from workbench.wording import counted
 
 SomeCase = TypeVar("SomeCase", bound=Mapping[str, Any])
-_PER_PAGE = 200
 
 
 def pick_case(cases: Sequence[SomeCase], label: str, name: str) -> SomeCase:
     """One of however many. `name` says which list this is, so that the choice is kept for it."""
-    form, dated, first = Form(f"cases {name}"), terms().dated, 0
+    form, dated = Form(f"cases {name}"), terms().dated
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
-        if len(cases) > _PER_PAGE:
-            pages = {at: f"{at + 1:,} to {min(at + _PER_PAGE, len(cases)):,}" for at in range(0, len(cases), _PER_PAGE)}
-            first = form.choice("from", f"Of {len(cases):,}", pages, words=pages.__getitem__, width=170)
-        listed = {(case["patient"], case["date"], case.get("visit")): case for case in cases[first : first + _PER_PAGE]}
+        listed = {(case["patient"], case["date"], case.get("visit")): case for case in form.page("from", cases, 200)}
         words = {key: _case_words(case, dated) for key, case in listed.items()}
         chosen, keys = form.choice("case", label, words, words=words.__getitem__), list(listed)
         for sign, step in (("Previous", -1), ("Next", 1)):

@@ -50,17 +50,15 @@ def _announce(bars: list[Bar], lifted: bool) -> None:
 
 
 def show_corrections() -> None:
-    form, first = Form("corrections"), 0
-    ui.heading("Corrected cases")
+    form = Form("corrections")
+    ui.heading("Corrected cases, the newest first")
     if not (corrections := study().cases.corrections()):
         return ui.text("None yet. Open a case and choose “Correct this case”.", "quiet")
     with st.container(horizontal=True):
         search = form.text("search", "Find a patient or a date", width=280).strip().casefold()
         found = [each for each in corrections if search in f"{each['patient']} {each['date']}".casefold()]
-        if len(found) > _PER_PAGE:
-            pages = {at: f"{at + 1} to {min(at + _PER_PAGE, len(found))}" for at in range(0, len(found), _PER_PAGE)}
-            first = form.choice("from", f"Of {len(found)}, the newest first", pages, words=pages.__getitem__, width=220)
-    for each in found[first : first + _PER_PAGE]:
+        listed = form.page("from", found, _PER_PAGE)
+    for each in listed:
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             button("Take back", correct, each["patient"], each["date"], None, role="review")
             ui.text(correction_words(each["patient"], each["date"], each["label"]))

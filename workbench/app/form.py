@@ -10,9 +10,9 @@ not like: numbers are typed as text, and `form[name]` refuses a bad one by its l
 """
 
 import os
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 import streamlit as st
@@ -25,6 +25,7 @@ from workbench.app.desk import Draft, Field, desk
 from workbench.app.entries import Column, Number, Rows, edited_rows, read_rows, written
 from workbench.app.session import shared_study
 
+Item = TypeVar("Item")
 _serial = count()
 _kept: dict[tuple[str, str], dict[str, Draft]] = {}  # by study and reviewer, for the tab that follows a reload
 
@@ -182,6 +183,14 @@ class Form:
             "Part", options, default=field.mounted, required=True, key=field.key, label_visibility="collapsed"
         )
         return str(field.holds)
+
+    def page(self, name: str, items: Sequence[Item], size: int) -> Sequence[Item]:
+        """The part of a long list that the reviewer picks. A short list needs no field."""
+        if len(items) <= size:
+            return items
+        parts = {at: f"{at + 1:,} to {min(at + size, len(items)):,}" for at in range(0, len(items), size)}
+        first = self.choice(name, f"Of {len(items):,}", parts, words=parts.__getitem__, width=170)
+        return items[first : first + size]
 
     def table(self, name: str, rows: Rows, columns: dict[str, Column], fixed: bool = False, **looks: Any) -> None:
         """`form[name]` gives its rows, less the empty ones. It refuses an incomplete row or a bad number."""

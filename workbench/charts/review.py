@@ -1,5 +1,6 @@
 """The charts of the review room."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import altair as alt
@@ -33,7 +34,7 @@ _ROUND_COSTS = {
 }
 
 
-def round_costs(rounds: list[dict[str, Any]]) -> Spec:
+def round_costs(rounds: Sequence[Mapping[str, Any]]) -> Spec:
     points = [
         {"round": each["round"], "cost": each[key], "what": what}
         for each in rounds
@@ -57,8 +58,8 @@ def _round_costs() -> Any:
     )
 
 
-def cause_bars(causes: list[dict[str, Any]]) -> Spec:
-    labelled = [cause | {"text": f"{cause['probability']:.0%}, {cause['band']}"} for cause in causes[:10]]
+def cause_bars(causes: Sequence[Mapping[str, Any]]) -> Spec:
+    labelled = [{**cause, "text": f"{cause['probability']:.0%}, {cause['band']}"} for cause in causes[:10]]
     return filled(_cause_bars(), rows=labelled) | {"height": 28 * len(labelled) + 30}
 
 

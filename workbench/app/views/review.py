@@ -82,12 +82,9 @@ def show_queue() -> int | None:
         select(listed[0]["id"] if listed else None)
     page.set("shown", chosen)
     cards = st.container()
-    first = 0
-    if len(listed) > PER_PAGE:
-        starts = {at: f"{at + 1} to {min(at + PER_PAGE, len(listed))}" for at in range(0, len(listed), PER_PAGE)}
-        first = page.choice(f"from {chosen}", "Places", starts, words=starts.__getitem__)
+    on_page = page.page(f"from {chosen}", listed, PER_PAGE)
     with cards:
-        for rule in listed[first : first + PER_PAGE]:
+        for rule in on_page:
             show_item(rule, rule["id"] == page["current"])
     others = {"runners-up": queue.runners_up, "approved": queue.approved, "rejected": queue.rejected}
     also = ", ".join(f"{len(rules)} {name}" for name, rules in others.items() if rules and rules is not listed)
