@@ -144,16 +144,16 @@ class Alerter:
         """A muted rule still counts as a problem. An escalation of muted rules alone has a cooldown of its own."""
         raised = self.tier_of(self.policy.escalate_to)
         places = [place for group in self.escalating for place in group]
-        lesser = {place: (alerts.asked[place] > 0) & (alerts.asked[place] < raised) for place in places}
-        problems = np.sum([np.any([lesser[place] for place in group], axis=0) for group in self.escalating], axis=0)
+        fired = {place: alerts.asked[place] > 0 for place in places}
+        problems = np.sum([np.any([fired[place] for place in group], axis=0) for group in self.escalating], axis=0)
         escalated = problems >= 2
         if cooling and raised < self._urgent_tier:
             rows = np.flatnonzero(escalated)
-            new = np.any([alerts.sounding[place][rows] & lesser[place][rows] for place in places], axis=0)
+            new = np.any([alerts.sounding[place][rows] & fired[place][rows] for place in places], axis=0)
             firings = Firings(rows, np.full(len(rows), raised), new, [], (days.entry & days.at_home) | escalated)
             escalated[rows] = heard(firings, days, self.policy.cooldown_days, NOTHING_SENT if with_ledger else None)
         escalated &= alerts.tier < raised
         sounding = list(alerts.sounding)
         for place in places:
-            sounding[place] = sounding[place] | (lesser[place] & escalated)
+            sounding[place] = sounding[place] | (fired[place] & escalated)
         return Alerts(np.where(escalated, np.int8(raised), alerts.tier), sounding, escalated, alerts.asked)

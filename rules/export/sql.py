@@ -51,8 +51,6 @@ def _tiers(alerter: Alerter) -> list[str]:
     tiers = [f"asked_{place}" for place in range(len(alerter.rules))]
     if alerter.escalating:
         raised = alerter.tier_of(alerter.policy.escalate_to)
-        problems = (
-            either(f"asked_{place} BETWEEN 1 AND {raised - 1}" for place in group) for group in alerter.escalating
-        )
+        problems = (either(f"asked_{place} > 0" for place in group) for group in alerter.escalating)
         tiers.append(case((f"{' + '.join(map(flag, problems))} >= 2", str(raised)), otherwise="0"))
     return tiers

@@ -93,6 +93,7 @@ DAYS = readings_of(
         ("reported(max(latest(spo2, 3), 5) - previous(latest(spo2, 3), 5))", ".#...."),
         ("days_since_entry = 6", "....#."),
         ("days_since_entry = 2 and crp > 0", "...#.."),
+        ("days_since(not reported(spo2), 7) >= 0", "......"),
         ("days_since(spo2 < 85, 6) = 6", "....#."),
         ("days_since(spo2 < 85, 5) >= 0", ".#...."),
         ("score(highest(1: temp < 36.5, 2: temp >= 38), 1: spo2 < 92) >= 3", "#....."),
@@ -105,6 +106,11 @@ DAYS = readings_of(
 def test_where_a_rule_fires(rule, expected):
     fired = Matcher(DAYS).fires(parse(rule, DAYS.catalogue))
     assert "".join(".#"[int(day)] for day in fired) == expected
+
+
+def test_the_previous_entry_is_looked_for_60_days_back():
+    days = readings_of([0, 60, 121], x=[1, 1, 1])
+    assert Matcher(days).fires(parse("days_since_entry >= 60")).tolist() == [False, True, False]
 
 
 def test_a_condition_holds_where_no_rule_may_fire():

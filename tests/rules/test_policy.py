@@ -132,6 +132,20 @@ def test_a_long_history_in_one_table_does_not_hide_that_another_is_cut_off(long)
     assert heard == ".c."
 
 
+def test_the_calendar_steps_in_only_on_the_newest_day_of_a_run_that_may_be_older():
+    lasting = alerter(("x >= 70", "call"), cooldown_days=2)
+    assert actions(lasting, days=daily(first=2, x=[75] * 5)) == "c..cc"
+    assert actions(lasting, days=daily(x=[0, 0, 75, 75])) == "..c."
+    looking_back = alerter(("days(x >= 70, 3) >= 3", "call"), cooldown_days=2)
+    assert actions(looking_back, days=daily(x=[75] * 4)) == "..cc"
+
+
+def test_a_scores_milder_action_can_escalate():
+    score = ('score(1: x > 0, 1: x > 1) >= 2 ("call" from 1)', "emergency")
+    both = alerter(score, ("y > 0", "call"), escalate_to="visit")
+    assert actions(both, days=daily(x=[1, 2], y=[1, 1])) == "ve"
+
+
 def test_a_nightly_run_on_the_documented_history_is_still_muted():
     lasting, days = alerter(("x >= 70", "call"), cooldown_days=2), daily(x=[75] * 14)
     nights = [actions(lasting, days=days.take(slice(today - 2, today + 1)))[-1] for today in range(2, 14)]

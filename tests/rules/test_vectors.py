@@ -96,6 +96,12 @@ def test_selftest_says_where_we_alert_more_than_format_1_expects():
     assert "alert more" in ran.stdout and "unreadable" in ran.stdout
 
 
+def test_format_1_fails_if_an_alert_is_made_milder():
+    release = RuleSet.load(FORMATS / "release-1.json").release
+    rules = [rule.model_copy(update={"action": "monitor"}) for rule in release.rules]
+    assert run_vectors(RuleSet(release.model_copy(update={"rules": rules}))).failed
+
+
 def test_format_1_fails_if_an_alert_is_lost_and_format_2_if_one_is_added():
     assert run_vectors(changed(RuleSet.load(FORMATS / "release-1-losing.json"), ">= 70", "> 70")).failed
     assert run_vectors(changed(with_vectors(["wellbeing > 70"]), "> 70", ">= 70")).failed
