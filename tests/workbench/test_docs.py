@@ -26,9 +26,10 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")])
+@pytest.mark.outside
 def test_examples_run(page, tmp_path, request):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    if "$DATA" in PAGES[page]:
+    if "DATA" in PAGES[page]:
         environment["DATA"] = str(request.getfixturevalue("shared_data"))
     for language, program in (("sh", ["bash", "-euc"]), ("python", [sys.executable, "-c"])):
         ran = subprocess.run(
