@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 from rules.alerting.budget import Budget
+from rules.language.parser import parse
+from rules.planning.search import Option
+from rules.scoring.scorer import Scorer
 from rules.scoring.workload import burden, workload
 from tests.rules.assessments import assessed
 from tests.tables import cohort_of, days_of
@@ -78,3 +81,20 @@ def test_days_in_hospital_are_neither_monitored_nor_silent():
     stay = replace(cohort, visits=replace(cohort.visits, discharge=np.array([10.0])))
     found = assessed(stay, "pain > 5", silent_days=3)
     assert (found.counts.patient_days, found.alerts[1].tolist()) == (8, [12, 13])
+
+
+def test_a_day_muted_before_the_first_warning_is_still_a_miss():
+    found = assessed(one_patient([0, 0, 9, 9, 9, 9, 9], visits=[6]), "pain > 5", cooldown_days=2)
+    assert (found.counts.fn, found.counts.tp, found.counts.muted) == (2, 1, 1)
+
+
+def test_an_alert_on_the_visits_own_day_is_no_warning_ahead():
+    cohort = one_patient([0, 0, 0, 9], visits=[3])
+    found = assessed(cohort, "pain > 5")
+    assert (found.counts.warned, found.counts.warned_ahead) == (1, 0)
+    assert not Option.of(parse("pain > 5"), found.alerter, Scorer(cohort)).warns.any()
+
+
+def test_all_alerts_count_towards_the_overall_budget():
+    found = assessed(one_patient([9, 0, 1, 0], visits=[]), "pain > 5", ("pain = 1", "monitor"))
+    assert [len(burden(found, Budget(per_100_days=limit)).over_budget) for limit in (0, 49, 50)] == [0, 1, 0]

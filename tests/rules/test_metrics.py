@@ -12,7 +12,7 @@ from diaries.cohort import table_cohort
 from rules.evidence.folds import split
 from rules.evidence.significance import corrected
 from rules.scoring.intervals import measured
-from rules.scoring.risk import judged, rounded
+from rules.scoring.risk import calibrated, judged, optimism, rounded
 from tests.rules.assessments import of_mask
 from tests.tables import days_of
 
@@ -90,3 +90,9 @@ def test_the_corrected_t_test_widens_the_plain_one_by_the_overlap():
     differences = np.random.default_rng(0).normal(0.02, 0.05, 100)
     statistic = stats.ttest_1samp(differences, 0).statistic / np.sqrt(1 + 100 / 9)
     assert corrected(differences, folds=10)[1] == pytest.approx(2 * stats.t.sf(abs(statistic), 99))
+
+
+def test_risks_are_lowered_to_what_was_seen_on_the_days_that_alert():
+    claimed, alerted = np.array([0.6] * 1000 + [0.01]), np.arange(1001) < 1000
+    lowered = calibrated(claimed, alerted, optimism(claimed[alerted], np.arange(1000) < 300))
+    assert lowered[[0, -1]] == pytest.approx([0.3, 0.01], abs=0.001)
