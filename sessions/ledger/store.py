@@ -16,7 +16,8 @@ from sqlite_utils import Database
 from diaries.errors import Refusal
 from diaries.ids import folded, match_ids
 from rules.alerting.ruleset import RuleSet, Scored
-from rules.monitoring.report import NurseVerdict
+from rules.monitoring.report import NurseVerdict, Shadow
+from rules.monitoring.shadow import differences, summarised
 from sessions import database
 from sessions.ledger import feedback, messages
 from sessions.ledger.feedback import Feedback, Heard, Verdict
@@ -45,6 +46,10 @@ class ShadowRun:
     content_hash: str
     live: pd.DataFrame
     shadow: pd.DataFrame
+
+    @property
+    def summary(self) -> Shadow:
+        return summarised(differences(self.live, self.shadow), self.release, self.content_hash)
 
 
 def is_ledger(path: Path) -> bool:
@@ -151,13 +156,13 @@ class Ledger:
 
         return [NurseVerdict(alert.date, ids_now(alert), needed) for alert, needed in judged]
 
-    def shadow_run(self) -> ShadowRun:
-        """Of the release that has most lately been put in shadow."""
+    def shadow_run(self) -> ShadowRun | None:
+        """Of the release that has most lately been put in shadow, if any has."""
         with database.connected(self.path) as db:
             db.execute("BEGIN")
             shadows = "SELECT number, hash FROM releases WHERE hash IN (SELECT lane FROM seen) ORDER BY rowid DESC"
             if not (newest := db.execute(shadows).fetchone()):
-                raise Refusal("No release has run in shadow. Give one to workbench alert or service with --shadow.")
+                return None
             number, lane = newest
             judged = seen_dates(db, lane)
 

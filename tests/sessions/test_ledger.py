@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from diaries.errors import Refusal
 from diaries.reading.sources import Sources
+from sessions import database
 from sessions.ledger.feedback import Feedback
 from sessions.ledger.news import Run
 from sessions.ledger.store import Ledger
@@ -304,6 +305,13 @@ def test_erasing_one_patient_spares_another_whose_id_looks_alike(night, ledger):
     assert [ledger.erase(patient) for patient in ("7", "7", "S012")] == [1, 0, 1]
     night(*entries[:2], entry(2, "007", fever=95), entry(2, "S-012", fever=95))
     assert [message.patient_id for message in ledger.messages()] == ["007", "007"]
+
+
+def test_a_ledger_of_a_newer_version_is_refused(ledger):
+    with database.writing(ledger.path) as db:
+        db.execute("PRAGMA user_version = 99")
+    with pytest.raises(Refusal, match="newer version"):
+        Ledger(ledger.path)
 
 
 def test_it_is_private_and_is_never_confused_with_a_study(night, ledger, tmp_path):

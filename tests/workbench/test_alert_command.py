@@ -121,6 +121,9 @@ def test_a_shadow_is_silent_and_cannot_stop_the_live_alerts(once, folder, tmp_pa
     assert broken.returncode == 1 and "shadow" in broken.stderr and len(table(broken.stdout)) == PATIENTS
     assert table(workbench(*once, "--shadow", folder / "stricter.json").stdout).empty
     assert "agree on 1,000; 0 would be gained and 1,000 lost" in workbench("shadow", tmp_path / "ledger.db").stdout
+    lost = table(workbench("shadow", tmp_path / "ledger.db", "--days").stdout)
+    assert len(lost) == 1000 and set(lost["live"]) == {"emergency"} and lost["shadow"].isna().all()
+    assert "1,000 lost" in workbench("monitor", *once[1:]).stdout
 
 
 def test_the_service_imports_nothing_of_the_app_the_charts_or_the_learner(once):

@@ -36,7 +36,7 @@ def monitor(
     patients: Patients = None,
     events: Events = None,
     fhir: Fhir = None,
-    ledger: Annotated[Path | None, typer.Option(metavar="LEDGER.db", help="Add nurses' verdicts from it.")] = None,
+    ledger: Annotated[Path | None, typer.Option(metavar="LEDGER.db", help="Add its verdicts and shadow run.")] = None,
     since: Annotated[str | None, typer.Option(metavar="DAY", help="Earlier days serve only as history.")] = None,
     as_of: AsOf = None,
     date_order: DateOrder = None,
@@ -65,12 +65,15 @@ def monitor(
             return Monitor.of(rules, given, verdicts, since)
 
         progress(0.1, "Reading and scoring the diary")
-        live, verdicts = RuleSet.load(ruleset), None
+        live, verdicts, ran_in_shadow = RuleSet.load(ruleset), None, None
         if ledger:
             from sessions.ledger.store import Ledger
 
-            verdicts = Ledger(ledger).verdicts_on(live)
+            kept = Ledger(ledger)
+            verdicts, ran_in_shadow = kept.verdicts_on(live), kept.shadow_run()
         report = monitor_of(live, verdicts).report(monitor_of(RuleSet.load(shadow)) if shadow else None)
+        if not shadow and ran_in_shadow and ran_in_shadow.release > report.release:
+            report = report.model_copy(update={"shadow": ran_in_shadow.summary})
         if html:
             from workbench.documents.monitor import page
             from workbench.output import write_text
@@ -159,18 +162,18 @@ def shadow(
 
     Example: workbench shadow ledger.db
     """
-    from rules.monitoring.shadow import differences, summarised
+    from rules.monitoring.shadow import differences
     from sessions.ledger.store import Ledger
     from workbench.output import as_csv
 
-    run = Ledger(ledger).shadow_run()
-    both = differences(run.live, run.shadow)
+    if not (run := Ledger(ledger).shadow_run()):
+        raise Refusal("No release has run in shadow. Give one to workbench alert or service with --shadow.")
     if days:
-        write_out(as_csv(both[both["live"] != both["shadow"]]))
+        write_out(as_csv(differences(run.live, run.shadow).query("live != shadow")))
     elif as_json:
-        say_json(summarised(both, run.release, run.content_hash).model_dump())
+        say_json(run.summary.model_dump())
     else:
-        _say_shadow(summarised(both, run.release, run.content_hash))
+        _say_shadow(run.summary)
 
 
 def _say_report(report: "Report") -> None:
