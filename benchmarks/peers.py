@@ -99,10 +99,17 @@ def lightgbm(split: Split) -> Outcome:
     from lightgbm import LGBMClassifier
 
     model = LGBMClassifier(
-        n_estimators=150, learning_rate=0.03, num_leaves=8, colsample_bytree=0.3, reg_lambda=10, max_bin=63, verbose=-1
+        n_estimators=150,
+        learning_rate=0.03,
+        num_leaves=8,
+        colsample_bytree=0.3,
+        reg_lambda=10,
+        max_bin=63,
+        n_jobs=1,
+        verbose=-1,
     )
     seconds = timed(model.fit, split.x.to_numpy(), split.y)
-    return split.outcome(split.paying(model.booster_.predict(split.test_x.to_numpy())), 0, seconds)
+    return split.outcome(split.paying(model.booster_.predict(split.test_x.to_numpy(), num_threads=1)), 0, seconds)
 
 
 def logistic(split: Split) -> Outcome:

@@ -61,6 +61,11 @@ class Board:
         return unpacked(bits[: self.head])
 
     @cached_property
+    def size(self) -> int:
+        """Its bits that are not padding."""
+        return int(np.count_nonzero(self.rows >= 0))
+
+    @cached_property
     def positive_rows(self) -> Integers:
         rows = self.rows[: 64 * self.head]
         return rows[rows >= 0]

@@ -7,6 +7,8 @@ the way that the measure does alone, and must say more than that the measure was
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -21,6 +23,7 @@ from rules.learning.families import TREND, Bench, Family
 from rules.learning.tuning import FEWEST_DAYS
 from rules.scoring.thresholds import cut_points
 
+_SPARSE = 0.9  # of the days; with a value on fewer, a cut might stand for being measured
 _TAILS = np.array([0.02, 0.05, 0.1, 0.2, 1 / 3])  # shares of the values
 
 Test = tuple[n.Comparison, float]
@@ -32,7 +35,7 @@ class Side(NamedTuple):
 
     high: bool
     edge: float | None = None  # a condition holds only beyond it
-    guessed: bool = False  # from the data, so each cut must bear it out
+    doubted: bool = False  # no range says where it starts, so the data must bear each cut out
 
     @property
     def operator(self) -> n.Comparison:
@@ -105,6 +108,8 @@ class Spread:
     def _family(
         self, tests: list[Test], high: bool, kind: str, measure: Measure | None = None, condition: Worder | None = None
     ) -> Iterator[Family]:
+        if not tests:
+            return
         slack = tolerance(n.Compare(expanded(self.of, self.bench.cohort.days.catalogue), ">=", n.Number(0)))
         least_extreme = self.positives[-FEWEST_DAYS if high else FEWEST_DAYS - 1]
         tests = [test for test in tests if compare(least_extreme, *test, slack)]
@@ -116,14 +121,18 @@ class Spread:
             return condition(operator, bound) if condition else n.Compare(of, operator, bound)
 
         if tests:
-            held = np.array([compare(self.values, *test, slack) for test in tests])
-            yield Family(kind, self.bench.board.pack(held), made, bool(measure and measure.source == "patients"))
+            held = [
+                compare(self.values, operator, np.array([limit for _, limit in alike])[:, None], slack)
+                for operator, alike in groupby(tests, key=itemgetter(0))
+            ]
+            bits = np.vstack([self.bench.board.pack(each) for each in held])
+            yield Family(kind, bits, made, bool(measure and measure.source == "patients"))
 
     def _tests(self, side: Side, measure: Measure | None) -> list[Test]:
         """From the loosest to the strictest."""
         cuts = self._cuts(side, measure)
-        if side.guessed:
-            sparse = len(self.everyone) < 0.9 * len(self.values) - 128
+        if side.doubted:
+            sparse = len(self.everyone) < _SPARSE * self.bench.board.size
             cuts = cuts[self.evidence(cuts, side.high) > (self.bench.tuning.beyond_measured if sparse else 0)]
         limits = (cuts if side.high else cuts[::-1]).tolist()
         if measure and measure.levels:
@@ -156,11 +165,11 @@ def declared_sides(measure: Measure) -> list[Side]:
         low, high = Side(False, measure.normal[0]), Side(True, measure.normal[1])
         return {"lower": [low], "higher": [high]}.get(measure.worse or "", [high, low])
     if measure.worse == "lower":
-        return [Side(False)]
+        return [Side(False, doubted=True)]
     # Unreported is not zero: a symptom or a drug is never asked to be absent.
     if measure.role in ("symptom", "drug") and measure.worse != "both":
         return [Side(True, 0)]
-    return [Side(True)] if measure.worse == "higher" else []
+    return [Side(True, doubted=True)] if measure.worse == "higher" else []
 
 
 def observed_sides(highest: Spread, lowest: Spread, both: bool = False) -> list[Side]:
@@ -169,13 +178,13 @@ def observed_sides(highest: Spread, lowest: Spread, both: bool = False) -> list[
         return []
     if both:
         middle = float(np.median(highest.everyone))
-        return [Side(True, middle, guessed=True), Side(False, middle, guessed=True)]
+        return [Side(True, middle, doubted=True), Side(False, middle, doubted=True)]
     high = highest.leaning + lowest.leaning >= 0
     other = lowest if high else highest
     cuts = other.everyone[((_TAILS if high else 1 - _TAILS) * (len(other.everyone) - 1)).astype(int)]
-    sides = [Side(high, guessed=True)]
+    sides = [Side(high, doubted=True)]
     if other.evidence(np.nextafter(cuts, np.inf) if high else cuts, not high).max() > other.bench.tuning.other_tail:
-        sides.append(Side(not high, float(np.median(other.everyone)), guessed=True))
+        sides.append(Side(not high, float(np.median(other.everyone)), doubted=True))
     return sides
 
 
@@ -185,4 +194,6 @@ def _beyond(ordered: Numbers, side: Side) -> Numbers:
 
 
 def _ordered(values: Numbers) -> Numbers:
-    return np.sort(values[~np.isnan(values)])
+    reported = values[~np.isnan(values)]
+    reported.sort()
+    return reported

@@ -24,7 +24,7 @@ from rules.learning.points import PointScore, fit_score
 from rules.learning.pool import Pool
 from rules.learning.ripper import Ripper
 from rules.learning.search import Draft
-from rules.learning.tuning import TUNING, Tuning
+from rules.learning.tuning import MOST_ITEMS, TUNING, Tuning
 from rules.scoring.figures import Costs
 
 _MOST_WORDS = 600_000  # of candidates' bits, which a search reads hundreds of times
@@ -79,7 +79,7 @@ class Learner:
     def conjunctions(self, costs: Costs) -> list[Condition]:
         return [found.rule for found in self.heeding_rejections(costs).fit("conjunctions", costs)]
 
-    def point_score(self, most_items: int = 15) -> PointScore | None:
+    def point_score(self, most_items: int = MOST_ITEMS) -> PointScore | None:
         """Without regard to costs. None if nothing stands out from chance."""
         return self.heeding_rejections(Costs())._point_score(most_items)
 
@@ -145,7 +145,7 @@ class Learner:
     def _score(self, costs: Costs) -> list[Found]:
         """At the cut-off that pays, or the next one up that experts have not dealt with."""
         board, price = self.board, 1 / costs.ratio
-        for found in self._ladder(self._point_score(self.learning.max_total_conditions), costs):
+        for found in self._ladder(self._point_score(min(self.learning.max_total_conditions, MOST_ITEMS)), costs):
             own = found.fires & self.days
             dealt_with = self.barriers.is_copy(found.fires) or self.barriers.is_substitute(found.fires, price)
             if board.saving(own, price) > 0 and board.supported(own) and not dealt_with:

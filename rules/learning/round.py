@@ -15,8 +15,9 @@ from rules.learning.expectation import Expected
 from rules.learning.feedback import NO_FEEDBACK, Feedback, Learning
 from rules.learning.learner import Found, Learner
 from rules.learning.revisions import Reviser
+from rules.learning.second_opinion import second_opinion
 from rules.learning.tuning import FEWEST_DAYS, FEWEST_PATIENTS
-from rules.progress import Progress
+from rules.progress import Progress, part_of
 from rules.scoring.figures import Costs
 
 RUNNERS_UP = 3
@@ -57,7 +58,10 @@ def learn_round(
     progress(0.3, "Fitting rules and scores")
     revised = _revised(everything, feedback, costs, seed)
     rest = everything.heeding_rejections(costs).less_conditions(found for each in revised for found in each.found)
-    choice = _ours(rest, costs, seed) if learner == "ripper" else _second_opinion(rest, costs, seed, progress)
+    if learner == "ripper":
+        choice = _ours(rest, costs, seed)
+    else:
+        choice = second_opinion(rest, costs, seed, part_of(progress, 0.3, 0.7))
     passed = [*revised, choice] if choice.found and choice.held_up else revised
     weak = [] if choice.held_up else choice.found[:RUNNERS_UP]
     if learner == "ripper" and learning.form != "score":
@@ -81,20 +85,6 @@ def _ours(learner: Learner, costs: Costs, seed: int) -> Choice:
         return choice
     folds = learner.folds(learner.bench.tuning.folds, seed)
     return replace(choice, trials=[Trial(left_out, rest.fit(choice.form, costs)) for left_out, rest in folds])
-
-
-def _second_opinion(learner: Learner, costs: Costs, seed: int, progress: Progress) -> Choice:
-    from rules.learning.second_opinion import second_opinion
-
-    def theirs(part: Learner, done: float) -> list[Found]:
-        progress(done, "Asking wittgenstein")
-        ripper = part.ripper(costs)
-        return part.found(ripper, second_opinion(ripper, learner.patient, seed))
-
-    found, trials = theirs(learner, 0.3), []
-    for left_out, rest in learner.folds(_THIRDS, seed) if found else ():
-        trials.append(Trial(left_out, theirs(rest, 0.4 + 0.1 * len(trials))))
-    return Choice("conjunctions", found, trials)
 
 
 def _revised(learner: Learner, feedback: Feedback, costs: Costs, seed: int) -> list[Choice]:

@@ -8,26 +8,29 @@ import numpy as np
 import pandas as pd
 
 from diaries.days import Integers, Mask
-from rules.learning.board import unpacked
+from rules.learning.board import Bits, unpacked
+from rules.learning.choice import Choice, Trial
+from rules.learning.learner import Found, Learner
 from rules.learning.ripper import Ripper
 from rules.learning.search import Draft
+from rules.progress import Progress
+from rules.scoring.figures import Costs
 
-_BAGS = 10
+_REPEATS, _THIRDS = 3, 3  # each bag leaves out a third of the patients
 _SHORTLIST = 60  # its time grows with every condition and every row
 _MOST_ROWS = 1500  # of each class
 _GLOBAL_RANDOM = threading.Lock()
 
 
-def second_opinion(ripper: Ripper, patient: Integers, seed: int) -> list[Draft]:
-    """`patient` gives the patient of each bit. Candidates, support and feedback are our own learner's."""
-    search, generator = ripper.search, np.random.default_rng(seed)
-    board = search.board
-    shortlist = _shortlist(ripper)
+def second_opinion(learner: Learner, costs: Costs, seed: int, progress: Progress) -> Choice:
+    """Candidates, support and feedback are our own learner's. The first bags double as its trials."""
+    ripper, generator = learner.ripper(costs), np.random.default_rng(seed)
+    search, board, shortlist = ripper.search, learner.board, _shortlist(ripper)
     if not len(shortlist):
-        return []
-    held = unpacked(search.candidates.bits[shortlist]).T
-    is_open = unpacked(ripper.uncovered)
+        return Choice("conjunctions", [], [])
+    held, is_open = unpacked(search.candidates.bits[shortlist]).T, unpacked(learner.days)
     positive = np.arange(len(is_open)) < 64 * board.head
+    odds = np.divide(*board.count(learner.days)[::-1])
 
     def sampled(rows: Mask, most: float) -> Integers:
         return generator.permutation(np.flatnonzero(rows & is_open))[: int(most) + 1]
@@ -36,33 +39,35 @@ def second_opinion(ripper: Ripper, patient: Integers, seed: int) -> list[Draft]:
         found = _rules(held[np.append(yes, no)], len(yes), search.most_conditions, seed) if len(no) else []
         return [Draft(len(rule), tuple(sorted(shortlist[rule].tolist()))) for rule in found]
 
-    risk = np.zeros(len(is_open))
-    for _ in range(_BAGS):
-        drawn = (generator.random(patient.max() + 1) < 2 / 3)[patient]
+    bags = [bag for repeat in range(_REPEATS) for bag in learner.folds(_THIRDS, (seed, repeat))]
+    risk, trials = np.zeros(len(is_open)), []
+    for done, (left_out, rest) in enumerate(bags):
+        progress(done / len(bags), "Asking wittgenstein")
+        drawn = unpacked(rest.days)
         yes = sampled(drawn & positive, _MOST_ROWS / 4)
         # Negatives are thinned, or a learner that wants 50% precision would find nothing.
-        odds = np.divide(*board.count(ripper.uncovered)[::-1])
         no = sampled(drawn & ~positive, min(_MOST_ROWS, len(yes) * max(1, odds * search.alarm_price)))
-        left = ripper.uncovered
-        for fired in [*map(search.fires, learn(yes, no)), left]:
+        drafts, left = learn(yes, no), learner.days
+        trials.append(Trial(left_out, _kept(drafts, learner, ripper, rest.days)))
+        for fired in [*map(search.fires, drafts), left]:
             caught, false_alarms = board.count(fired & left)
-            risk += unpacked(fired & left) * caught / (caught + false_alarms + 1) / _BAGS
+            risk += unpacked(fired & left) * caught / (caught + false_alarms + 1) / len(bags)
             left = left & ~fired
     worth_alerting = risk > (1 - risk) * search.alarm_price
+    drafts = learn(sampled(worth_alerting, _MOST_ROWS), sampled(~worth_alerting, 2 * _MOST_ROWS))
+    return Choice("conjunctions", _kept(drafts, learner, ripper, learner.days), trials[:_THIRDS])
+
+
+def _kept(drafts: list[Draft], learner: Learner, ripper: Ripper, days: Bits) -> list[Found]:
+    """Those that pay on these days, and keep to the limits."""
+    search = ripper.search
     kept: list[Draft] = []
-    for draft in learn(sampled(worth_alerting, _MOST_ROWS), sampled(~worth_alerting, 2 * _MOST_ROWS)):
-        left = ripper.left(kept)
-        fired = search.fires(draft) & left
-        room = sum(map(search.size, [*kept, draft])) <= ripper.budget
-        if (
-            room
-            and search.size(draft) <= search.most_conditions
-            and search.saving(fired) > 0
-            and board.supported(fired)
-            and search.allows(draft)
-        ):
+    for draft in drafts:
+        fired = search.fires(draft) & ripper.left(kept) & days
+        fits = search.size(draft) <= search.most_conditions and sum(map(search.size, [*kept, draft])) <= ripper.budget
+        if fits and search.saving(fired) > 0 and search.board.supported(fired) and search.allows(draft):
             kept.append(draft)
-    return kept
+    return learner.found(ripper, kept)
 
 
 def _shortlist(ripper: Ripper) -> Integers:
@@ -73,7 +78,7 @@ def _shortlist(ripper: Ripper) -> Integers:
     lift = caught.clip(1e-9) / (caught + false_alarms).clip(1) * (positives + negatives) / max(positives, 1)
     order = np.argsort(ripper.search.days_per_witness * candidates.length - caught * np.log(lift.clip(1e-9)))
     rank_in_family = pd.Series(order).groupby(candidates.family[order]).cumcount().to_numpy()
-    return order[(rank_in_family < 2) & (caught[order] > 0)][:_SHORTLIST]
+    return order[(rank_in_family < 2) & (caught[order] > 0) & candidates.on_one_measure[order]][:_SHORTLIST]
 
 
 def _rules(held: Mask, positives: int, most_conditions: int, seed: int) -> list[list[int]]:

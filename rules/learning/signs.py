@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -20,33 +20,37 @@ MOST_CATEGORIES = 50
 RECENT, WEEK, FORTNIGHT = 3, 7, 14  # days
 AFTER_DRUG = (14, 10, 7, 5, 3)
 _RARE = 0.05  # of the days
+_NEARLY_ALWAYS = 0.95
 _USUAL = 0.8  # a measure on fewer of the entries than this has a rhythm of its own
 
 
 @dataclass(frozen=True, eq=False)
 class Signs:
     bench: Bench
+    _always: list[n.Condition] = field(default_factory=list)
+    _look_backs: dict[str, int] = field(default_factory=dict)
 
     def of_ordered(self, measure: Measure) -> Iterator[Family]:
-        bench, name = self.bench, n.Name(measure.name)
-        bounds = bench.matcher.bounds(name)
+        days, name = self.bench.cohort.days, n.Name(measure.name)
+        lowest, highest = self._bounds(measure)
         sides = declared_sides(measure)
-        if not sides and not measure.levels and not measure.bands and _mostly_zero(bounds.high):
-            yield from self._presence(measure, bounds.high)
+        today: list[Family] = []
+        if not sides and not measure.levels and not measure.bands and _mostly_zero(highest):
+            yield from self._presence(measure, highest)
             if not measure.yes_no:
                 return
-            sides, today = [Side(True)], []
-        else:
-            highest, lowest = Spread.both_ends(bench, name)
-            sides = sides or observed_sides(highest, lowest, both=measure.worse == "both")
-            today = [f for side in sides for f in (highest if side.high else lowest).family(side, TODAY, measure)]
-            yield from self._with_being_measured(measure, today, highest)
-        if not bench.cohort.days.dated or measure.source == "patients":
+            sides = [Side(True)]
+        elif np.count_nonzero(~np.isnan(highest[self.bench.board.positive_rows])) >= FEWEST_DAYS:
+            high, low = Spread.both_ends(self.bench, name)
+            sides = sides or observed_sides(high, low, both=measure.worse == "both")
+            today = [family for side in sides for family in (high if side.high else low).family(side, TODAY, measure)]
+            yield from self._with_being_measured(measure, today, high)
+        if not days.dated or measure.source == "patients":
             return
         if measure.role == "drug":
-            yield from self._after_drug(name, bounds.high)
+            yield from self._after_drug(name, highest)
         elif measure.yes_no:
-            yield from self._yes_lately(measure, sides, bounds.low)
+            yield from self._yes_lately(measure, sides, lowest)
         elif measure.role == "symptom" or measure.levels:
             yield from self._symptom_trends(measure, sides, today)
         else:
@@ -70,7 +74,7 @@ class Signs:
             return
         worst = np.full((3, len(self.bench.cohort.days)), -np.inf)
         for member in members:
-            values = self.bench.matcher.compared(n.Name(member.name), ">=")
+            values = self._bounds(member)[1]
             rows = np.flatnonzero(values > worst[0])
             worst[:, rows] = np.sort(np.vstack([worst[1:, rows], values[rows]]), axis=0)
         like, name = Measure(group, "number", levels=scale), n.Name(members[0].name)
@@ -88,19 +92,30 @@ class Signs:
     def _with_being_measured(self, measure: Measure, today: list[Family], spread: Spread) -> Iterator[Family]:
         """Where being measured is the signal, a condition says so."""
         reported, board = n.Reported(spread.of), self.bench.board
+        share = len(spread.everyone) / board.size
+        # One that always holds is enough.
+        if not spread.enough or measure.source == "patients" or (share == 1 and self._always):
+            yield from today
+            return
         bits = board.pack(~np.isnan(spread.values))[None]
-        if not spread.enough or measure.source == "patients":
-            yield from today
-        elif measure.role not in ("symptom", "drug"):
-            yield from today
-            if self.bench.raises_risk(bits).all() or len(spread.everyone) > 0.95 * np.count_nonzero(board.rows >= 0):
-                yield Family(TODAY, bits, [reported].__getitem__)
-        elif spread.everyone[0] > 0:
-            # It is only entered when it is there, so that is its loosest cut.
-            cuts = today[0] if today else Family(TODAY, bits[:0], [].__getitem__)
+        only_when_there = measure.role in ("symptom", "drug") and spread.everyone[0] > 0
+        if only_when_there and not measure.normal and len(today) == 1:
+            cuts = today[0]
             yield Family(TODAY, np.vstack([bits, cuts.bits]), lambda cut: cuts.condition(cut - 1) if cut else reported)
-        else:
-            yield from today
+            return
+        yield from today
+        if share == 1:
+            self._always.append(reported)
+        zero_is_no_symptom = measure.role in ("symptom", "drug") and not only_when_there
+        if share > _NEARLY_ALWAYS or (not zero_is_no_symptom and self.bench.raises_risk(bits).all()):
+            yield Family(TODAY, bits, [reported].__getitem__)
+
+    def _bounds(self, measure: Measure) -> tuple[Numbers, Numbers]:
+        """Most of a wide table's columns go no further than this, so they are spared the matcher."""
+        days = self.bench.cohort.days
+        if measure.formula:
+            return self.bench.matcher.bounds(n.Name(measure.name))
+        return days.lowest(measure.name), days.highest(measure.name)
 
     def _presence(self, measure: Measure, values: Numbers) -> Iterator[Family]:
         """Any amount at all, or as much as most positive days have."""
@@ -214,7 +229,7 @@ class Signs:
         days = self.bench.cohort.days
         if measure.source == "events" or not measure.ordered:
             return measure.source == "events"
-        values = self.bench.matcher.compared(n.Name(measure.name), ">=")
+        values = self._bounds(measure)[1]
         if (measure.role in ("symptom", "drug") or measure.yes_no) and not (values == 0).any():
             return False
         return bool(np.count_nonzero(~np.isnan(values)) < _USUAL * np.count_nonzero(days.entry))
@@ -222,10 +237,6 @@ class Signs:
     @cached_property
     def _look_back_of_entries(self) -> int:
         return cadence.look_back(self.bench.cohort.days)
-
-    @cached_property
-    def _look_backs(self) -> dict[str, int]:
-        return {}
 
 
 def _mostly_zero(values: Numbers) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 # Limits of policy, which no experiment moves.
 FEWEST_DAYS = 5  # positive days that a rule or an item must catch
 FEWEST_PATIENTS = 3  # from whom they must come
+MOST_ITEMS = 15  # of a score, which must fit on a card
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ _ROUND = np.array([1, 2, 5])
 def cut_points(ordered: Numbers, of_positives: Numbers) -> Numbers:
     """Cuts for `x >= cut`, from a measure's reported values and those of the positive days, both sorted."""
     distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
-    whole = bool((distinct == distinct.round()).all())
+    whole = bool((distinct == np.rint(distinct)).all())
     if len(distinct) <= _FEW_VALUES:
         cuts = _tidy(distinct, np.diff(distinct, prepend=-np.inf)) if len(distinct) > 1 else distinct
     elif len(usual := _usual(distinct, ordered, of_positives)) <= _EACH_VALUE and _is_short(usual):
