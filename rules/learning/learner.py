@@ -71,11 +71,6 @@ class Learner:
         room = self.learning.max_total_conditions - sum(len(found.rule.conditions) for found in spent_on)
         return replace(self, learning=self.learning.model_copy(update={"max_total_conditions": room}))
 
-    def rules(self, costs: Costs) -> list[Condition]:
-        from importlib import import_module  # TEMP
-
-        return import_module("rules.learning.choice").chosen_rules(self, costs)
-
     def conjunctions(self, costs: Costs) -> list[Condition]:
         return [found.rule for found in self.heeding_rejections(costs).fit("conjunctions", costs)]
 
