@@ -39,13 +39,13 @@ def heading_of(rule: str) -> str:
     return study().reviewing.words(rule)
 
 
-def expectation(expected: Mapping[str, Any], of: str = "of this rule:") -> str:
+def expectation(expected: Mapping[str, Any], subject: str = "it") -> str:
     positives = "the days up to a visit" if terms().dated else "the positive rows"
     saved = expected["saved"]
-    saving = f"a cost {abs(saved):.0%} {'below' if saved >= 0 else 'above'} that of never alerting"
+    saving = f"to save {saved:.0%} of the cost of" if saved >= 0 else f"to cost {-saved:.0%} more than"
     return (
-        f"On new {terms().patients}, expect {of} {expected['recall']:.0%} of {positives} caught, "
-        f"{expected['precision']:.0%} of the alerts right, and {saving}."
+        f"On new {terms().patients}, expect {subject} to catch {expected['recall']:.0%} of {positives}, "
+        f"with {expected['precision']:.0%} of the alerts right, and {saving} never alerting."
     )
 
 

@@ -1,6 +1,9 @@
 """A point score as clinicians know one: its items, and the risk at each total."""
 
+from itertools import groupby
+
 from rules.language import nodes as n
+from rules.scoring.totals import Total
 from workbench.app import ui
 from workbench.app.session import study
 from workbench.app.terms import terms
@@ -23,17 +26,8 @@ def show_items(score: n.Score) -> None:
 def show_risks(score: n.Score, action: str) -> None:
     totals, dated = study().composing.risks(score), terms().dated
     highest = max((each.risk for each in totals), default=1)
-    columns = [
-        (
-            _zone(score, each.total) + (" few" if each.days < _FEW else ""),
-            f"{each.positive_days:,} of {each.days:,}",
-            _percent(each.risk),
-            round(44 * each.risk / highest),
-            each.total,
-            f"{each.days:,}",
-        )
-        for each in totals
-    ]
+    alike = groupby(totals, lambda each: (_zone(score, each.total), _percent(each.risk)))
+    columns = [_column(list(run), zone, highest) for (zone, _), run in alike]
     column = '<div class="{}" title="{}"><span>{}</span><i style="height: {}px"></i><b>{}</b><small>{}</small></div>'
     key = f"<div><span>Risk</span><b>Total</b><small>{'Days' if dated else 'Rows'}</small></div>"
     ui.html(f'<div class="risks">{key}{{}}</div>', ui.joined(column, columns))
@@ -44,6 +38,22 @@ def show_risks(score: n.Score, action: str) -> None:
     ui.text(f"The risk {risk}, among the development {terms().patients}. {' '.join(zones)}", "quiet")
 
 
+def _column(run: list[Total], zone: str, highest: float) -> tuple[object, ...]:
+    """For neighbouring totals with the same risk and the same action."""
+    days, positives = sum(each.days for each in run), sum(each.positive_days for each in run)
+    first, last = run[0], run[-1]
+    totals = f"{first.total}\N{EN DASH}{last.total}" if len(run) > 1 else first.total
+    style = f"{zone} few" if days < _FEW else zone
+    return (
+        style,
+        f"{positives:,} of {days:,}",
+        _percent(last.risk),
+        round(36 * last.risk / highest),
+        totals,
+        f"{days:,}",
+    )
+
+
 def _zone(score: n.Score, total: int) -> str:
     if total >= score.cutoff:
         return "alerts"
@@ -51,4 +61,4 @@ def _zone(score: n.Score, total: int) -> str:
 
 
 def _percent(risk: float) -> str:
-    return f"{risk:.1%}" if risk < 0.01 else f"{risk:.0%}"
+    return f"{risk:.1%}" if risk < 0.0095 else f"{risk:.0%}"

@@ -48,10 +48,10 @@ def signature(role: Role = "review") -> str:
     return reviewer()
 
 
-def act(do: Callable[..., Any], *arguments: Any, done: str = "", role: Role = "review", **options: Any) -> Any:
+def act(do: Callable[..., Any], *arguments: Any, done: str = "", **options: Any) -> Any:
     """Call a method of the study in the reviewer's name. Gives None, and leaves a notice, if it is refused."""
     try:
-        result = do(*arguments, reviewer=signature(role), **options)
+        result = do(*arguments, reviewer=signature(), **options)
     except Refusal as refusal:
         tell("problem", str(refusal))
         return None

@@ -149,7 +149,7 @@ with left, st.container(border=True):
     if shape and not editing.scores(shape):
         button("Make it a point score", draft.reshape, editing.as_score, about=draft, type="tertiary")
 with right:
-    with st.container():
+    with st.container(key="figures"):
         if not text:
             ui.text("The rule's figures appear here as you build it.", "quiet")
         elif fault:

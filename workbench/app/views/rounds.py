@@ -1,6 +1,7 @@
 """Start a round, and see what the rounds have brought."""
 
 from collections.abc import Mapping
+from textwrap import shorten
 from typing import Any
 
 import streamlit as st
@@ -22,7 +23,7 @@ page = Form("rounds")
 def show_outcome(done: Mapping[str, Any]) -> None:
     weak = sum(proposal["weak"] for proposal in done["proposals"])
     if done["expected"] and done["improved"]:
-        ui.text(expectation(done["expected"], "of its proposals, beyond the approved rules:"), "lead")
+        ui.text(expectation(done["expected"], "its proposals, beyond the approved rules,"), "lead")
     if done["improved"]:
         costs = f"from {number(done['cost_approved'])} to {number(done['cost_with_proposals'])}"
         proposed = counted(len(done["proposals"]) - weak, "proposed rule")
@@ -49,7 +50,8 @@ def show_changes(done: Mapping[str, Any]) -> None:
         ui.table(["Since the round before", "Rule", ""], [[what, id_, words[id_]] for what, id_ in changes])
     if shaping := study().log(positions=done["shaped_by"][-10:]):
         ui.heading(f"Shaped by {counted(len(done['shaped_by']), 'decision')}")
-        ui.table(["Who", "What", "Why"], [[each["who"], each["words"], each["reason"]] for each in shaping])
+        rows = [[each["who"], shorten(each["words"], 200, placeholder=" …"), each["reason"]] for each in shaping]
+        ui.table(["Who", "What", "Why"], rows)
 
 
 ui.title("Rounds", "Each round looks for what the approved rules still miss.")
