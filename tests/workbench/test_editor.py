@@ -12,7 +12,6 @@ from tests.paging import click, every_part, labelled, opened, switch, text
 from tests.studies import small_files, small_study, with_status
 from workbench import Study
 from workbench.demo.programme import programme_study
-from workbench.study.rounds import Learning
 
 __all__ = ["opened"]
 SCALE = ["None", "Mild", "Moderate", "Severe"]
@@ -183,15 +182,15 @@ def test_a_learned_rule_and_its_round_lead_with_new_patients(opened, demo):
 
 
 def test_a_slow_round_is_shown_on_other_pages_and_ends_with_a_notice(opened, tmp_path, monkeypatch):
-    learn, may_end, ended = Learning.learn, threading.Event(), threading.Event()
+    may_end, ended = threading.Event(), threading.Event()
 
-    def slowly(*arguments, **options):
+    def slowly(study, *arguments, **options):
         may_end.wait(60)
-        done = learn(*arguments, **options)
+        done = study.learning.learn(*arguments, **options)
         ended.set()
         return done
 
-    monkeypatch.setattr(Learning, "learn", slowly)
+    monkeypatch.setattr(Study, "learn", slowly)
     app = opened(study := small_study(tmp_path), "rounds")
     click(app, "Start a round")
     assert labelled(app.button, "Start a round").disabled
