@@ -78,6 +78,8 @@ def _notices(node: n.Node, matcher: Matcher) -> Iterator[str]:
     if isinstance(node, n.Compare):
         if why := why_never(node, days.catalogue):
             yield f"{node} can never hold: {why}"
+        elif node.left == node.right:
+            yield f"{node} compares a value with itself. Did you mean previous({node.left}, 7)?"
         elif isinstance(node.left, n.Name) and isinstance(node.right, n.Number):
             yield from _beyond_the_data(node, matcher)
         elif isinstance(node.left, n.DayCount) and isinstance(node.right, n.Number) and node.operator in (">", ">="):

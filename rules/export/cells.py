@@ -19,8 +19,10 @@ from rules.export.query import case, either
 DECIMAL_COMMA = "^[-+<>=≤≥ ]*[0-9]*,[0-9]+ *%?$"
 _AROUND_NUMBER = "^([<>]=?|[≤≥]) *| *%$"
 _NUMBER = "^[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9][0-9]?)?$"
+# What only `alert` may read as a number: thousands marks, a long exponent, and other forms of digits and signs.
 _PERHAPS_NUMBER = (
-    "^[-+<>=≤≥.,'\u2019 %eE0-9]*[0-9][-+.,'\u2019 %eE0-9]*$|[\u00b2\u00b3\u00b9\u0660-\u06f9\u2000-\u2263\uff00-\uffef]"
+    "^[-+<>=≤≥ ]*[0-9]+([.,' ][0-9]{3})+([.,][0-9]+)? *%?$|[eE][-+]?[0-9]{3}"
+    "|[\u00b2\u00b3\u00b9\u0660-\u06f9\u2000-\u2263\uff00-\uffef]"
 )
 _COMBINING = "[\u0300-\u036f]"
 

@@ -47,7 +47,9 @@ def stage_dates(query: Query, reading: Reading) -> None:
     length = case(("m = 2", f"28 + {flag(leap)}"), ("m IN (4, 6, 9, 11)", "30"), otherwise="31")
     exists = f"y BETWEEN 1900 AND 2199 AND m BETWEEN 1 AND 12 AND d BETWEEN 1 AND {length}"
     day = _at_site(sql.day_number("MAKE_DATE(y, m, d)"), reading, query)
-    unread = f"source <> {PATIENTS} AND answered AND written IS NOT NULL AND readable IS NULL"
+    # A word such as "pending" is no date for `alert` either, unless the row is a survey tool's header.
+    perhaps = f"({sql.matches('written', '[0-9{]')} OR COALESCE(patient, ' ') LIKE '% %')"
+    unread = f"source <> {PATIENTS} AND answered AND written IS NOT NULL AND readable IS NULL AND {perhaps}"
     problem = case(
         query.problem(unread, "SQL cannot read this date. Write it as 2026-01-31", "written"),
         _instant_problem(reading, query),

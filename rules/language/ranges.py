@@ -67,6 +67,8 @@ def range_of(value: n.Value, catalogue: Catalogue) -> Range:
 def why_never(condition: n.Condition, catalogue: Catalogue) -> str:
     """A sentence, if the condition can be shown never to hold. Otherwise empty."""
     match condition:
+        case n.Compare(n.Arithmetic(_, "/", n.Number(0)) as value):
+            return f"{value} divides by 0."
         case n.Compare():
             return _out_of_reach(condition, catalogue)
         case n.And(parts):

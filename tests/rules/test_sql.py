@@ -72,7 +72,7 @@ def untidy_tables(seed, rows=100):
 
     def numbers(size):
         plain = [str(cell).replace(".", "," if comma else ".") for cell in CELLS]
-        odd = ["NA", " 2 ", "yes", "<0.1", ">40", "37%", "UNK", "#DIV/0!", "1e1", "-"]
+        odd = ["NA", " 2 ", "yes", "<0.1", ">40", "37%", "UNK", "#DIV/0!", "1e1", "-", "'39.5", "37-38"]
         return [draw.choice(odd if draw.random() < 0.03 else [*plain, "", "", "", ""]) for _ in range(size)]
 
     def words(pool, size):
@@ -187,7 +187,7 @@ CASES = {
         'symptom_fever >= 50 or temp < 35 or bleeding = "yes"',
         "patient_id,date,symptom_fever,temp,bleeding\nA,2026-04-01,high,,\nB,2026-04-01,UNK,,\nC,2026-04-01,99.90,,\n"
         "D,2026-04-01,120,,\nE,2026-04-01,,999,\nF,2026-04-01,,<36,\nG,2026-04-01,,,lots\nH,2026-02-30,1,,\n"
-        ",2026-04-01,1,,\nI,2026-04-01,,-1,\npatient_id,date,symptom_fever,temp,bleeding\n",
+        ",2026-04-01,1,,\nI,2026-04-01,,-1,\nH,pending,1,,\nA,2026-04-01,'39.5,,\npatient_id,date,symptom_fever,temp,bleeding\n",
         {},
         "(no id) 04-01 call, A 04-01 call, D 04-01 call, E 04-01 call, F 04-01 call, G 04-01 call, "
         "H 04-01 call, I 04-01",
