@@ -77,7 +77,7 @@ def _needs_no_score(learner: Learner, costs: Costs) -> bool:
     both, either = (board.count(bits & learner.days).sum() for bits in (fired & scored, fired | scored))
     # A score that only spells out a conjunction is the longer way to say it.
     spells_it_out = both >= (_SAME_ALERTS if complete else 1) * either and 2 * either < board.count(learner.days).sum()
-    return bool(spells_it_out or not scored.any())
+    return bool(spells_it_out or not (fired | scored).any())
 
 
 def _leaves_nothing(learner: Learner, fired: Bits) -> bool:
