@@ -100,4 +100,4 @@ if __name__ == "__main__":
         speed(Path(scratch))
         simulated(Path(scratch))
         if SEPSIS.is_dir():
-            sepsis(Path(scratch), repeats=int(sys.argv[1]) if sys.argv[1:] else 3)
+            sepsis(Path(scratch), repeats=int(sys.argv[1]) if sys.argv[1:] else 1)

@@ -18,7 +18,7 @@ from rules.evidence.folds import patient_folds
 from rules.learning.feedback import Feedback, Learning
 from rules.learning.learner import Learner
 from rules.planning.limits import Limits
-from rules.planning.offers import FOLD_SCALES, FORMS, RULES, SCALES, Offers
+from rules.planning.offers import BOTH, FOLD_SCALES, FORMS, RULES, SCALES, SCORE, Offers
 from rules.planning.search import Chosen, Option, Search
 from rules.planning.sharing import shared
 from rules.progress import Progress, no_progress
@@ -29,7 +29,8 @@ from rules.scoring.scorer import Scorer
 FOLDS = 5
 BUDGETS = (0.5, 1, 1.5, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 60)  # on the curve, per 100 patient-days
 _NEARBY = 0.5  # in log budget: forms are compared over neighbouring budgets, since one alone is noisy
-_FOR_PLAIN_RULES = 1.03  # they are quicker to read than a score, so they win a near tie
+# In a near tie, plain rules win, being quickest to read. Rules beside a score lose: that form varies most.
+_PREFERENCE = {RULES: 1.03, SCORE: 1, BOTH: 0.93}
 # Of the budget, to search under in turn: escalation, or sharing between clinicians, can push a limit over.
 _SHARES = (1, 0.92, 0.85, 0.7, 0.55, 0.4, 0.25, 0.1)
 
@@ -144,8 +145,7 @@ class Planner:
     def _form(self, budget: float) -> str:
         distance = np.log(np.array(list(self._tried)) / max(budget, BUDGETS[0])) / _NEARBY
         warned = np.exp(-(distance**2) / 2) @ self._warned_left_out
-        warned[FORMS.index(RULES)] *= _FOR_PLAIN_RULES
-        return FORMS[int(warned.argmax())]
+        return max(FORMS, key=lambda form: _PREFERENCE[form] * warned[FORMS.index(form)])
 
     def _within(self, limits: Limits, form: str) -> tuple[Limits, Chosen, Assessment]:
         """The choice on all patients, and the limits that it was searched under. The assessment has the last word."""
