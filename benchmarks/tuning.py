@@ -33,7 +33,7 @@ def changes(asked: list[str]) -> Iterator[tuple[str, float]]:
     constants = asdict(TUNING)
     for name, _, given in (each.partition("=") for each in asked or constants):
         now = constants[name]
-        for value in [float(given)] if given else [now / 2, min(2 * now, 1) if name == "smoothing" else 2 * now]:
+        for value in [float(given)] if given else [now / 2, min(2 * now, 1) if name == "blend" else 2 * now]:
             yield name, type(now)(value)
 
 

@@ -75,7 +75,7 @@ class Learner:
         return [found.rule for found in self.heeding_rejections(costs).fit("conjunctions", costs)]
 
     def point_score(self, most_items: int = MOST_ITEMS) -> PointScore | None:
-        """Without regard to costs. None if nothing stands out from chance."""
+        """Without regard to costs. None if nothing comes near to standing out from chance."""
         return self.heeding_rejections(Costs())._point_score(most_items)
 
     def heeding_rejections(self, costs: Costs) -> Self:
@@ -158,7 +158,7 @@ class Learner:
                 yield Found(score.rule(cut_off), score.fires(cut_off))
 
     def is_sharp(self, fires: Bits) -> bool:
-        """Whether these few days are in another world from the rest, as a syndrome's are."""
+        """Whether it marks few days, and the odds on them are far above the rest, as with a syndrome."""
         caught, false_alarms = self.board.count(self.days & fires) + 0.5
         missed, quiet = self.board.count(self.days & ~fires) + 0.5
         few = caught + false_alarms < _FEW * (missed + quiet)

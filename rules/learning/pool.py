@@ -45,7 +45,7 @@ class Pool:
         counts *= board.tally.sum(axis=1)[places[rows] // 64] / days_per_witness
         repeats = np.array([candidates.repeats[cuts].mean() for cuts in families])
         risk = _modelled_risk(levels[:, rows], positive[rows], counts, repeats)
-        labels = (1 - tuning.smoothing) * positive[rows] + tuning.smoothing * risk
+        labels = (1 - tuning.blend) * positive[rows] + tuning.blend * risk
         held = [level > np.arange(len(cuts))[:, None] for level, cuts in zip(levels[:, rows], families, strict=True)]
         return cls(candidates, days, np.concatenate(families), np.concatenate(held, dtype=np.float32), labels, counts)
 

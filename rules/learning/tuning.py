@@ -37,7 +37,7 @@ class Tuning:
     gate: float = 2.0  # the evidence that the best condition may lack, for a score to be tried at all
     pool: int = 100  # families of conditions that a score chooses from
     cuts_in_pool: int = 10  # of each family
-    smoothing: float = 0.7  # the weight of a ridge model's risks, against the labels
+    blend: float = 0.7  # the weight of a ridge model's risks, against the labels
     ridge: float = 1.0  # on an item's weight
     item_evidence: float = 0.1  # the share of its length that an item must save
     most_points: int = 5
@@ -46,8 +46,7 @@ class Tuning:
     folds: int = 5
     unexplained: float = 2.0  # beside sharp rules, a score is tried if one more condition has this much evidence
     unexplained_share: float = 0.01  # and explains this share of what they leave
-    margin: float = 1.0  # standard errors by which another form must beat the score
-
+    margin: float = 1.0  # standard errors by which another form must beat the best before it
     sharp: float = 80.0  # the odds ratio from which conjunctions count as a syndrome
     proof: float = 1.5  # standard errors that a form must save, if no one condition stands out
 
