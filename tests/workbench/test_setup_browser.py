@@ -61,9 +61,7 @@ def test_causes_refuse_an_incomplete_row_and_an_approval_of_what_is_not_saved(br
     with reviewing(browser, demo, at="causes") as page:
         type_over(page, "Prior", "0,5")
         tap(page, "Approve for releases", "changes that are not saved")
-        grid = page.get_by_test_id("stDataFrame").first
-        grid.dblclick(position={"x": 80, "y": 50})
-        page.locator("#portal textarea").fill("")
+        type_over(page, "Symptom", " ")
         tap(page, "Save", "Cause infection. Row 1")
     assert demo.log() == before
 
@@ -145,3 +143,24 @@ def test_a_month_is_questioned_then_added_and_undone_and_a_patient_is_erased(bro
         click(page, "Erase for good", "erased from 3 data versions")
         expect(page.get_by_label("Patient id")).to_have_value("")
     assert (study.overview()["patients"], study.overview()["days"]) == (39, 39 * 30)
+
+
+def test_uploads_outlast_another_tab_and_another_page(browser, tmp_path):
+    study, files = small_study(tmp_path), small_files(patients=44)
+    with reviewing(browser, study, at="data") as page:
+        click(page, "New data")
+        for label, table in zip(("Diary", "Unplanned visits", "Patients"), files, strict=True):
+            table.to_csv(path := tmp_path / f"{label}.csv", index=False)
+            upload(page, label, path)
+        click(page, "Versions", "How the files are read")
+        click(page, "New data", "from Patients.csv")
+        click(page, "Settings>", "Ranking and review")
+        click(page, "Data>", "from Patients.csv")
+        click(page, "Remove")
+        click(page, "Import", "Upload a file under “Diary”")
+        upload(page, "Diary", tmp_path / "Diary.csv")
+        click(page, "Import", "1,320")
+        click(page, "Import now", "as version 2")
+        click(page, "New data", "Give a diary")
+        expect(page.get_by_text("Patients.csv")).to_have_count(0)
+    assert study.overview()["patients"] == 44

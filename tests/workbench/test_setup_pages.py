@@ -26,7 +26,7 @@ def test_an_uploaded_table_is_imported_and_a_rule_that_always_fires_is_marked(op
     pick(app, "What you have", "A plain table with an outcome")
     rows = "".join(f"{row % 7};{'yes' if row % 3 else 'no'}\n" for row in range(90))
     app.file_uploader[0].set_value(("table.csv", f"pain;admitted\n{rows}".encode(), "text/csv")).run()
-    assert "The data is imported" in click(app, "Import")
+    assert "The data is imported" in press_import(app)
     study = Study(store.path)
     study.learn()
     assert study.overview()["positive_days"] == 60
@@ -194,6 +194,15 @@ def test_each_role_can_press_only_what_it_may(opened, demo, monkeypatch, role, a
     assert pressable == allowed
 
 
+def press_import(app):
+    """It runs beside the page, and a busy machine may take longer than the click waits."""
+    click(app, "Import")
+    for job in list(app.session_state["desk"].awaited):
+        assert job.finished.wait(120)
+        app.run()
+    return text(app)
+
+
 def give(app, label, name, table):
     labelled(app.file_uploader, label).set_value((name, table.to_csv(index=False).encode(), "text/csv")).run()
 
@@ -204,13 +213,13 @@ def test_a_refusal_names_the_field_that_remedies_it_and_the_failed_mapping_is_no
     switch(app, "New data")
     unclear = "01/" + diary["date"].str[-2:] + "/2026"
     give(app, "Diary", "diary.csv", diary.assign(date=unclear).rename(columns={"patient_id": "Subject"}))
-    assert "Upload a file under “Unplanned visits”" in click(app, "Import")
+    assert "Upload a file under “Unplanned visits”" in press_import(app)
     give(app, "Unplanned visits", "visits.csv", visits.assign(date="2026-01-10"))
-    shown = click(app, "Import")
+    shown = press_import(app)
     assert "Set “Dates such as 03/04/2026”" in shown and "study.toml" not in shown and "--" not in shown
     assert study.log() == before
     pick(app, "Dates such as 03/04/2026", "month-first")
-    assert "1,200 diary days would become 480" in click(app, "Import")
+    assert "1,200 diary days would become 480" in press_import(app)
     click(app, "Import all the same")
     assert (study.overview()["last_day"], study.settings().reading.diary.patient) == ("2026-01-12", "Subject")
 
@@ -227,7 +236,7 @@ def test_a_saved_new_name_is_shown_and_can_be_dropped(opened, tmp_path):
         give(app, label, f"{label}.csv", table)
     labelled(app.multiselect, "New names").set_value([]).run()
     labelled(app.multiselect, "Only these columns").set_value(["note", "symptom_fever", "symptom_pain"]).run()
-    shown = click(app, "Import")
+    shown = press_import(app)
     assert "New columns: note" in shown and "Columns that go: wellbeing, remark." in shown
 
 
@@ -260,7 +269,29 @@ def test_fhir_alone_makes_a_study(opened, tmp_path):
     lines = "\n".join(map(json.dumps, resources)).encode()
     app = opened(store := Store(tmp_path / "empty.db", create=True))
     labelled(app.file_uploader, "FHIR (JSON or NDJSON)").set_value([("export.ndjson", lines, "text/plain")]).run()
-    assert "Observation" in click(app, "Import")
+    assert "Observation" in press_import(app)
     assert "loinc.org|8310-5" in click(app, "Import now")
     overview = Study(store.path).overview()
     assert (overview["patients"], overview["visits"]) == (8, 1)
+
+
+def test_findings_and_links_are_added_and_removed_in_rows_of_fields(opened, demo):
+    app, before = opened(demo, "causes"), demo.settings().causes.causes[0]
+    for label, entry in {"Symptom": "ache", "Frequency": "0,4", "Condition": "symptom_pain > 0"}.items():
+        place = -1 if label == "Symptom" else -2  # a new empty row has come
+        [field for field in app.text_input if field.label == label][place].set_value(entry).run()
+    assert "(ache) has nothing under “Specificity”" in click(app, "Save")
+    [field for field in app.text_input if field.label == "Specificity"][-2].set_value("2").run()
+    [box for box in app.checkbox if box.label == "Remove"][-1].check().run()
+    click(app, "Save")
+    after = demo.settings().causes.causes[0]
+    assert (after.symptoms[:-1], after.symptoms[-1].frequency) == (before.symptoms, 0.4)
+    assert after.susceptibilities == before.susceptibilities[:-1]
+
+    app = opened(demo, "knowledge")
+    switch(app, "What to learn from")
+    pick(app, "Cause", "age")
+    assert "has nothing under “Effect”" in click(app, "Save")
+    pick(app, "Effect", "outcome")
+    click(app, "Save")
+    assert demo.settings().knowledge.graph == [("age", "outcome")]

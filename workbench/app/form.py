@@ -14,7 +14,6 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import count
 from typing import Any, TypeVar
 
-import pandas as pd
 import streamlit as st
 
 from diaries.errors import Refusal
@@ -22,7 +21,7 @@ from workbench.app import ui
 from workbench.app.access import STUDY_VARIABLE, Role
 from workbench.app.buttons import button
 from workbench.app.desk import Draft, Field, desk
-from workbench.app.entries import Column, Number, Rows, edited_rows, read_rows, written
+from workbench.app.entries import Number, written
 from workbench.app.session import shared_study
 
 Item = TypeVar("Item")
@@ -191,21 +190,6 @@ class Form:
         parts = {at: f"{at + 1:,} to {min(at + size, len(items)):,}" for at in range(0, len(items), size)}
         first = self.choice(name, f"Of {len(items):,}", parts, words=parts.__getitem__, width=170)
         return items[first : first + size]
-
-    def table(self, name: str, rows: Rows, columns: dict[str, Column], fixed: bool = False, **looks: Any) -> None:
-        """`form[name]` gives its rows, less the empty ones. It refuses an incomplete row or a bad number."""
-        cells = [{key: column.cell(row.get(key)) for key, column in columns.items()} for row in rows]
-        field = self._field(name, cells, repr((columns, fixed)), edited_rows, lambda held: read_rows(held, columns))
-        frame = pd.DataFrame(field.mounted, columns=list(columns))
-        st.data_editor(
-            frame.astype({key: column.dtype for key, column in columns.items()}),
-            column_config={key: column.config for key, column in columns.items()},
-            num_rows="fixed" if fixed else "dynamic",
-            hide_index=True,
-            key=field.key,
-            placeholder="",
-            **looks,
-        )
 
     def _chosen(self, name: str, value: Any, options: list[Any], words: Callable[[Any], str]) -> Field:
         if name in self._draft.entered and self._draft.entered[name] not in (None, *options):

@@ -14,10 +14,12 @@ from diaries.reading.files import Upload, sheet_names
 from diaries.reading.guessing import first_look, side_tables_near
 from diaries.reading.layout import FileLayout, Reading
 from diaries.reading.sheet import Sheet
-from workbench.app import ui
+from rules.progress import Progress
+from workbench.app import jobs, ui
 from workbench.app.buttons import button
 from workbench.app.data_change import ask_to_store
 from workbench.app.form import Form
+from workbench.app.held_files import uploaded
 from workbench.app.mapping_form import WIDTH, entered_reading, show_layout, show_options
 from workbench.app.session import study
 from workbench.setting_words import LAYOUT, changed_in_words
@@ -26,6 +28,8 @@ from workbench.uploads import ROLES, Table, TableRole, by_role, on_screen
 from workbench.wording import counted
 
 Mapped = list[tuple[Table, FileLayout]]  # each with the layout that its fields began from
+Staging = Callable[..., Staged]  # reads the files; it takes `progress`
+_ONE_FILE_EACH: tuple[TableRole, ...] = ("diary", "visits", "patients")
 _FORMATS = "CSV, TSV, Excel, Parquet, SPSS, Stata or SAS."
 _remembered = partial(st.cache_resource, max_entries=20, scope="session", show_spinner="Reading the file")
 
@@ -61,23 +65,24 @@ class ImportForm:
             "quiet",
         )
         with st.container(horizontal=True):
-            single = {role: self._uploader(ROLES[role]) for role in ("diary", "visits", "patients")}
-            side_files = self._uploader("Side tables, such as blood counts", several=True)
-            fhir = list(map(_upload, self._uploader("FHIR (JSON or NDJSON)", several=True)))
+            files = {role: uploaded(self._form, ROLES[role]) for role in _ONE_FILE_EACH}
+            files["events"] = uploaded(self._form, "Side tables, such as blood counts", several=True)
+            fhir = list(map(_upload, uploaded(self._form, "FHIR (JSON or NDJSON)", several=True)))
         mapped: Mapped = []
-        for role, file in [*single.items(), *(("events", file) for file in side_files)]:
-            if file:
-                mapped += self._show_file(role, file)  # type: ignore[arg-type]
+        taken = [role for role in _ONE_FILE_EACH if files[role]]
+        for role, given in files.items():
+            for file in given:
+                mapped += self._show_file(role, file)
                 if role == "diary" and mapped:
-                    mapped += self._show_other_sheets(mapped[0][0], file, [each for each in single if single[each]])
+                    mapped += self._show_other_sheets(mapped[0][0], file, taken)
         if mapped or fhir or self._unreadable:
-            self._show_end(partial(self._stage_diaries, mapped, fhir), mapped, dated=True, fhir=bool(fhir))
+            self._show_end(partial(self._staging_diaries, mapped, fhir), mapped, dated=True, fhir=bool(fhir))
 
     def show_table(self) -> None:
         ui.text(f"One row for each case, with its outcome and no dates. It may be {_FORMATS}", "quiet")
-        if not (file := self._uploader(ROLES["table"])):
+        if not (files := uploaded(self._form, ROLES["table"])):
             return
-        mapped = self._show_file("table", file)
+        mapped = self._show_file("table", files[0])
         for table, _ in mapped:
             names = list(table.sheet.columns)
             with st.container(horizontal=True):
@@ -85,10 +90,7 @@ class ImportForm:
                 self._form.choice(
                     "id", "Patient", [None, *names], None, lambda n: n or "Each row is its own", width=245
                 )
-        self._show_end(partial(self._stage_table, mapped), mapped, dated=False, fhir=False)
-
-    def _uploader(self, label: str, several: bool = False) -> Any:
-        return st.file_uploader(label, accept_multiple_files=several, key=f"{label} {self._version}", width=250)
+        self._show_end(partial(self._staging_table, mapped), mapped, dated=False, fhir=False)
 
     def _show_file(self, role: TableRole, file: UploadedFile) -> Mapped:
         with st.container(border=True):
@@ -103,10 +105,10 @@ class ImportForm:
             except Refusal as refusal:
                 return self._cannot_read(refusal)
 
-    def _show_other_sheets(self, diary: Table, file: UploadedFile, uploaded: list[str]) -> Mapped:
+    def _show_other_sheets(self, diary: Table, file: UploadedFile, taken: list[TableRole]) -> Mapped:
         mapped: Mapped = []
         roles = {None: "Not used"} | {
-            role: ROLES[role] for role in ("visits", "patients", "events") if role not in uploaded
+            role: ROLES[role] for role in ("visits", "patients", "events") if role not in taken
         }
         for name in (name for name in _worksheets(file.file_id, diary.upload) if diary.worksheet not in (None, name)):
             saved = (role for role in ("visits", "patients") if getattr(self._start, role).sheet == name)
@@ -142,7 +144,7 @@ class ImportForm:
         self._unreadable = True
         return []
 
-    def _show_end(self, stage: Callable[[], Staged], mapped: Mapped, dated: bool, fhir: bool) -> None:
+    def _show_end(self, staging: Callable[[], Staging], mapped: Mapped, dated: bool, fhir: bool) -> None:
         show_options(self._form, self._start, dated, fhir)
         if self._version:
             self._form.flag("afresh", "Forget the saved mapping, and guess anew")
@@ -153,33 +155,48 @@ class ImportForm:
             self._form.text("reason", "Reason", width=245)
             about = [table.key for table, _ in mapped]
             button(
-                "Import", self._import, stage, about=about, role="release", type="primary", disabled=self._unreadable
+                "Import", self._import, staging, about=about, role="release", type="primary", disabled=self._unreadable
             )
 
-    def _import(self, stage: Callable[[], Staged]) -> None:
-        try:
-            ask_to_store(stage(), self._form.get("reason", ""), self._form.clear)
-        except NeedsSetting as refusal:
-            raise on_screen(refusal) from None
+    def _import(self, staging: Callable[[], Staging]) -> None:
+        stage, reason = staging(), self._form.get("reason", "")
+
+        def work(progress: Progress) -> str:
+            try:
+                return ask_to_store(stage(progress=progress), reason, self._form.clear)
+            except NeedsSetting as refusal:
+                raise on_screen(refusal) from None
+
+        jobs.start("The import", work)
 
     def _settings(self, mapped: Mapped) -> dict[str, Any]:
         settings = {"reading": entered_reading(self._form, self._start, mapped)}
         changed_in_words(study().settings(), settings)
         return settings
 
-    def _stage_diaries(self, mapped: Mapped, fhir: list[Upload]) -> Staged:
+    def _staging_diaries(self, mapped: Mapped, fhir: list[Upload]) -> Staging:
         sources, add = by_role(table for table, _ in mapped), self._form.get("add", False)
         for role in () if fhir or add else ("diary", "visits"):
             if not sources[role]:
                 raise Refusal(f"Upload a file under “{ROLES[role]}” too.")
-        return study().importing.stage_diary(
-            **sources, settings=self._settings(mapped), fhir=fhir, add=add, replace_reading=True
+        return partial(
+            study().importing.stage_diary,
+            **sources,
+            settings=self._settings(mapped),
+            fhir=fhir,
+            add=add,
+            replace_reading=True,
         )
 
-    def _stage_table(self, mapped: Mapped) -> Staged:
+    def _staging_table(self, mapped: Mapped) -> Staging:
         table, form = mapped[0][0], self._form
-        return study().importing.stage_table(
-            table.upload, form["outcome"], form["id"], self._settings(mapped), replace_reading=True
+        return partial(
+            study().importing.stage_table,
+            table.upload,
+            form["outcome"],
+            form["id"],
+            self._settings(mapped),
+            replace_reading=True,
         )
 
 

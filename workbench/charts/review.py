@@ -8,8 +8,8 @@ import altair as alt
 from workbench.charts.base import AMBER, GREY, INK, TEAL, Spec, filled, rows, specified
 
 
-def threshold_curve(curve: list[dict[str, float]], chosen: float) -> Spec:
-    return filled(_threshold_curve(), rows=[point | {"chosen": point["threshold"] == chosen} for point in curve])
+def threshold_curve(curve: Sequence[Mapping[str, Any]], chosen: float) -> Spec:
+    return filled(_threshold_curve(), rows=[{**point, "chosen": point["threshold"] == chosen} for point in curve])
 
 
 @specified

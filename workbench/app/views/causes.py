@@ -13,7 +13,7 @@ from rules.causes.xml import LARGEST_XML, from_xml
 from workbench.app import ui
 from workbench.app.buttons import ask, button
 from workbench.app.case import show_cause
-from workbench.app.entries import Column
+from workbench.app.field_rows import Column, FieldRows
 from workbench.app.form import Form
 from workbench.app.session import study, tell
 from workbench.app.settings_form import show_effects, show_save, tell_done
@@ -21,16 +21,30 @@ from workbench.setting_words import LABELS
 from workbench.wording import counted
 
 FINDINGS = {
-    "symptom": Column("Symptom", required=True),
-    "property": Column("Property", help="Leave it empty in the symptom's own row."),
-    "condition": Column("Condition", required=True),
-    "frequency": Column("Frequency", "number", True, 0, 1, help="From 0 to 1, among those with this cause."),
-    "specificity": Column("Specificity", "whole", True, 0, 5, help="From 0 to 5: how much it points to this cause."),
+    "symptom": Column("Symptom", 150),
+    "property": Column("Property", 150, optional=True),
+    "frequency": Column("Frequency", 80, "number", 0, 1),
+    "specificity": Column("Specificity", 80, "whole", 0, 5),
+    "condition": Column("Condition", 380),
 }
 FACTORS = {
-    "condition": Column("More susceptible where", required=True),
-    "factor": Column("Times the prior", "number", True, 0, 1000),
+    "condition": Column("More susceptible where", 270),
+    "factor": Column("Times the prior", 105, "number", 0, 1000),
 }
+
+
+def findings(cause: Cause) -> FieldRows:
+    return FieldRows(form, f"finding of {cause.name!r}", as_rows(cause), FINDINGS, ("symptom", "property"))
+
+
+def factors(cause: Cause) -> FieldRows:
+    saved = [each.model_dump() for each in cause.susceptibilities]
+    return FieldRows(form, f"factor of {cause.name!r}", saved, FACTORS, ("condition",))
+
+
+def is_edited(cause: Cause) -> bool:
+    own = {f"prior:{cause.name}", f"remove:{cause.name}"}
+    return not own.isdisjoint(form.entered) or findings(cause).changed or factors(cause).changed
 
 
 def drafted(form: Form) -> list[Cause]:
@@ -57,10 +71,9 @@ def show_editor() -> None:
         view.text("new", "New cause", placeholder="Such as infection", width=170)
         button("Add the cause", add_cause, role="review")
     if name:
-        with st.container(border=True):
-            show_one(causes[name])
+        show_one(causes[name])
     form.text("source", LABELS["causes.source"], base.source, placeholder="Who wrote it, and how far it is validated")
-    if edited := dict.fromkeys(field.partition(":")[2] for field in form.entered if ":" in field):
+    if edited := [name for name, cause in causes.items() if is_edited(cause)]:
         ui.text(f"Edited: {', '.join(edited)}", "quiet")
     show_save(form, entered)
 
@@ -71,9 +84,15 @@ def show_one(cause: Cause) -> None:
             about = "From 0 to 1: how likely it is before any symptom is known."
             form.number(f"prior:{cause.name}", "Prior", cause.prior, 0, 1, help=about)
         form.flag(f"remove:{cause.name}", "Remove this cause")
-    ui.text("Tap a cell twice to change it, or the last row to add one. Tick a row's left edge to delete it.", "quiet")
-    form.table(f"findings:{cause.name}", as_rows(cause), FINDINGS)
-    form.table(f"factors:{cause.name}", [each.model_dump() for each in cause.susceptibilities], FACTORS)
+    ui.heading("Findings")
+    ui.text(
+        "A symptom has one row without a property, and one more for each property. Frequency, from 0 to 1, is among "
+        "those with this cause. Specificity, from 0 to 5, is how much it points to this cause.",
+        "quiet",
+    )
+    findings(cause).show()
+    ui.heading("Who is more susceptible")
+    factors(cause).show()
 
 
 def entered(form: Form) -> dict[str, Any]:
@@ -82,9 +101,10 @@ def entered(form: Form) -> dict[str, Any]:
         values = cause.model_dump()
         try:
             values["prior"] = form.get(f"prior:{cause.name}", cause.prior)
-            values["susceptibilities"] = form.get(f"factors:{cause.name}", values["susceptibilities"])
-            if (rows := form.get(f"findings:{cause.name}")) is not None:
-                values["symptoms"] = symptoms_of(rows)
+            if factors(cause).changed:
+                values["susceptibilities"] = factors(cause).entered()
+            if findings(cause).changed:
+                values["symptoms"] = symptoms_of(findings(cause).entered())
         except Refusal as refusal:
             raise Refusal(f"Cause {cause.name}. {refusal}") from None
         causes.append(values)

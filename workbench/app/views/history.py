@@ -63,9 +63,7 @@ def step_row(step: Step, before: Step | None) -> list[object]:
         DONE.get(step["kind"], step["kind"]),
         ui.joined('<span class="badge {}">{}</span>', [(step["status"], ui.STATUS[step["status"]])]),
         "" if before and old == new else difference(old, new),
-        ui.joined(
-            '{}<div class="quiet">{}</div>', [(step["who"], step["at"][:10].replace("-", "\N{NON-BREAKING HYPHEN}"))]
-        ),
+        ui.joined('{}<div class="quiet" style="white-space: nowrap">{}</div>', [(step["who"], step["at"][:10])]),
         step["reason"] or step["reopened"],
     ]
 

@@ -10,7 +10,7 @@ from diaries.measures import column_key
 from rules.knowledge.knowledge import OUTCOME
 from workbench.app import ui
 from workbench.app.buttons import button
-from workbench.app.entries import Column
+from workbench.app.field_rows import Column, FieldRows
 from workbench.app.form import Form
 from workbench.app.session import study
 from workbench.app.settings_form import row_names, show_save
@@ -121,9 +121,14 @@ def show_choice() -> None:
     form.choices("allow", LABELS["knowledge.allow"], kept_out, knowledge.allow, placeholder="None")
     ui.heading(LABELS["knowledge.graph"])
     ui.text("If there is one, only measures linked directly to the outcome are learned from.", "quiet")
-    nodes = tuple(dict.fromkeys([OUTCOME, *names, *(name for edge in knowledge.graph for name in edge)]))
-    ends = {end: Column(end.capitalize(), required=True, options=nodes) for end in ("cause", "effect")}
-    form.table("graph", [dict(zip(ends, edge, strict=True)) for edge in knowledge.graph], ends, width=620)
+    graph().show()
+
+
+def graph() -> FieldRows:
+    edges = form.start.knowledge.graph
+    nodes = dict.fromkeys([OUTCOME, *(each.name for each in catalogue), *(name for edge in edges for name in edge)])
+    ends = {end: Column(end.capitalize(), 200, options=tuple(nodes)) for end in ("cause", "effect")}
+    return FieldRows(form, "link", [dict(zip(ends, edge, strict=True)) for edge in edges], ends, tuple(ends))
 
 
 def definitions(form: Form, noun: str, saved: dict[str, Any]) -> dict[str, Any]:
@@ -151,8 +156,8 @@ def entered(form: Form) -> dict[str, Any]:
     values["groups"] = definitions(form, "group", values["groups"])
     values["formulas"] = definitions(form, "formula", values["formulas"])
     values |= {key: form.get(key, values[key]) for key in ("features", "allow")}
-    if "graph" in form.entered:
-        values["graph"] = [[edge["cause"], edge["effect"]] for edge in form.get("graph")]
+    if graph().changed:
+        values["graph"] = [[edge["cause"], edge["effect"]] for edge in graph().entered()]
     return {"knowledge": values}
 
 
