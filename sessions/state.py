@@ -82,6 +82,11 @@ class State:
         """How the rule stood after each entry about it."""
         return [(entry, _standing(entry.body, rule_id)) for entry in self.history[rule_id]]
 
+    def approvals_at(self, position: int) -> int:
+        """How many approvals a rule needed at this position of the log."""
+        changes = (entry.body.after for entry in reversed(self.entries(SettingsChange)) if entry.position <= position)
+        return int(next(change["approvals"] for change in changes if "approvals" in change))
+
     def after(self, entries: Iterable[Entry]) -> "State":
         if not (entries := list(entries)):
             return self

@@ -19,7 +19,7 @@ def write_text(path: str | PathLike[str], text: str, study: Path | None = None) 
     """Never over a study file. If it fails, a file that was there stays as it was."""
     target = Path(path)
     try:
-        if target.is_file() and _is_database(target, study):
+        if _is_side_file(target) or (target.is_file() and _is_database(target, study)):
             raise Refusal(f"{target} is a study or another database, and is never overwritten. Choose another name.")
         if target.exists() and not target.is_file():  # a pipe or a device, such as /dev/stdout
             target.write_text(text, encoding="utf-8", newline="")
@@ -45,9 +45,15 @@ def _replace(target: Path, content: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
+def _is_side_file(target: Path) -> bool:
+    """SQLite would take it for its own, and delete it."""
+    database, _, ending = target.name.rpartition("-")
+    return ending in ("wal", "shm", "journal") and (target.parent / database).is_file()
+
+
 def _is_database(target: Path, study: Path | None) -> bool:
     # The study itself is not opened: closing a file drops this process's SQLite locks on it.
-    if (study and target.samefile(study)) or target.name.endswith(("-wal", "-shm")):
+    if study and target.samefile(study):
         return True
     with target.open("rb") as file:
         return file.read(16) == b"SQLite format 3\0"

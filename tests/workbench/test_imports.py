@@ -271,3 +271,36 @@ def test_a_small_drift_is_not_called_worse(tmp_path):
     assert study.rule(1)["attention"]
     study.accept(1)
     assert not study.rule(1)["attention"]
+
+
+def next_month(table):
+    return table.assign(date=table["date"].str.replace("2026-01", "2026-03"))
+
+
+def test_a_newer_month_of_the_same_size_does_not_replace_the_older_unasked(study):
+    with pytest.raises(Unconfirmed, match="1,200 of 1,200 diary days would go"):
+        study.import_diary(next_month(DIARY), next_month(VISITS), PATIENTS)
+    assert study.import_diary(next_month(DIARY), next_month(VISITS), add=True)["days"] == 2400
+
+
+@pytest.mark.parametrize(
+    ("diary", "concern"),
+    [
+        (VISITS.assign(cause="fever"), "none of the diary's columns"),
+        (DIARY[["patient_id", "date"]].assign(glucose=5), "none of the diary's columns"),
+        (DIARY.rename(columns={"symptom_fever": "Fever"}), "rule 1 reads symptom_fever, which none of the 1,200"),
+        (DIARY.assign(wellbeing=DIARY["wellbeing"] // 10), "rule 2 would fire on 100% of the new days"),
+    ],
+    ids=["visits", "unrelated", "renamed", "rescaled"],
+)
+def test_a_month_that_is_unlike_the_others_waits_to_be_confirmed(study, diary, concern):
+    study.add("wellbeing < 52")
+    with pytest.raises(Unconfirmed, match=concern):
+        study.import_diary(next_month(diary), add=True)
+
+
+def test_an_export_does_not_take_the_name_of_the_studys_journal(study):
+    study.release()
+    for ending in ("-wal", "-journal"):
+        with pytest.raises(Refusal, match="never overwritten"):
+            study.export(f"{study.path}{ending}")

@@ -6,6 +6,7 @@ import pytest
 from diaries import Refusal
 from sessions.review import Stale
 from tests.studies import small_files, small_study
+from workbench import Study
 
 AGE = "calendar_year - birth_year"
 
@@ -152,7 +153,6 @@ def test_knowledge_about_a_lost_column_blocks_no_other_change(tmp_path):
 def test_raising_approvals_names_the_mandatory_rules_that_it_unapproves(study):
     effects = study.configuring.save({"approvals": 2})
     assert effects.unapproved == [1, 2] and effects.consequences[0].startswith("Mandatory rule 1")
-    assert "Mandatory rule 1 is left out: it has 1 of 2 approvals." in study.releasing.to_sign().cautions
     study.undoing.take_back(effects.entries)
     assert statuses(study) == ["accepted", "accepted"]
 
@@ -301,3 +301,84 @@ def test_a_rule_cannot_be_accepted_for_a_meaning_that_was_not_seen(study):
     study.configure(formula("birth_year - calendar_year"), reviewer="second")
     with pytest.raises(Stale, match="definition of age"):
         study.accept(1, seen=seen)
+
+
+def test_no_release_drops_a_mandatory_rule_that_was_approved(study):
+    study.configure({"approvals": 2})
+    study.accept(2, reviewer="second")
+    with pytest.raises(Refusal, match="Mandatory rule 1 was approved, but now it has 1 of 2 approvals"):
+        study.release()
+    study.accept(1, reviewer="second")
+    study.add("wellbeing < 55", mandatory=True)  # never approved, so no patient relies on it
+    assert "Mandatory rule 3 is left out: it has 1 of 2 approvals." in study.releasing.to_sign().cautions
+    assert len(study.release().release.rules) == 2
+    study.edit(1, "symptom_fever >= 55")
+    with pytest.raises(Refusal, match="1 of 2 approvals"):
+        study.release()
+    study.reject(1, reviewer="second")
+    with pytest.raises(Refusal, match="disputed"):
+        study.release()
+    study.settle(1, False)
+    assert [rule.id for rule in study.release().release.rules] == [2]
+
+
+@pytest.mark.parametrize("add", [False])
+def test_a_mapping_that_was_changed_before_the_import_needs_a_fresh_look_too(study, add):
+    study.configure({"reading": {"combine": {"symptom_pain": "mean"}}})
+    assert statuses(study) == ["accepted", "accepted"]
+    study.import_diary(*small_files(), test_share=0, add=add)
+    combined = study.configuring.measures().described["symptom_pain"].combine == "mean"
+    assert combined and statuses(study) == ["accepted", "proposed"]
+
+
+@pytest.mark.parametrize("text", ["worst >= 95", "any(symptoms, each >= 95)"])
+@pytest.mark.parametrize(
+    ("change", "why"),
+    [
+        (lambda diary: diary.assign(symptom_cough=5), "now also reads symptom_cough"),
+        (lambda diary: diary.drop(columns="symptom_rash"), "no longer reads symptom_rash"),
+    ],
+    ids=["gains", "loses"],
+)
+def test_a_group_that_the_files_give_other_members_needs_a_fresh_look(tmp_path, text, change, why):
+    diary, visits, people = small_files()
+    diary["symptom_rash"] = diary["symptom_pain"].shift()
+    study = Study(tmp_path / "groups.db", reviewer="first")
+    study.import_diary(diary, visits, people, {"knowledge": {"groups": {"worst": ["symptom_*"]}}})
+    study.add(text)
+    study.add("symptom_pain >= 90")
+    study.release()
+    seen = study.auditing.length()
+    effects = study.import_diary(change(diary), visits, people)["comparison"]["rules"]
+    assert why in effects[0]["fresh_look"] and not effects[1]["fresh_look"]
+    assert statuses(study) == ["proposed", "accepted"]
+    with pytest.raises(Refusal, match=why):
+        study.release()
+    with pytest.raises(Stale, match=why):
+        study.accept(1, seen=seen)
+    study.undoing.bring_back(1)
+    assert study.revert(1, 1)["status"] == "proposed"
+    study.restore_version(1)
+    study.revert(1, 1)
+    assert statuses(study) == ["accepted", "accepted"]
+
+
+def test_going_back_gives_the_approvals_back_and_a_column_that_returns_ends_none(study):
+    diary, visits, people = small_files()
+    rule = study.add("any(symptoms, each >= 95)")["id"]
+    study.import_diary(diary.assign(symptom_cough=5), visits, people)
+    assert study.rule(rule)["status"] == "proposed"
+    study.restore_version(1)
+    assert study.rule(rule)["status"] == "accepted"
+    study.import_diary(diary, visits, confirm=True)
+    study.import_diary(diary, visits, people)
+    assert not study.releasing.to_sign().obstacles and statuses(study) == ["accepted", "accepted"]
+
+
+def test_another_mapping_is_something_to_release(study):
+    study.release()
+    assert not study.releasing.to_sign().changes
+    study.configure({"reading": {"time_zone": "Europe/Zurich"}})
+    assert study.releasing.to_sign().changes == ["Time zone of the site: Europe/Zurich"]
+    study.release()
+    assert study.compare_releases(1, 2)["settings"] == ["Time zone of the site: Europe/Zurich"]

@@ -171,6 +171,8 @@ def _say_comparison(comparison: "Comparison") -> None:
         now = "cannot run" if rule["fault"] else rule["visits_after"]
         rows.append([f"{names['visits']} that rule {rule['id']} catches", rule["visits_before"], now])
     say_table(["", "before", "after"], rows)
+    for rule in (rule for rule in comparison["rules"] if rule["fresh_look"]):
+        say(f"With this data, rule {rule['id']} loses its approvals and needs a fresh look. {rule['fresh_look']}")
     if comparison["columns_lost"]:
         say(f"Columns lost: {', '.join(comparison['columns_lost'])}")
     if comparison["columns_new"]:

@@ -7,7 +7,18 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from diaries.errors import Refusal
-from workbench.cli.common import AsJson, Reason, Reviewer, StudyPath, opened, progress_shown, say, say_json, say_table
+from workbench.cli.common import (
+    AsJson,
+    Reason,
+    Reviewer,
+    StudyPath,
+    core_of,
+    opened,
+    progress_shown,
+    say,
+    say_json,
+    say_table,
+)
 
 if TYPE_CHECKING:
     from sessions.ledger.store import Ledger
@@ -34,10 +45,13 @@ def log(
 
     Example: workbench log study.db --rule 4
     """
+    from workbench.study.history import Auditing
+
+    auditing = Auditing(core_of(study))
     if as_csv:
-        sys.stdout.write(opened(study).log_csv())
+        sys.stdout.write(auditing.log_csv())
         return
-    entries = opened(study).log() if rule is None else opened(study).history(rule)
+    entries = auditing.log() if rule is None else auditing.history(rule)
     rows = [
         [e["position"], e["at"], e["who"], e["summary"] + (f" | {e['reason']}" if e["reason"] else "")] for e in entries
     ]

@@ -25,7 +25,7 @@ from workbench.setting_words import differences
 from workbench.study.core import By, Core
 from workbench.study.deciding import record
 from workbench.study.effects import Effects, effects
-from workbench.study.meanings import causes_redefined, change_of_meaning, recombined, under
+from workbench.study.meanings import causes_redefined, change_of_meaning, under
 from workbench.study.view import View
 
 _CLINICAL = {"knowledge", "causes"}  # a reviewer may change these; all else takes the role release
@@ -171,15 +171,6 @@ def reopen_redefined(
             record(writer, view, author, "reopen", rule, rule.reopen(why))
     if writer.state.causes_approved_by and causes_redefined(view, before):
         writer.append(author, CausesApprovals(approved_by=[]))
-
-
-def reopen_recombined(writer: Writer, view: View, before: View, author: Author) -> None:
-    """After an import that changed `reading.combine`, which shapes the data itself and not the knowledge."""
-    if view.settings.reading.combine == before.settings.reading.combine:
-        return
-    for rule in writer.state.rules.values():
-        if rule.accepts and (why := recombined(rule.text, before.data.catalogue, view.data)):
-            record(writer, view, author, "reopen", rule, rule.reopen(why))
 
 
 def check_settings(old: Settings, new: Settings, files: Catalogue) -> None:

@@ -145,7 +145,7 @@ class Deciding:
             before = body.before or replace(rule, accepts=(), withdrawn=True)
             _refuse_twin(state, rule, before)
             view = self.core.view(state)
-            after = brought_back(view, rule, before, position - 1)
+            after = brought_back(self.core, view, rule, before, position - 1)
             return record(writer, view, self.core.author(by), "undo", rule, after)
 
 
@@ -158,7 +158,7 @@ def decide(
         view, rule = core.view(writer.state), writer.state.rule(rule_id)
         if _repeats(view.state, kind, rule, author) and _alike(change(rule, author, view), rule):
             return _decided(view.state, rule)
-        _refuse_stale(view, rule, version, seen)
+        _refuse_stale(core, view, rule, version, seen)
         after = change(rule, author, view)
         _refuse_twin(view.state, rule, after)
         return record(writer, view, author, kind, rule, after)
@@ -235,9 +235,9 @@ def _identity(text: str) -> str:
     return identity(parse(text))
 
 
-def _refuse_stale(view: View, rule: Standing, version: int | None, seen: int | None) -> None:
+def _refuse_stale(core: Core, view: View, rule: Standing, version: int | None, seen: int | None) -> None:
     state = view.state
-    if seen is not None and (why := change_since(view, rule.text, seen)):
+    if seen is not None and (why := change_since(core, view, rule.text, seen)):
         raise Stale(f"Rule {rule.id} means something else since you saw it. {why} Nothing was recorded.")
     # Where several experts vote, another's vote on the same version is no news.
     harmless = ("accept", "reject") if state.settings.approvals > 1 else ()

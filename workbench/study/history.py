@@ -83,13 +83,11 @@ class Auditing:
         """Each entry about a rule, with how the rule then stood and what it changed."""
         view = self.core.view()
         steps, before = [], None
-        approvals = [entry for entry in view.state.entries(SettingsChange) if "approvals" in entry.body.after]
         for entry, rule in view.state.standings(view.state.rule(rule_id).id):
-            needed = next(each.body.after["approvals"] for each in approvals[::-1] if each.position < entry.position)
             changed = [key for key in CONTENT if before and getattr(before, key) != getattr(rule, key)]
             step = {
                 "version": rule.version,
-                "status": rule.verdict(needed) or PROPOSED,
+                "status": rule.verdict(view.state.approvals_at(entry.position)) or PROPOSED,
                 "reopened": rule.reopened,
                 "rule_words": rule_words(view.data.words(rule.text), rule.action, rule.mandatory, rule.problem),
                 "changes": {key: [getattr(before, key), getattr(rule, key)] for key in changed},

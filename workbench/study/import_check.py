@@ -5,11 +5,16 @@ from typing import TypedDict
 
 import numpy as np
 
+from diaries.days import Days, day_keys
 from diaries.errors import Refusal
 from diaries.quality import Summary, summary
 from diaries.reading.sheet import some
+from diaries.readings import Mask
+from rules.knowledge.knowledge import Knowledge
+from rules.language.expansion import measures_read
 from sessions.entries.data import Worse
 from sessions.review import ACCEPTED, DISPUTED, PROPOSED
+from workbench.study.meanings import change_of_meaning, change_with_files
 from workbench.study.view import Data, View
 from workbench.wording import counted
 
@@ -17,6 +22,7 @@ Counts = Summary  # over all patients; in a plain table, days are rows and visit
 
 SUSPECT_LOSS = 0.2  # of the patients, days or visits
 FEW = 10  # visits or patients, too few to conclude anything from
+FLOOD = 0.5  # of the days
 WORSE, SAVING_LOST = 0.02, 1 / 3  # of the cost of never alerting, and of what the rule saved
 
 
@@ -28,6 +34,7 @@ class RuleEffect(TypedDict):
     visits_before: int
     visits_after: int
     fault: str  # why it can no longer run
+    fresh_look: str  # why it would lose its approvals
 
 
 class Comparison(TypedDict):
@@ -53,13 +60,15 @@ def counts_of(data: Data) -> Counts:
     return summary(data.everyone)
 
 
-def compared(old: View | None, new: Data, now_called: Mapping[str, str], findings: list[str]) -> Comparison:
-    """`now_called` has the new id of each of the old data's patients who was recognised."""
+def compared(
+    old: View | None, new: Data, knowledge: Knowledge, now_called: Mapping[str, str], findings: list[str]
+) -> Comparison:
+    """`knowledge` is the new data's. `now_called` has the new id of each old patient who was recognised."""
     before, after = (old.data if old else new).files, new.files
     comparison = Comparison(
         before=counts_of(old.data) if old else None,
         after=counts_of(new),
-        rules=[_effect(rule_id, old, new) for rule_id in old.approved] if old else [],
+        rules=[_effect(rule_id, old, new, knowledge) for rule_id in old.approved] if old else [],
         columns_lost=[measure.name for measure in before if measure.name not in after],
         columns_new=[measure.name for measure in after if measure.name not in before],
         concerns=[],
@@ -74,6 +83,9 @@ def compared(old: View | None, new: Data, now_called: Mapping[str, str], finding
         comparison["concerns"] += [*_losses(old.data, new, comparison, now_called), *_silenced(comparison["rules"])]
     if old and old.data.dated and new.dated:
         comparison["concerns"] += _gains(old.data, new, comparison["after"], set(now_called.values()))
+        comparison["concerns"] += _unlike_before(old, new, now_called)
+    if old:
+        comparison["concerns"] += _flooding(old, new, now_called)
     return comparison
 
 
@@ -94,14 +106,17 @@ def _clearly_worse(shares: Worse) -> bool:
     return shares.after - shares.before > max(WORSE, SAVING_LOST * (1 - shares.before))
 
 
-def _effect(rule_id: int, old: View, new: Data) -> RuleEffect:
-    text = old.state.rules[rule_id].text
+def _effect(rule_id: int, old: View, new: Data, knowledge: Knowledge) -> RuleEffect:
+    text, earlier = old.state.rules[rule_id].text, old.settings.knowledge
+    as_known_before = new if knowledge == earlier else Data(new.version, new.horizon, earlier, {})
+    why = change_of_meaning(text, as_known_before, new) or change_with_files(text, old.data.files, knowledge, new)
     return RuleEffect(
         id=rule_id,
         words=old.data.words(text),
         visits_before=old.data.figures(text).visits,
         visits_after=new.figures(text).visits,
         fault=new.read(text)[1],
+        fresh_look=why,
     )
 
 
@@ -114,6 +129,9 @@ def _losses(old: Data, new: Data, comparison: Comparison, stayed: Container[str]
     for name, was, now in ((days, before["days"], after["days"]), (visits, before["visits"], after["visits"])):
         if now < (1 - SUSPECT_LOSS) * was:
             yield f"{was:,} {name} would become {now:,}."
+    dropped = np.count_nonzero(~np.isin(old.everyone.days.day, new.everyone.days.day))
+    if old.dated and dropped > SUSPECT_LOSS * before["days"] and after["days"] >= (1 - SUSPECT_LOSS) * before["days"]:
+        yield f"{dropped:,} of {before['days']:,} diary days would go, since the new files lack their dates."
     gone = sum(patient_id not in stayed for patient_id in old.everyone.days.patient_ids[old.everyone.patients])
     if gone > SUSPECT_LOSS * before["patients"]:
         replaced = after["patients"] > before["patients"] - gone / 2
@@ -137,6 +155,44 @@ def _gains(old: Data, new: Data, after: Counts, stayed: Container[str]) -> Itera
     newcomers = len(np.unique(days.patient[later & ~known]))
     if newcomers > FEW and known.any() and not (later & known).any():
         yield f"The newest days are those of {newcomers:,} new patients, and of no known one. Have the ids changed?"
+
+
+def _new_rows(old: Days, new: Days, now_called: Mapping[str, str]) -> Mask:
+    place = {patient_id: number for number, patient_id in enumerate(new.patient_ids)}
+    moved = np.array([place.get(now_called.get(patient_id), -1) for patient_id in old.patient_ids], int)
+    return ~np.isin(new.keys, day_keys(moved[old.patient], old.day))
+
+
+def _unlike_before(old: View, new: Data, now_called: Mapping[str, str]) -> Iterator[str]:
+    """Added files keep every column, though they may hold none of them, or one under another name."""
+    before, days = old.data.everyone.days, new.everyone.days
+    added = _new_rows(before, days, now_called) & days.entry
+    kept = [each.name for each in old.data.files if each.source == "diary" and each.name in new.files]
+    if not (kept and added.any()):
+        return
+    if not any(added[days.given(name).row].any() for name in kept):
+        yield f"The new days have none of the diary's columns: {some(kept)}. Is this the right file?"
+        return
+    for rule_id, rule in old.approved.items():
+        for name in (each.name for each in measures_read(rule, old.data.catalogue) if each.name in kept):
+            expected = added.sum() * len(np.unique(before.given(name).row)) / len(before)
+            if expected > 5 * FEW and not added[days.given(name).row].any():
+                yield f"Approved rule {rule_id} reads {name}, which none of the {added.sum():,} new days has."
+
+
+def _flooding(old: View, new: Data, now_called: Mapping[str, str]) -> Iterator[str]:
+    """A measure in another unit makes a rule fire far more often: everywhere, or on the days that are added."""
+    before, after = old.data.development, new.development
+    added = _new_rows(before.cohort.days, after.cohort.days, now_called)
+    for rule_id, rule in old.approved.items():
+        if not (now := new.parsed(old.state.rules[rule_id].text)):
+            continue
+        was, fires = before.matcher.fires(rule).mean(), after.matcher.fires(now)
+        share = max(fires.mean(), fires[added].mean() if added.sum() > 5 * FEW else 0)
+        if share > max(3 * was, FLOOD):
+            rows = "days" if new.dated else "rows"
+            growth = f"{share:.0%} of the new {rows}, from {was:.0%}"
+            yield f"Approved rule {rule_id} would fire on {growth}. Has a unit changed?"
 
 
 def _silenced(rules: list[RuleEffect]) -> Iterator[str]:

@@ -23,9 +23,11 @@ from sessions.review import Stale
 from sessions.settings import Changes, Settings
 from sessions.state import State
 from sessions.store import Writer
-from workbench.study.configuring import reopen_recombined, reopen_redefined, write_settings
+from workbench.study.configuring import reopen_redefined, write_settings
 from workbench.study.core import By, Core
+from workbench.study.deciding import record
 from workbench.study.import_check import Comparison, Counts, Unconfirmed, counts_of, made_worse
+from workbench.study.meanings import brought_back, change_with_files_since
 from workbench.study.staging import Origin, Staged, admitted, moved, staged
 from workbench.study.view import Quality, View
 
@@ -213,7 +215,9 @@ class Importing:
             _relabel(writer, author, before, staged.new_ids, take_back=False)
             if before.data:
                 reopen_redefined(writer, View(writer.state, data), before.settings.knowledge, author)
-                reopen_recombined(writer, View(writer.state, data), self.core.view(before), author)
+                _reopen_changed(self.core, writer, View(writer.state, data), author)
+            if restores:
+                _revive_approvals(self.core, writer, View(writer.state, data), author)
         return {**_overview(View(writer.state, data)), "comparison": staged.comparison}
 
     def stage_and_commit(self, stage: Callable[[], Staged], confirm: bool = False, **by: Unpack[By]) -> Stored:
@@ -287,6 +291,22 @@ class Importing:
         earlier = (self.core.store.version(data.digest) for data in reversed(state.data))
         version = admitted(imported, state, earlier, share)
         return staged(version, settings, origin, state, self.core.view(state) if state.data else None)
+
+
+def _reopen_changed(core: Core, writer: Writer, view: View, author: Author) -> None:
+    """End the approvals of each rule that the files have given another meaning since it was last decided on."""
+    for rule in (rule for rule in view.state.rules.values() if rule.accepts):
+        if why := change_with_files_since(core, view, rule.text, view.state.history[rule.id][-1].position):
+            record(writer, view, author, "reopen", rule, rule.reopen(why))
+
+
+def _revive_approvals(core: Core, writer: Writer, view: View, author: Author) -> None:
+    """Going back gives a rule its votes again, if it means what it did and nobody has looked at it meanwhile."""
+    for rule in (rule for rule in view.state.rules.values() if rule.reopened and view.data.parsed(rule.text)):
+        entry, earlier = view.state.standings(rule.id)[-2]
+        restored = brought_back(core, view, rule, earlier, entry.position)
+        if restored.accepts and restored.content == rule.content:
+            record(writer, view, author, "undo", rule, restored)
 
 
 def _relabel(writer: Writer, author: Author, before: State, new_ids: dict[str, str | None], take_back: bool) -> None:

@@ -2,12 +2,17 @@
 
 import numpy as np
 
-from diaries.measures import Catalogue
+from diaries.errors import Refusal
+from diaries.measures import Catalogue, column_key
+from diaries.reading.sheet import some
 from rules.knowledge.knowledge import Knowledge
 from rules.knowledge.meaning import read_otherwise, redefined
 from rules.language.expansion import measures_read
+from rules.language.parser import parse
+from sessions.entries.data import Import
 from sessions.entries.settings import SettingsChange
 from sessions.review import Standing
+from workbench.study.core import Core
 from workbench.study.view import Data, View
 
 
@@ -33,29 +38,51 @@ def change_of_meaning(text: str, before: Data, after: Data) -> str:
     return ""
 
 
-def recombined(text: str, before: Catalogue, after: Data) -> str:
-    """As `change_of_meaning`, for new data whose mapping combines a day's readings in another way."""
-    rule = after.parsed(text)
-    read = measures_read(rule, after.catalogue) if rule else []
-    names = [each.name for each in read if each.name in before and before[each.name].combine != each.combine]
-    return f"A day's readings of {', '.join(names)} are combined otherwise." if names else ""
+def change_with_files(text: str, files: Catalogue, knowledge: Knowledge, after: Data) -> str:
+    """As `change_of_meaning`, where the files differ: a group may have other members, and a measure another mapping."""
+    rule, before = after.parsed(text), knowledge.applied(files)
+    if rule is None:
+        return ""
+    try:
+        then = {each.name: each for each in measures_read(parse(text, before), before)}
+    except Refusal:  # it could not run then, so there is no earlier meaning
+        return ""
+    now = {each.name: each for each in measures_read(rule, after.catalogue)}
+    then_keys, now_keys = set(map(column_key, then)), set(map(column_key, now))
+    if left := [name for name in then if column_key(name) not in now_keys]:
+        return f"It no longer reads {some(left)}, which the data has lost."
+    if joined := [name for name in now if column_key(name) not in then_keys]:
+        return f"It now also reads {some(joined)}."
+    if names := [name for name, each in now.items() if before[name].combine != each.combine]:
+        return f"A day's readings of {some(names)} are combined otherwise."
+    return ""
 
 
 def causes_redefined(view: View, before: Data) -> bool:
     return any(change_of_meaning(condition, before, view.data) for _, condition in view.settings.causes.conditions)
 
 
-def change_since(view: View, text: str, position: int) -> str:
-    """As `change_of_meaning`, from the knowledge at this position of the log to today's."""
+def change_since(core: Core, view: View, text: str, position: int) -> str:
+    """As `change_of_meaning`, from the knowledge and the files at this position of the log to today's."""
     changes = [entry for entry in view.state.entries(SettingsChange) if "knowledge" in entry.body.after]
     then = next((entry for entry in reversed(changes) if entry.position <= position), changes[0])
-    if then is changes[-1]:
+    if then is not changes[-1]:
+        earlier = under(view, Knowledge.model_validate(then.body.after["knowledge"]))
+        if why := change_of_meaning(text, earlier, view.data):
+            return why
+    return change_with_files_since(core, view, text, position)
+
+
+def change_with_files_since(core: Core, view: View, text: str, position: int) -> str:
+    imported = sum(entry.position <= position for entry in view.state.entries(Import))
+    then = view.state.data[max(imported, 1) - 1].digest
+    if then == view.state.data[-1].digest:
         return ""
-    return change_of_meaning(text, under(view, Knowledge.model_validate(then.body.after["knowledge"])), view.data)
+    return change_with_files(text, core.store.version(then).record.catalogue, view.settings.knowledge, view.data)
 
 
-def brought_back(view: View, rule: Standing, earlier: Standing, position: int) -> Standing:
+def brought_back(core: Core, view: View, rule: Standing, earlier: Standing, position: int) -> Standing:
     """The rule as it stood at this position of the log; but without its approvals, if it meant something else then."""
     decided = max((entry.position for entry in view.state.history[rule.id] if entry.position <= position), default=0)
-    why = change_since(view, earlier.text, decided) if earlier.accepts else ""
+    why = change_since(core, view, earlier.text, decided) if earlier.accepts else ""
     return rule.restored(earlier).reopen(why) if why else rule.restored(earlier)

@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 from dataclasses import dataclass
-from typing import Any, TypedDict, Unpack
+from typing import TypedDict, Unpack, cast
 
 from diaries.errors import Refusal
 from rules.alerting.actions import LEARNED_ACTION
@@ -21,6 +21,25 @@ from workbench.study.view import View
 
 class AddsVisits(Adds):
     adds_visits: int
+
+
+class ApprovedSet(RuleFigures):
+    """The approved rules together, under the alert policy. A visit with no entry before it counts as missed."""
+
+    alerts: int  # that are sent
+    muted: int  # positive days whose alert the cooldown held back
+    patient_days: int
+    alerts_per_100_days: float
+    visits_without_entry: int
+
+
+class CurvePoint(TypedDict):
+    """A rule with one of its thresholds moved. It counts patient-days."""
+
+    threshold: float
+    cost: float
+    caught: int
+    false_alarms: int
 
 
 class Contribution(TypedDict):
@@ -90,9 +109,9 @@ class Ranking:
 
         return sorted(rows, key=place)
 
-    def approved_set(self) -> dict[str, Any]:
+    def approved_set(self) -> ApprovedSet:
         """What the approved rules are worth together, on development patients and under the alert policy."""
-        return self.core.view().assessment.as_dict()
+        return cast(ApprovedSet, self.core.view().assessment.as_dict())
 
     def rule(self, rule_id: RuleId) -> RuleDetail:
         """Its row of `rules`, with what each condition contributes and which rules it overlaps."""
@@ -132,10 +151,10 @@ class Ranking:
         values = self.core.view().data.development.cohort.days.values(column)
         return sorted(values.remove_unused_categories().categories)[:500]
 
-    def threshold_curve(self, rule: str, path: Path) -> list[dict[str, float]]:
+    def threshold_curve(self, rule: str, path: Path) -> list[CurvePoint]:
         """The rule's figures at other values of the threshold at `path`."""
         view = self.core.view()
-        return threshold_curve(view.data.rule(rule), path, view.data.development, view.costs)
+        return cast(list[CurvePoint], threshold_curve(view.data.rule(rule), path, view.data.development, view.costs))
 
     def suggestions(self, rule: str) -> list[Suggestion]:
         """Conditions to add, drop or move, by what they save."""

@@ -10,6 +10,7 @@ from diaries.cohort import Cohort
 from diaries.days import iso_date
 from diaries.errors import Refusal
 from diaries.measures import Measure
+from diaries.reading.layout import Reading
 from rules.alerting.release import Release
 from rules.alerting.ruleset import RuleSet
 from workbench.setting_words import FACTS, differences
@@ -35,7 +36,7 @@ class Changes(TypedDict):
     added: list[RuleShown]
     removed: list[RuleShown]
     changed: list[RuleChanged]
-    settings_changed: list[str]  # which of actions, policy, causes and knowledge
+    settings_changed: list[str]  # which of actions, policy, causes, knowledge and reading
     settings: list[str]  # each difference among them, in words
 
 
@@ -110,6 +111,12 @@ def changes(before: Contents, after: Contents) -> Changes:
     )
 
 
+def reading_changes(before: Reading, after: Reading) -> list[str]:
+    """A release reads each night's files by the mapping that it carries."""
+    old, new = ({"reading": each.model_dump(mode="json")} for each in (before, after))
+    return [str(each) for each in differences(old, new)]
+
+
 def change_sentences(found: Changes) -> list[str]:
     def words(rule: RuleShown) -> str:
         return rule_words(rule["words"], rule["action"], rule["mandatory"], rule["problem"])
@@ -137,8 +144,12 @@ def compared(old: RuleSet, new: RuleSet, cohort: Cohort) -> Comparison:
         )
         for row, was, now in both[both["was"] != both["now"]].itertuples()
     ]
+    found = changes(Contents.released(old.release), Contents.released(new.release))
+    if reading := reading_changes(old.release.reading, new.release.reading):
+        found["settings_changed"].append("reading")
+        found["settings"] += reading
     return Comparison(
-        **changes(Contents.released(old.release), Contents.released(new.release)),
+        **found,
         gained=[alert for alert in alerts if not alert["before"]],
         lost=[alert for alert in alerts if not alert["after"]],
         other_action=[alert for alert in alerts if alert["before"] and alert["after"]],

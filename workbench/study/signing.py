@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 
+from diaries.reading.layout import Reading
 from rules.alerting.actions import NO_RISK, Action
 from rules.alerting.budget import Burden
-from rules.alerting.release import Release
+from rules.alerting.release import FORMAT_VERSION, Release
 from rules.scoring.workload import burden
 from sessions.entries.data import Import
-from sessions.review import DISPUTED, PROPOSED
+from sessions.entries.settings import SettingsChange
+from sessions.review import ACCEPTED, DISPUTED, PROPOSED, Standing
+from sessions.state import State
 from workbench.study.effects import causes_approved, causes_approvers, in_service
-from workbench.study.release_changes import Contents, change_sentences, changes
+from workbench.study.release_changes import Contents, change_sentences, changes, reading_changes
 from workbench.study.view import View
 from workbench.wording import action_words, counted, headline
 
@@ -31,9 +34,6 @@ class ToSign:
 
 def to_sign(view: View, newest: Release | None) -> ToSign:
     state, load = view.state, burden(view.assessment, view.settings.budget)
-    since = change_sentences(changes(Contents.released(newest), Contents.approved(view))) if newest else []
-    if newest and any(isinstance(entry.body, Import) for entry in state.log[newest.log_position :]):
-        since.append(f"Its figures come from data version {state.data[-1].version}, which is newer")
     return ToSign(
         seen=len(state.log),
         dated=view.data.dated,
@@ -43,10 +43,25 @@ def to_sign(view: View, newest: Release | None) -> ToSign:
         actions=_actions(view),
         burden=load,
         newest=newest.release if newest else None,
-        changes=since,
+        changes=_since(newest, view) if newest else [],
         cautions=[*(f"Over budget: {sentence}" for sentence in load.over_budget), *_left_out(view), *_flagged(view)],
         obstacles=obstacles(view),
     )
+
+
+def _since(newest: Release, view: View) -> list[str]:
+    """The page offers a new release only if there is something here."""
+    found = change_sentences(changes(Contents.released(newest), Contents.approved(view)))
+    later = [entry.body for entry in view.state.log[newest.log_position :]]
+    mappings = (body.before for body in later if isinstance(body, SettingsChange) and "reading" in body.before)
+    if then := next(mappings, None):
+        reading = Reading.model_validate(then["reading"])
+        found += reading_changes(reading, view.settings.reading)
+    if any(isinstance(body, Import) for body in later):
+        found.append(f"Its figures come from data version {view.state.data[-1].version}, which is newer")
+    if newest.format_version < FORMAT_VERSION:
+        found.append(f"Its file has format {FORMAT_VERSION}, in place of format {newest.format_version}")
+    return found
 
 
 def obstacles(view: View) -> list[str]:
@@ -57,23 +72,36 @@ def obstacles(view: View) -> list[str]:
             found.append(f"Approved rule {rule.id} cannot run: {view.data.read(rule.text)[1]} Edit or reject it.")
         if rule.reopened and not rule.withdrawn:
             found.append(f"Rule {rule.id} needs a fresh look. {rule.reopened} Accept, edit or reject it first.")
+        elif rule.mandatory and _slipped(rule, view.state):
+            remedy = "Settle that" if rule.rejects else "Have it approved, or reject it,"
+            found.append(f"Mandatory rule {rule.id} was approved, but now {_why_waiting(rule, view)}. {remedy} first.")
     if causes_approved(view.state):
         faults = ((cause, view.data.read(condition)[1]) for cause, condition in view.settings.causes.conditions)
         found += dict.fromkeys(f"The cause {cause} cannot run: {fault} Edit it." for cause, fault in faults if fault)
     return found if found or view.alerter.rules else ["No rule is approved, so there is nothing to release."]
 
 
+def _slipped(rule: Standing, state: State) -> bool:
+    """Once approved, and now waiting: more approvals are asked for, or it was edited, or one expert disputes it."""
+    if state.status(rule) not in (PROPOSED, DISPUTED):
+        return False
+    standings = state.standings(rule.id)
+    return any(then.verdict(state.approvals_at(entry.position)) == ACCEPTED for entry, then in standings)
+
+
+def _why_waiting(rule: Standing, view: View) -> str:
+    return "it is disputed" if rule.rejects else f"it has {len(rule.accepts)} of {view.settings.approvals} approvals"
+
+
 def _left_out(view: View) -> list[str]:
-    state, needed = view.state, view.settings.approvals
+    state = view.state
     waiting = [
         rule for rule in state.rules.values() if state.status(rule) in (PROPOSED, DISPUTED) and not rule.reopened
     ]
     cautions = [
-        f"Mandatory rule {rule.id} is left out: it is disputed."
-        if rule.rejects
-        else f"Mandatory rule {rule.id} is left out: it has {len(rule.accepts)} of {needed} approvals."
+        f"Mandatory rule {rule.id} is left out: {_why_waiting(rule, view)}."
         for rule in waiting
-        if rule.mandatory
+        if rule.mandatory and not _slipped(rule, state)
     ]
     if others := sum(not rule.mandatory for rule in waiting):
         cautions.append(f"Still waiting for review, and so left out: {counted(others, 'rule')}.")

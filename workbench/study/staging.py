@@ -76,7 +76,7 @@ def staged(version: Version, settings: Settings, origin: Origin, state: State, o
         now_called = dict(zip(before.patient_ids[places[places >= 0]], days.patient_ids[places >= 0], strict=True))
     new_ids = _new_ids([*state.corrections, *state.causes], now_called, old, version) if old else {}
     data = Data(version, settings.horizon, settings.knowledge, moved(state.corrections, new_ids))
-    comparison = compared(old, data, now_called, version.findings)
+    comparison = compared(old, data, settings.knowledge, now_called, version.findings)
     if origin.restores is None and erased.may_hide_erased(days, state):
         comparison["concerns"].append(
             "A row was erased earlier, and this table has neither ids nor all the columns that it is known by. "

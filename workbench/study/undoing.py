@@ -31,13 +31,13 @@ class Undoing:
 
         If the knowledge has given that version another meaning since, it waits for a fresh look instead.
         """
-        return decide(self.core, "revert", rule_id, on, lambda rule, _, view: _reverted(view, rule, to))
+        return decide(self.core, "revert", rule_id, on, lambda rule, _, view: _reverted(self.core, view, rule, to))
 
     def rehearse_revert(self, rule_id: RuleId, to: int, **by: Unpack[By]) -> Effects:
         """What `revert` would do. Nothing is written."""
         with self.core.store.rehearsing() as writer:
             view, rule = self.core.view(writer.state), writer.state.rule(rule_id)
-            record(writer, view, self.core.author(by), "revert", rule, _reverted(view, rule, to))
+            record(writer, view, self.core.author(by), "revert", rule, _reverted(self.core, view, rule, to))
         return effects(view, View(writer.state, view.data))
 
     def bring_back(
@@ -80,7 +80,8 @@ class Undoing:
             change_settings(self.core, writer, earlier, author, sparing=ids)
             view = self.core.view(writer.state)
             for rule in (view.state.rules[id_] for id_ in ids):
-                record(writer, view, author, "undo", rule, brought_back(view, rule, then.rules[rule.id], len(then.log)))
+                restored = brought_back(self.core, view, rule, then.rules[rule.id], len(then.log))
+                record(writer, view, author, "undo", rule, restored)
             if {"knowledge", "causes"} & touched:
                 _restore_causes_approvals(writer, view, then, author)
         return effects(before, self.core.view(writer.state))
@@ -102,20 +103,20 @@ def restore_release(core: Core, writer: Writer, release: int, also: Collection[R
             if problem := view.data.read(released[rule.id].text)[1]:
                 hint = "" if "knowledge" in also else " If that was a group or formula, bring the knowledge back too."
                 raise Refusal(f"Rule {rule.id} of release {release} cannot run now. {problem}{hint}")
-            if (restored := brought_back(view, rule, released[rule.id], len(then.log))) != rule:
+            if (restored := brought_back(core, view, rule, released[rule.id], len(then.log))) != rule:
                 record(writer, view, author, "restore", rule, restored)
     if "causes" in also:
         _restore_causes_approvals(writer, view, then, author)
 
 
-def _reverted(view: View, rule: Standing, to: int) -> Standing:
+def _reverted(core: Core, view: View, rule: Standing, to: int) -> Standing:
     then = [(entry, standing) for entry, standing in view.state.standings(rule.id) if standing.version == to]
     if not then:
         raise Refusal(f"Rule {rule.id} has no version {to}; its newest is {rule.version}.")
     entry, earlier = then[0 if to == rule.version else -1]
     if problem := view.data.read(earlier.text)[1]:
         raise Refusal(f"Version {to} of rule {rule.id} cannot run now. {problem}")
-    return brought_back(view, rule, earlier, entry.position)
+    return brought_back(core, view, rule, earlier, entry.position)
 
 
 def _restore_causes_approvals(writer: Writer, view: View, then: State, author: Author) -> None:
