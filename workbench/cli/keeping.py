@@ -50,14 +50,13 @@ def log(
     auditing = Auditing(core_of(study))
     if as_csv:
         sys.stdout.write(auditing.log_csv())
-        return
-    entries = auditing.log() if rule is None else auditing.history(rule)
-    rows = [
-        [e["position"], e["at"], e["who"], e["summary"] + (f" | {e['reason']}" if e["reason"] else "")] for e in entries
-    ]
-    if as_json:
-        say_json(entries)
+    elif as_json:
+        say_json(auditing.log() if rule is None else auditing.history(rule))
     else:
+        rows = [
+            [e.position, e.at, e.who, e.body.summary() + (f" | {e.reason}" if e.reason else "")]
+            for e in auditing.entries(rule)
+        ]
         say_table(["entry", "at (UTC)", "who", "what | why"], rows)
 
 

@@ -59,6 +59,11 @@ class Auditing:
         """The position of the newest entry. Calls that take `seen` take this."""
         return len(self.core.store.state().log)
 
+    def entries(self, rule_id: RuleId | None = None) -> list[Entry]:
+        """The log as it is stored, or one rule's part of it. Unlike `log`, it reads no data and parses no rule."""
+        state = self.core.store.state()
+        return list(state.log if rule_id is None else state.history[state.rule(rule_id).id])
+
     def log(self, search: str = "", positions: Iterable[int] | None = None) -> list[Logged]:
         """Oldest first. `search` keeps the entries that hold those words in any letter case."""
         return list(self._found(search, range(1, self.length() + 1) if positions is None else positions))

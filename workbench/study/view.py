@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from rules.language.english import in_words
 from rules.language.expansion import expanded, look_back
 from rules.language.nodes import CalendarYear, Condition
 from rules.language.parser import RuleError, parse
-from rules.learning.suggestions import Adviser
+from rules.learning.feedback import Feedback
 from rules.scoring.assessment import Assessment, assess
 from rules.scoring.figures import Figures
 from rules.scoring.scorer import Scorer
@@ -29,6 +29,9 @@ from sessions.log import digest
 from sessions.review import Standing
 from sessions.state import Case, State
 from sessions.versions import Version
+
+if TYPE_CHECKING:
+    from rules.learning.suggestions import Adviser
 
 UNRELATED, CRITICAL = "unrelated", "critical"
 
@@ -49,7 +52,7 @@ class Data:
         self.catalogue: Catalogue = knowledge.applied(self.files)
         self.read = lru_cache(8192)(self._read)
         self.words = lru_cache(8192)(lambda text: in_words(parse(text), self.catalogue))
-        self.adviser = lru_cache(1)(lambda bars: Adviser(self.development, bars))
+        self.adviser = lru_cache(1)(self._adviser)
 
     @cached_property
     def everyone(self) -> Cohort:
@@ -92,6 +95,11 @@ class Data:
         """A key for each case; that of a patient who is not in this version matches no row."""
         patients = match_ids([patient for patient, _ in cases], self.version.cohort.days.patient_ids)
         return day_keys(patients, np.array([day_number(date) for _, date in cases], int))
+
+    def _adviser(self, bars: Feedback) -> "Adviser":
+        from rules.learning.suggestions import Adviser  # short commands start without the learner
+
+        return Adviser(self.development, bars)
 
     def _read(self, text: str) -> tuple[Condition | None, str]:
         try:
