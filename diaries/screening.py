@@ -19,7 +19,9 @@ _IDENTIFYING = re.compile(
 )
 _BOOKKEEPING = re.compile(r"^redcap_|_complete$|^complete\?|(^|_)timestamp$|^followup_end$|^event_name$|^repeat_inst")
 _AFTERWARDS = re.compile(r"^dth(fl|dy|dtc)$|^(died|dead|death|deceased|vital_status)$")
-_OF_THE_FORM = re.compile(r"^(site|cent(re|er)|clinic|arm|form|survey|questionnaire)(_name)?$")
+_OF_THE_FORM = re.compile(
+    r"^(site|cent(re|er)|clinic|arm|form|survey|questionnaire)(_name)?$|^((record|form)_)?status$|^language$|^reminder"
+)
 NO_ANSWER = "|".join(each.pattern for each in (_BOOKKEEPING, _OF_THE_FORM, _IDENTIFYING))  # the SQL export uses it too
 _FEWEST_TO_JUDGE = 20
 

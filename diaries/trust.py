@@ -90,7 +90,9 @@ def _far_off(values: Numbers, measure: Measure) -> Mask:
     far = (np.abs(values) > FAR * size) | ((values < 0) & (low >= 0))
     code = looks_like_code(values) & (np.abs(values) > 2 * size)
     neither_yes_nor_no = ~np.isin(values, (0, 1)) & (measure.yes_no and measure.role != "drug")
-    return far | code | neither_yes_nor_no
+    # Such as a temperature of 3.95: among values that all lie close together, the point has slipped.
+    slipped = (values < low / 5) & (FAR <= low < high <= 2 * low and measure.role == "other")
+    return far | slipped | code | neither_yes_nor_no
 
 
 def _rounded_up(value: float) -> float:

@@ -23,7 +23,7 @@ from diaries.record import Doubt
 from diaries.scales import NON_ANSWERS, usual_scale
 from diaries.words import is_prose, named_as_text
 
-ERROR_CELL = r"^#[A-Z][A-Z/0_]*[!?]?$|^Err:\d{3}$|^###+$"
+ERROR_CELL = r"^#(N/A|NV|GETTING_DATA|[A-Z/0]+[!?])$|^Err:\d{3}$|^###+$"
 _CONVENTIONAL_SCALE = (0, 100)
 _MOST_ANSWERS = 30  # a column with more is not looked at as a scale
 
@@ -104,6 +104,10 @@ def _kind(item: Item, declared: Measure, job: Job) -> Kind:
 def _numbers(item: Item, declared: Measure, job: Job) -> Numbers:
     cells, usual = item.cells, declared.span or declared.plausible
     numbers = read_numbers(cells, item.rows.sheet, job.reading.decimal, job.scoring, usual)
+    if job.scoring and not declared.yes_no and declared.role != "drug":
+        # A laboratory's N for normal is no platelet count of 0, and a yes does not say how bad a symptom is.
+        worded = cells.matching(YES) | (cells.matching(NO) & (declared.role != "symptom"))
+        numbers = np.where(worded, np.nan, numbers)
     if not job.scoring and (unclear := np.isnan(numbers) & cells.matching(EITHER_WAY)).any():
         raise NeedsSetting(
             str(item.finding(": the mark could be for decimals or for thousands in {}.", unclear)),

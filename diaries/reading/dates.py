@@ -49,7 +49,7 @@ class Times(NamedTuple):
 
 def read_times(cells: Cells, reading: Reading) -> Times:
     dates, clocks = _split(cells)
-    order = reading.date_order or own_order(cells) or reading.usual_date_order
+    order = reading.date_order or own_order(cells, reading.usual_date_order)
     day = dates.spread(np.array([_day(text, order, reading) for text in dates.texts], float), np.nan)
     minute = clocks.spread(np.array(list(map(_minute, clocks.texts)), float), np.nan)
     offset = clocks.spread(np.array(list(map(_offset, clocks.texts)), float), np.nan)
@@ -72,14 +72,15 @@ def read_clock(cells: Cells) -> Integers:
     return cells.spread(_known(np.array(list(map(_minute, cells.texts)), float)), NO_TIME)
 
 
-def own_order(cells: Cells) -> Order | None:
-    """What the column's own dates say about 03/04/2026."""
-    found = [(int(match[1]), int(match[3])) for match in _year_last(cells)]
-    day_first = any(first > 12 >= second for first, second in found)
-    month_first = any(second > 12 >= first for first, second in found)
-    if day_first == month_first:
-        return None
-    return "day-first" if day_first else "month-first"
+def own_order(cells: Cells, usual: Order | None = None) -> Order | None:
+    """What the column's own dates say about 03/04/2026. One or two of them do not overturn the usual order."""
+    found = {(int(match[1]), int(match[3])) for match in _year_last(cells)}
+    day_first = sum(first > 12 >= second for first, second in found)
+    month_first = sum(second > 12 >= first for first, second in found)
+    if bool(day_first) == bool(month_first):
+        return usual
+    order: Order = "day-first" if day_first else "month-first"
+    return order if usual in (None, order) or day_first + month_first > 2 else None
 
 
 def either_order(text: str) -> bool:

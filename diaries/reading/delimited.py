@@ -17,6 +17,7 @@ from diaries.days import Integers
 from diaries.reading.sheet import HEADER_SEARCH, Request, Sheet, check_width, heading
 from diaries.screening import is_answer
 
+_DATE = r"\d+[-./]\d+[-./]\d+"
 _SHORT = 30  # characters; longer cells are notes, which are slow to clean
 _TOP = 1_000_000  # bytes in which the header is looked for
 
@@ -28,9 +29,10 @@ def read_delimited(title: str, content: bytes, request: Request) -> Sheet:
     data = (UnicodeDammit(content, given, user_encodings=["utf-8", "windows-1252"]).unicode_markup or "").encode()
     lines = _top_lines(data)
     separator = max(",;\t|", key=lambda mark: request.header_row(_cells(line, mark) for line in lines)[0])
-    if f"{separator} " in lines[request.header_row(_cells(line, separator) for line in lines)[1]]:
+    header_line = request.header_row(_cells(line, separator) for line in lines)[1]
+    if f"{separator} " in lines[header_line]:
         data = re.sub(f'([{separator}]) +"'.encode(), rb'\1"', data)
-    data = _without_open_quotes(data, separator)
+    data = _without_open_quotes(data, separator, _row_start(lines[header_line + 1 :], separator))
     lines = _top_lines(data)
     reader = csv.reader(lines, delimiter=separator)
     top = [(row, reader.line_num) for row in reader]
@@ -41,7 +43,7 @@ def read_delimited(title: str, content: bytes, request: Request) -> Sheet:
     names = list(map(heading, header))
     fullest = _fullest(names, [row for row, _ in top[position + 1 :]], request)
     wanted = [place for place, name in enumerate(names) if request.wanted(name) or name in fullest]
-    table, overlong = _table(body, separator, len(header), wanted)
+    table, broken = _table(body, separator, len(header), wanted)
     first = position + 2
     sheet = Sheet.of(
         title,
@@ -51,7 +53,7 @@ def read_delimited(title: str, content: bytes, request: Request) -> Sheet:
         replace(request, wanted={names[place] for place in wanted}.__contains__),
         _Rest(body, separator, len(header), len(table)).cells,
     )
-    return replace(sheet, written=True, overlong=[first + row for row in overlong])
+    return replace(sheet, written=True, broken=[first + row for row in broken])
 
 
 def _fullest(names: list[str], rows: list[list[str]], request: Request) -> list[str]:
@@ -92,21 +94,33 @@ def _cells(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator), [])
 
 
-def _without_open_quotes(data: bytes, separator: str) -> bytes:
-    """A quotation mark that opens a cell and never closes it would swallow other patients' rows."""
+def _row_start(lines: list[str], separator: str) -> str:
+    """A pattern for how the file's rows begin, up to their date and the cell after it."""
+    for line in lines:
+        if found := re.match(f'[^"]*?{_DATE}[^{separator}]*[{separator}]', line):
+            shapes = (
+                r"\d+" if run.isdigit() else "[A-Za-z]" if run.isalpha() else re.escape(run)
+                for run in re.findall(r"\d+|.", found[0])
+            )
+            return "".join(shapes) + "(?! )"
+    return "(?!)"
+
+
+def _without_open_quotes(data: bytes, separator: str, row_start: str) -> bytes:
+    """A quotation mark that opens a cell and does not close it before the next row would swallow other patients."""
     ends = f"{separator}\r\n"
-    cell = f'("([^"]|"")*" *|[^"{ends}][^{ends}]*|)'
+    cell = f'("([^"\n]|"")*" *|[^"{ends}][^{ends}]*|)'
     whole = pa.Array.from_buffers(
         pa.large_binary(), 1, [None, pa.array([0, len(data)]).buffers()[1], pa.py_buffer(data)]
     )
     if b'"' not in data or pc.match_substring_regex(whole, f"^({cell}[{ends}])*{cell}$").true_count:
         return data
-    opened = re.compile(f'"(?<![^{ends}]")((?:[^"]++|"")*+" *(?=[{ends}]|\\Z))?'.encode())
+    opened = re.compile(f'"(?<![^{ends}]")((?:[^"\n]++|""|\n(?!{row_start}))*+" *(?=[{ends}]|\\Z))?'.encode())
     return opened.sub(lambda found: found[0] if found[1] else b"", data)
 
 
 def _table(body: memoryview, separator: str, width: int, wanted: list[int]) -> tuple[pa.Table, list[int]]:
-    """Every row, padded or cut to the header's width, and the places of those with too many cells."""
+    """Every row, padded or cut to the header's width, and the places of those whose cells may have shifted."""
     # As dictionaries, so that each distinct text is cleaned once.
     schema = pa.schema((str(place), pa.dictionary(pa.int32(), pa.string())) for place in wanted or [0])
     ragged: dict[int, list[str]] = {}
@@ -139,4 +153,7 @@ def _table(body: memoryview, separator: str, width: int, wanted: list[int]) -> t
     widths = Counter({width: len(regular)}) + Counter(map(len, ragged.values()))
     usual = max(width, widths.most_common(1)[0][0])
     overlong = [place for place, row in ragged.items() if len(row) > usual or "".join(row[width:]).strip()]
-    return table.take(np.argsort(np.append(regular, list(ragged)))), overlong
+    # A line break in a cell that is not quoted leaves two short rows, the second without a date.
+    rests = {place - 1: row for place, row in ragged.items() if len(row) > 1 and not re.search(_DATE, " ".join(row))}
+    cut = [place for place, row in ragged.items() if place in rests and len(row) + len(rests[place]) == width + 1]
+    return table.take(np.argsort(np.append(regular, list(ragged)))), overlong + cut

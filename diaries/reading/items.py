@@ -101,7 +101,9 @@ class Items:
         return answered
 
     def counts_as_answer(self, name: str) -> bool:
-        return is_answer(name) and column_key(name) not in map(column_key, self._rows.layout.where)
+        return (is_answer(name) or self._is_known(name)) and column_key(name) not in map(
+            column_key, self._rows.layout.where
+        )
 
     def _name(self, header: str) -> str:
         name = self._renames.get(column_key(header), header)

@@ -43,7 +43,7 @@ def read_numbers(
         if scoring and not decimal:
             chosen = _without_others(chosen, with_point, with_comma, usual)
         numbers[unclear] = chosen[unclear]
-    numbers = beyond(numbers, 1 * cells.matching("^>[^=]") - cells.matching("^<[^=]"))
+    numbers = beyond(numbers, 1 * cells.matching("^[>≥]") - cells.matching("^[<≤]"))
     numbers[cells.matching(YES)] = 1
     numbers[cells.matching(NO)] = 0
     return numbers

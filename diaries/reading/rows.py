@@ -23,7 +23,7 @@ from diaries.record import NO_TIME, Doubt
 PLAIN = FileLayout.model_construct()
 _KEYS = ("patient", "date", "time", "item", "value")
 _MOST_HEADER_ROWS = 3
-_TOTAL = "((grand )?totals?|sum|summe|gesamt):?"
+_TOTAL = "(?i)^((grand )?totals?|sum|summe|gesamt):?$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,10 @@ class Rows:
     @property
     def long(self) -> bool:
         return self.layout.item in self.sheet and self.layout.value in self.sheet
+
+    @property
+    def broken(self) -> Mask:
+        return np.isin(self.sheet.row_numbers, self.sheet.broken)
 
     def take(self, kept: Mask) -> "Rows":
         return self if kept.all() else Rows(self.sheet.take(kept), self.layout, self.times.take(kept))
@@ -75,7 +79,7 @@ def open_rows(source: Source, role: str, layouts: Sequence[FileLayout], job: Job
     for key, name in sheet.repeats.items():
         if column_key(name) in map(column_key, (layout.patient, layout.date)):
             raise Refusal(f"{sheet.title} has two columns named {name}. Rename or remove one, such as {key}.")
-    sheet = sheet.take(~_header_rows(sheet, layout, dated=role != "patients"))
+    sheet = _without_headers(sheet, layout, role != "patients", job)
     kept = _matching(sheet, layout)
     shown, hidden = sheet.take(kept), sheet.take(~kept & job.scoring)
     if role == "patients":
@@ -94,12 +98,11 @@ def undated(sheet: Sheet, layout: FileLayout) -> Rows:
 def placed(rows: Rows, job: Job, dated: bool = True) -> tuple[Mask, list[Doubt]]:
     """Which rows have a patient and a day. Import refuses the others unless told to skip them; scoring doubts them."""
     sheet, layout, doubts = rows.sheet, rows.layout, []
-    overlong = np.isin(sheet.row_numbers, sheet.overlong)
-    if overlong.any() and not job.scoring:
-        problem = f"{sheet.title} has more cells than its header in row {some(sheet.row_numbers[overlong])}."
-        raise Refusal(f"{problem} Look for a stray separator or quotation mark.")
-    for row in np.flatnonzero(overlong):
-        doubts.append(rows.doubt(row, "", f"row {sheet.row_numbers[row]}", "has more cells than the header"))
+    if rows.broken.any() and not job.scoring:
+        problem = f"{sheet.title}: the cells do not fit the header in row {some(sheet.row_numbers[rows.broken])}."
+        raise Refusal(f"{problem} Look for a stray separator, line break or quotation mark, or a second header.")
+    for row in np.flatnonzero(rows.broken):
+        doubts.append(rows.doubt(row, "", f"row {sheet.row_numbers[row]}", "has cells that do not fit the header"))
     nobody, never = ~rows.patients.filled, np.isnan(rows.times.day) & dated
     for row in np.flatnonzero(nobody):
         doubts.append(rows.doubt(row, "", f"row {sheet.row_numbers[row]} of {sheet.title}", "names no patient"))
@@ -171,19 +174,37 @@ def _fitted(layout: FileLayout, sheet: Sheet) -> FileLayout:
     return layout.model_copy(update=changes | {"where": where, "event": event})
 
 
-def _header_rows(sheet: Sheet, layout: FileLayout, dated: bool) -> Mask:
-    """The header again, as in joined exports, a total, and the rows of questions that survey tools add."""
+def _without_headers(sheet: Sheet, layout: FileLayout, dated: bool, job: Job) -> Sheet:
+    """Less the header again, as in joined exports, ruled lines, totals, and a survey tool's rows of questions."""
     patients = sheet[layout.patient]
-    found = patients.spread(patients.matching(f"(?i)^({re.escape(layout.patient)}|{_TOTAL})$"), False)
-    for row in range(min(len(sheet), _MOST_HEADER_ROWS) if dated else 0):
-        texts = [
-            cells.distinct[int(cells.codes[row])].as_py() for cells in sheet.columns.values() if cells.codes[row] >= 0
-        ]
-        patient = patients.text(row)
-        if any(text.startswith('{"ImportId"') for text in texts):
-            found[: row + 1] = True
-        elif found[:row].all() and (not patient or " " in patient) and not any(re.match(r"\W?\d", t) for t in texts):
-            found[row] = True
+    again = patients.spread(patients.matching(rf"(?i)^\x{{feff}}?{re.escape(layout.patient)}$"), False)
+    dropped = again | patients.spread(patients.matching("^(--+|==+)$"), False)
+    for row in np.flatnonzero(patients.spread(patients.matching(_TOTAL), False)):
+        dropped[row] = not (dated and re.search(r"\d", sheet[layout.date].text(row)))
+    if dated and (questions := _rows_of_questions(sheet, layout)):
+        dropped[:questions] = True
+        job.note(f"{sheet.title}: row {some(sheet.row_numbers[:questions])} is read as part of the header.")
+    for row in np.flatnonzero(again):
+        headings = ((sheet.repeats.get(name, name), cells.text(row)) for name, cells in sheet.columns.items())
+        if any(column_key(name) != column_key(text.lstrip("\ufeff")) for name, text in headings if text):
+            sheet = replace(sheet, broken=[*sheet.broken, *sheet.row_numbers[row:].tolist()])
+            break
+    return sheet.take(~dropped)
+
+
+def _rows_of_questions(sheet: Sheet, layout: FileLayout) -> int:
+    """How many of the first rows hold no number, no id, and something worded like a question."""
+    found = 0
+    for row in range(min(len(sheet), _MOST_HEADER_ROWS)):
+        cells = (column for name, column in sheet.columns.items() if column is not sheet[layout.patient])
+        texts = [column.distinct[int(column.codes[row])].as_py() for column in cells if column.codes[row] >= 0]
+        patient = sheet[layout.patient].text(row)
+        worded = any(re.search(r"[ ?]|^Response$", text) for text in texts)
+        numeric = any(re.match(r"\W?\d", text) for text in texts)
+        if any(text.startswith('{"ImportId"') for text in texts) or (
+            found == row and (not patient or " " in patient) and worded and not numeric
+        ):
+            found = row + 1
     return found
 
 

@@ -125,7 +125,7 @@ class Sheet:
     unread: Mapping[str, Callable[[Integers], Cells]] = field(default_factory=dict)
     repeats: Mapping[str, str] = field(default_factory=dict)  # a second column of a name: its key, and that name
     facts: Mapping[str, Facts] = field(default_factory=dict)  # what the format itself says about a column
-    overlong: Sequence[int] = ()  # the numbers of the rows with more cells than the header
+    broken: Sequence[int] = ()  # the numbers of the rows whose cells may not stand under their headers
     sparse: bool = False  # an item that is left out is unreported, not a missing column
     written: bool = False  # as text; in other sources a number's point is always a decimal point
 

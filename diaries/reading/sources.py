@@ -93,7 +93,13 @@ def read_record(sources: Sources, job: Job, needed: Sequence[Measure] = ()) -> R
             _check_present(needed, record, [table for table in (diary, *side_tables) if table], patients)
         record = _as_known(record, job.known)
     order = own_order(diary.rows.sheet[diary.rows.layout.date]) if diary and not job.scoring else None
-    return Read(record, bool(diary and diary.rows.long), order, bool(patients or sources.fhir), sorted(set(strangers)))
+    return Read(
+        record,
+        bool(diary and diary.rows.long),
+        order,
+        bool((patients and len(patients.record.patient_ids)) or sources.fhir),
+        sorted(set(strangers)),
+    )
 
 
 def read_table(

@@ -8,7 +8,7 @@ import numpy as np
 from diaries.days import Integers, Mask, Numbers, day_keys
 from diaries.errors import Refusal
 from diaries.measures import Catalogue, Measure, column_key
-from diaries.reading.columns import Typed, typed
+from diaries.reading.columns import ERROR_CELL, Typed, typed
 from diaries.reading.dates import read_times
 from diaries.reading.items import Item, Items
 from diaries.reading.job import Job
@@ -36,7 +36,12 @@ def read_dated(rows: Rows, hidden: Rows, job: Job, side_table: str | None = None
     for item, column in zip(listed, columns, strict=True):
         if items.counts_as_answer(item.name):
             answered[item.row_of(np.flatnonzero(column.answered))] = True
-    answered = items.answered(answered)
+    if not (job.scoring and side_table):
+        others = items.answered(answered)
+        # An item that no rule reads makes an entry if it can be placed, and otherwise is nobody's concern.
+        unplaced = ~rows.patients.filled | np.isnan(rows.times.day)
+        answered |= others & ~unplaced if job.scoring and items.long else others
+    answered |= rows.broken
     readable, doubts = placed(rows.take(answered), job)
     kept = answered.copy()
     kept[answered] = readable
@@ -126,7 +131,8 @@ def _numbered(rows: Rows, counted: Mask) -> tuple[np.ndarray, Integers]:
 
 def _nameless(rows: Rows, job: Job) -> list[Doubt]:
     sheet, layout = rows.sheet, rows.layout
-    nameless = ~sheet[layout.item].filled & sheet[layout.value].filled
+    items = sheet[layout.item]
+    nameless = items.spread(items.matching(ERROR_CELL), True) & sheet[layout.value].filled
     if nameless.any() and not job.scoring:
         raise Refusal(str(rows.quoting(f"{sheet.title} has values without an item: {{}}.", nameless, layout.value)))
     values = sheet[layout.value]

@@ -61,6 +61,9 @@ ALERT, FLAG, BOTH, NOTHING = (["A"], []), ([], ["A"]), (["A"], ["A"]), ([], [])
         ({"temp": "38.9 C"}, FLAG),
         ({"temp": ">40"}, ALERT),
         ({"temp": ">38"}, FLAG),
+        ({"temp": ">=38"}, FLAG),
+        ({"anc": "N"}, FLAG),
+        ({"note": "#ÜBEL"}, ALERT),
         ({"temp": "#DIV/0!"}, FLAG),
         ({"temp": '"39,2"'}, ALERT),
         ({"temp": "37,9"}, FLAG),
@@ -113,6 +116,27 @@ def test_a_flag_outranks_an_alert_that_brings_nobody_in(tmp_path):
 def test_an_open_quotation_mark_stays_in_its_row(ruleset):
     rows = [row(note='"feeling ok'), row(patient_id="B", temp="40"), row(patient_id="C", note='"well, übel"')]
     assert outcome(ruleset, "\n".join([HEADER, *rows])) == (["B", "C"], [])
+
+
+def test_a_later_quotation_mark_does_not_close_one_left_open(ruleset):
+    rows = [row(note='"feeling ok'), row(patient_id="B", temp="40"), row(patient_id="C", note='lump is 2"')]
+    assert outcome(ruleset, "\n".join([HEADER, *rows])) == (["B"], [])
+
+
+@pytest.mark.parametrize(
+    ("diary", "expected"),
+    [
+        ("patient_id,date,note,temp\nA,2026-04-01,bad\nnight,39.5", FLAG),
+        ("patient_id,date,temp,weight\npatient_id,date,weight,temp\nA,2026-04-01,37,39.5", FLAG),
+        ("patient_id,date,temp\nA,2026-04-01,3.95", FLAG),
+        ("patient_id,date,item,value\nA,2026-04-01,#REF!,39.5", FLAG),
+        ("patient_id,date,item,value\nA,2026-04-01,temp,37\nA,pending,hb,11", NOTHING),
+        ("patient_id,date,temp\n---,---,---\n\ufeffpatient_id,date,temp\nSum,2026-04-01,39", (["Sum"], [])),
+        ("patient_id,date,temp\nAnn Lee,yesterday,high", ([], ["Ann Lee"])),
+    ],
+)
+def test_a_row_that_is_not_what_it_seems(tmp_path, diary, expected):
+    assert outcome(released(tmp_path, KNOWN, "temp >= 38.5"), diary) == expected
 
 
 def test_a_quoted_note_may_hold_what_looks_like_a_row(ruleset):

@@ -58,7 +58,8 @@ def test_day_numbers_count_from_the_day_that_is_named():
     assert read("24197", day_zero="1960-01-01") == ["2026-04-01"]
 
 
-def test_a_files_own_dates_outrank_the_usual_order():
+def test_a_files_own_dates_outrank_the_usual_order_but_one_slip_does_not():
     assert read("03/04/2026", usual_date_order="month-first") == ["2026-03-04"]
-    assert read("03/04/2026", "13/04/2026", usual_date_order="month-first") == ["2026-04-03", "2026-04-13"]
+    assert read("03/04/2026", "13/04/2026", usual_date_order="month-first") == [None, "2026-04-13"]
+    assert read(*(f"{day}/04/2026" for day in (3, 13, 14, 15)), usual_date_order="month-first")[0] == "2026-04-03"
     assert read("03/04/2026", "13/04/2026", "04/14/2026") == [None, "2026-04-13", "2026-04-14"]

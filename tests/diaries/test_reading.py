@@ -119,7 +119,7 @@ def test_a_typed_number_keeps_its_point_where_text_files_use_commas():
         (CLEAN.replace("2026-01-31", "2026-02-31"), VISITS, "row 3: '2026-02-31'"),
         (CLEAN, VISITS.replace("007", "X1"), "no visit matches a patient"),
         (CLEAN.replace("temp", "Wellbeing"), VISITS, "2 columns named wellbeing"),
-        (CLEAN + "012,2026-01-14,90,37,5,0,0,ok\n", VISITS, "more cells than its header in row 5"),
+        (CLEAN + "012,2026-01-14,90,37,5,0,0,ok\n", VISITS, "do not fit the header in row 5"),
         (CLEAN.replace("Übel am Morgen", "x" * 20_001), VISITS, "longer than 20,000"),
         ("patient_id,date," + ",".join(f"c{n}" for n in range(5000)), VISITS, "limit is 5,000"),
         ("", VISITS, "is empty"),
