@@ -32,6 +32,10 @@ def answer_key(answer: str) -> str:
     return " ".join(answer.lower().split())
 
 
+def unit_key(unit: str) -> str:
+    return unit.lower().replace(" ", "")
+
+
 def role_by_name(name: str) -> Role:
     key = column_key(name)
     if key.startswith("symptom_"):
@@ -67,6 +71,7 @@ class Measure:
     excluded: str = ""  # why the learner may not use it; experts still may
     # What the study saw, so that a release can tell a strange value from a new one.
     answers: tuple[str, ...] = ()
+    unit_in_file: str = ""  # as a long file's own column of units had it
     span: tuple[float, float] | None = None
 
     @classmethod

@@ -1,5 +1,6 @@
 """Usual scales of worded answers, each with the mildest first."""
 
+import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 
@@ -46,6 +47,8 @@ def usual_scale(counts: Mapping[str, int]) -> tuple[str, ...]:
     An answer off the scale must be a non-answer, a slip or very rare. Anything else may be the worst level of a
     scale that is not known here.
     """
+    if numbered := _numbered(counts):
+        return numbered
     given: dict[str, int] = {}
     for answer, count in counts.items():
         given[answer_key(answer)] = given.get(answer_key(answer), 0) + count
@@ -61,6 +64,22 @@ def usual_scale(counts: Mapping[str, int]) -> tuple[str, ...]:
         if given[key] > rare and not (given[key] <= 2 and get_close_matches(key, keys, cutoff=0.8))
     ]
     return tuple(scale) if not foreign and (len(on_scale) > 1 or on_scale & _TELLING_ALONE) else ()
+
+
+def _numbered(counts: Mapping[str, int]) -> tuple[str, ...]:
+    """A usual scale whose answers begin with their number, as in "2 - Moderate"."""
+    found = [match for answer in counts if (match := re.fullmatch(r"(\d)(\W+)(\D+)", answer))]
+    if not found or len(found) < len(counts):
+        return ()
+    levels = usual_scale({match[3]: counts[match[0]] for match in found})
+    keys = list(map(answer_key, levels))
+    forms = {
+        (int(match[1]) - keys.index(answer_key(match[3])), match[2]) for match in found if answer_key(match[3]) in keys
+    }
+    if len(forms) != 1:
+        return ()
+    first, mark = forms.pop()
+    return tuple(f"{number}{mark}{level}" for number, level in enumerate(levels, first))
 
 
 def is_severity(levels: tuple[str, ...]) -> bool:

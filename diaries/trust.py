@@ -82,6 +82,12 @@ def strange_readings(readings: Readings, measure: Measure) -> Iterator[tuple[Mas
         yield unknown[values.codes], "is not among its known answers"
 
 
+def slipped_below(measure: Measure) -> float | None:
+    """Where all values lie close together, as temperatures do, one far below them has lost a digit or its point."""
+    low, high = measure.span or (0, 0)
+    return low / 5 if FAR <= low < high <= 2 * low and measure.role == "other" else None
+
+
 def _far_off(values: Numbers, measure: Measure) -> Mask:
     """Such a value still counts in the rules, since nobody said that it cannot be true."""
     assert measure.span
@@ -90,8 +96,7 @@ def _far_off(values: Numbers, measure: Measure) -> Mask:
     far = (np.abs(values) > FAR * size) | ((values < 0) & (low >= 0))
     code = looks_like_code(values) & (np.abs(values) > 2 * size)
     neither_yes_nor_no = ~np.isin(values, (0, 1)) & (measure.yes_no and measure.role != "drug")
-    # Such as a temperature of 3.95: among values that all lie close together, the point has slipped.
-    slipped = (values < low / 5) & (FAR <= low < high <= 2 * low and measure.role == "other")
+    slipped = values < (slipped_below(measure) or -np.inf)
     return far | slipped | code | neither_yes_nor_no
 
 

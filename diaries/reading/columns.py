@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 from diaries.days import Integers, Mask, Numbers
 from diaries.errors import NeedsSetting, Refusal
 from diaries.facts import described
-from diaries.measures import Kind, Measure, Source, answer_key, column_key
+from diaries.measures import Kind, Measure, Source, answer_key, column_key, unit_key
 from diaries.reading.dates import LOOKS_LIKE_DATE, read_times
 from diaries.reading.items import Item
 from diaries.reading.job import Job
-from diaries.reading.numbers import EITHER_WAY, NO, YES, read_numbers
+from diaries.reading.numbers import EITHER_WAY, NO, YES, read_numbers, words_without_amount
 from diaries.reading.sheet import LONGEST_CELL, Cells
 from diaries.readings import Readings, looks_like_code, missing_words
 from diaries.record import Doubt
@@ -41,8 +41,10 @@ def typed(item: Item, source: Source, job: Job) -> Typed:
     declared = job.known[item.name] if job.known is not None else described(item.facts.applied(blank), job.facts)
     answered = item.cells.filled & ~item.cells.spread(_among(item.cells, missing_words(declared)), False)
     item, doubts = _without_broken(item, job)
+    item, unit, in_other_units = _in_one_unit(item, declared, job)
+    doubts += in_other_units
     kind = declared.kind if job.scoring else _kind(item, declared, job)
-    measure = declared if job.scoring else item.facts.applied(replace(blank, kind=kind))
+    measure = declared if job.scoring else item.facts.applied(replace(blank, kind=kind, unit=unit, unit_in_file=unit))
     if kind == "number":
         numbers = _numbers(item, declared, job)
         if not job.scoring:
@@ -69,6 +71,21 @@ def _without_broken(item: Item, job: Job) -> tuple[Item, list[Doubt]]:
         if broken.any():
             doubts += item.doubts(cells.spread(broken, False), why)
     return replace(item, cells=cells.without(errors | too_long)), doubts
+
+
+def _in_one_unit(item: Item, declared: Measure, job: Job) -> tuple[Item, str, list[Doubt]]:
+    """Where each row names its unit, only values in the study's unit count. At import, that is the commonest."""
+    units = item.units
+    if units is None or not len(units.distinct):
+        return item, "", []
+    unit = declared.unit_in_file if job.scoring else units.texts[int(units.counts.argmax())]
+    differs = np.array([bool(unit) and unit_key(text) != unit_key(unit) for text in units.texts], bool)
+    other = units.spread(differs, False) & item.cells.filled
+    if not other.any():
+        return item, unit, []
+    job.findings.append(replace(item, cells=units).finding(f": not in {unit}, so read as unreported: {{}}.", differs))
+    kept = Cells(np.where(other, -1, item.cells.codes), item.cells.distinct).take(np.ones(len(other), bool))
+    return replace(item, cells=kept), unit, item.doubts(other, f"is in another unit than {unit}")
 
 
 def _kind(item: Item, declared: Measure, job: Job) -> Kind:
@@ -104,10 +121,8 @@ def _kind(item: Item, declared: Measure, job: Job) -> Kind:
 def _numbers(item: Item, declared: Measure, job: Job) -> Numbers:
     cells, usual = item.cells, declared.span or declared.plausible
     numbers = read_numbers(cells, item.rows.sheet, job.reading.decimal, job.scoring, usual)
-    if job.scoring and not declared.yes_no and declared.role != "drug":
-        # A laboratory's N for normal is no platelet count of 0, and a yes does not say how bad a symptom is.
-        worded = cells.matching(YES) | (cells.matching(NO) & (declared.role != "symptom"))
-        numbers = np.where(worded, np.nan, numbers)
+    if job.scoring:
+        numbers = np.where(_worded(cells, words_without_amount(declared)), np.nan, numbers)
     if not job.scoring and (unclear := np.isnan(numbers) & cells.matching(EITHER_WAY)).any():
         raise NeedsSetting(
             str(item.finding(": the mark could be for decimals or for thousands in {}.", unclear)),
@@ -151,6 +166,10 @@ def _with_scale(measure: Measure, item: Item, declared: Measure, job: Job) -> Me
 def _scale(cells: Cells) -> tuple[str, ...]:
     few = len(cells.distinct) <= _MOST_ANSWERS
     return usual_scale(dict(zip(cells.texts, cells.counts.tolist(), strict=True))) if few else ()
+
+
+def _worded(cells: Cells, words: tuple[str, ...]) -> Mask:
+    return cells.matching(f"(?i)^({'|'.join(words)})$")
 
 
 def _among(cells: Cells, keys: set[str] | frozenset[str]) -> Mask:

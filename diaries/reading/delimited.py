@@ -25,6 +25,7 @@ _TOP = 1_000_000  # bytes in which the header is looked for
 def read_delimited(title: str, content: bytes, request: Request) -> Sheet:
     from bs4.dammit import UnicodeDammit
 
+    csv.field_size_limit(2**31 - 1)  # the limit on a cell is checked later, for that patient alone
     given = [request.encoding] if request.encoding else []
     data = (UnicodeDammit(content, given, user_encodings=["utf-8", "windows-1252"]).unicode_markup or "").encode()
     lines = _top_lines(data)

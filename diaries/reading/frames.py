@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from diaries.errors import Refusal
 from diaries.facts import Facts
+from diaries.measures import column_key
 from diaries.reading.sheet import Request, Sheet, as_text
 
 STATISTICAL = {
@@ -32,8 +33,9 @@ def read_frame(title: str, frame: pd.DataFrame, request: Request) -> Sheet:
 
 
 def read_objects(title: str, objects: Any, request: Request) -> Sheet:
-    if not isinstance(objects, Sequence) or not all(isinstance(each, Mapping) for each in objects):
+    if not isinstance(objects, Sequence) or not all(isinstance(each, Mapping | None) for each in objects):
         raise Refusal(f"{title} must be a list of objects, one for each row.")
+    objects = [{_plain(name): cell for name, cell in (each or {}).items()} for each in objects]
     names = list(dict.fromkeys(name for each in objects for name in each)) or ["patient_id", "date"]
 
     def column(place: int) -> pa.Array:
@@ -66,6 +68,11 @@ def read_statistical(title: str, content: bytes, suffix: str, request: Request) 
         for name, label in about.column_names_to_labels.items()
     }
     return replace(sheet, facts=facts)
+
+
+def _plain(name: Any) -> Any:
+    """Objects may each spell the names of their patient and date in their own way."""
+    return column_key(name) if isinstance(name, str) and column_key(name) in ("patient_id", "date") else name
 
 
 def _ends_only(labels: Mapping[Any, str]) -> bool:

@@ -14,12 +14,17 @@ from diaries.reading.files import Source, Upload, open_sheet, sheet_names
 from diaries.reading.layout import Reading
 from diaries.reading.sheet import Cells, Request, Sheet
 
-_PATIENT = ("patient_id", "usubjid", "record_id", "study_id", "subject_id", "participant_id", "patient", "pid", "id")
+_PATIENT = (
+    *("patient_id", "patientid", "usubjid", "mrn", "record_id", "study_id", "subject_id", "participant_id"),
+    *("patient", "subject", "subjid", "participant", "externalreference", "pid", "id"),
+)
 _ITEM = r"item|\w\wtestcd|code|variable|question|parameter|test|analyte|measure|(lab_)?test_name"
 _VALUE = r"value|\w\wstresn|answer|wert|result|response"
 _NAMED_AS_DATE = re.compile(r"date|datum|day|time|dtc$")
-_ANOTHER_DATE = re.compile(r"birth|dob|geburt|discharge|enrol|consent|diagnos|death|end")
+_ANOTHER_DATE = re.compile(r"birth|dob|geburt|discharge|enrol|consent|diagnos|death|refer|disch|(^|_)end")
+_CLOCK = r"^\d\d?:\d\d(:\d\d)?( ?[AaPp][Mm])?$"
 _TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".sav", ".dta", ".xpt")
+_LEADING = 4
 _MOST_NEIGHBOURS, _LARGEST_NEIGHBOUR = 12, 20_000_000
 
 
@@ -39,16 +44,17 @@ def guessed_layout(sheet: Sheet, role: str) -> dict[str, Any]:
     if not sheet.columns:
         raise Refusal(f"{sheet.title} has no columns.")
     names = {column_key(name): name for name in sheet.columns}
-    patient = next((names[key] for key in _PATIENT if key in names), None)
-    patient = patient or next((name for name in sheet.columns if not _dates_in(sheet, name)), next(iter(sheet.columns)))
+    patient = _patient_column(sheet, role)
     layout: dict[str, Any] = {"patient": patient}
     if role != "patients":
         layout["date"] = _date_column(sheet, patient, role) or "date"
+        clocks = (name for name, cells in sheet.columns.items() if len(cells.distinct) and cells.matching(_CLOCK).all())
+        layout |= {"time": clock} if (clock := next(clocks, "time")) != "time" else {}
     item, value = (next((names[key] for key in names if re.fullmatch(form, key)), None) for form in (_ITEM, _VALUE))
     if role in ("diary", "events") and item and value:
         layout |= {"item": item, "value": value}
     if role == "visits":
-        ends = (name for key, name in names.items() if re.search("discharge|entlass", key) and _dates_in(sheet, name))
+        ends = (name for key, name in names.items() if re.search("disch|entlass", key) and _dates_in(sheet, name))
         layout |= {"discharge": discharge} if (discharge := next(ends, None)) else {}
     if instrument := names.get("redcap_repeat_instrument") or names.get("repeat_instrument"):
         layout["where"] = {instrument: "" if role == "patients" else _form_of(sheet, instrument, layout["date"])}
@@ -80,6 +86,21 @@ def side_tables_near(diary: Source, diary_sheet: Sheet, taken: list[Source | Non
                 file = source.name if isinstance(source, Upload) else str(source)
                 found.append(SideTable(name, file, layout | ({"sheet": worksheet} if worksheet else {})))
     return found
+
+
+def _patient_column(sheet: Sheet, role: str) -> str:
+    """By its name, but not a row number where patients repeat, nor a site or status that all rows share."""
+
+    def merit(name: str) -> tuple[Any, ...]:
+        key, cells = column_key(name), sheet[name]
+        rank = len(_PATIENT) - _PATIENT.index(key) if key in _PATIENT else 0
+        repeats = role not in ("diary", "events") or len(cells.distinct) < len(sheet)
+        like_id = bool(re.search(r"(id|nr|no|number|code)$", key))
+        return bool(rank) or not _dates_in(sheet, name), repeats, rank, like_id
+
+    # Without a known name, the first columns are the likely ones.
+    named = [name for name in sheet.columns if column_key(name) in _PATIENT]
+    return max(named or list(sheet.columns)[:_LEADING], key=merit)
 
 
 def _date_column(sheet: Sheet, patient: str, role: str) -> str | None:

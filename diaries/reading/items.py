@@ -12,7 +12,7 @@ from diaries.facts import Facts, names
 from diaries.findings import Finding
 from diaries.measures import column_key
 from diaries.reading.job import Job
-from diaries.reading.rows import Rows, has_clock
+from diaries.reading.rows import UNIT_COLUMNS, Rows, has_clock
 from diaries.reading.sheet import MOST_COLUMNS, Cells, some
 from diaries.record import Doubt
 from diaries.screening import is_answer
@@ -32,6 +32,7 @@ class Item:
     rows: Rows
     places: Integers | None = None  # in a long file, the row of each cell
     facts: Facts = _NO_FACTS  # what the file itself says about it
+    units: Cells | None = None  # in a long file that names them, each cell's
 
     def row_of(self, cells: Integers) -> Integers:
         return cells if self.places is None else self.places[cells]
@@ -79,7 +80,9 @@ class Items:
         if job.scoring:
             given = sheet[self._rows.layout.item].texts if self.long else headers
             job.unknown.extend(self._name(name) for name in given if not self._is_wanted(name))
-        elif self.long and (unused := [n for n in headers if not self._is_item(n) and column_key(n) != "unit"]):
+        elif self.long and (
+            unused := [n for n in headers if not self._is_item(n) and column_key(n) not in UNIT_COLUMNS]
+        ):
             job.note(f"{sheet.title} is long, so these columns are not used: {some(unused)}.")
 
     def answered(self, by_wanted: Mask) -> Mask:
@@ -151,5 +154,5 @@ class Items:
                 by_key.setdefault(column_key(name), (name, []))[1].append(order[bounds[code] : bounds[code + 1]])
         for name, parts in by_key.values():
             places = np.sort(np.concatenate(parts))
-            units = sheet["unit"].take(places).texts if "unit" in sheet else []
-            yield Item(name, values.take(places), rows, places, Facts(unit=units[0]) if len(units) == 1 else _NO_FACTS)
+            units = next((sheet[column].take(places) for column in UNIT_COLUMNS if column in sheet), None)
+            yield Item(name, values.take(places), rows, places, units=units)

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from diaries.days import Numbers
+from diaries.measures import Measure
 from diaries.reading.sheet import Cells, Sheet, normalised
 from diaries.readings import beyond
 
@@ -81,3 +82,10 @@ def _read(texts: pa.Array, decimal: str) -> Numbers:
         texts = pc.replace_substring(pc.replace_substring(texts, ".", "x"), ",", ".")
     numbers = np.array(pc.if_else(pc.match_substring_regex(texts, _PLAIN), texts, None).cast(pa.float64()))
     return np.where(np.isfinite(numbers), numbers, np.nan)
+
+
+def words_without_amount(measure: Measure) -> tuple[str, ...]:
+    """A laboratory's N for normal is no platelet count of 0, and a yes does not say how bad a symptom is."""
+    if measure.yes_no or measure.role == "drug":
+        return ()
+    return YES_WORDS if measure.role == "symptom" else (*YES_WORDS, *NO_WORDS)

@@ -7,6 +7,7 @@ from datetime import date
 from fnmatch import fnmatchcase
 
 import numpy as np
+import pyarrow as pa
 
 from diaries.days import Integers, Mask, day_number, iso_date
 from diaries.errors import NeedsSetting, Refusal
@@ -21,6 +22,7 @@ from diaries.reading.sheet import Cells, Request, Sheet, some
 from diaries.record import NO_TIME, Doubt
 
 PLAIN = FileLayout.model_construct()
+UNIT_COLUMNS = ("unit", "units")
 _KEYS = ("patient", "date", "time", "item", "value")
 _MOST_HEADER_ROWS = 3
 _TOTAL = "(?i)^((grand )?totals?|sum|summe|gesamt):?$"
@@ -70,12 +72,14 @@ def open_rows(source: Source, role: str, layouts: Sequence[FileLayout], job: Job
     request = Request(role, marks, layouts[0].sheet, job.reading.encoding)
     if job.known is not None and role != "visits":
         names = [name for layout in (*layouts, PLAIN) for name in _names_in(layout)]
-        wanted = set(map(column_key, ["followup_end", *names, *(measure.name for measure in job.known)]))
+        wanted = set(map(column_key, ["followup_end", *UNIT_COLUMNS, *names, *(measure.name for measure in job.known)]))
         request = replace(request, wanted=lambda name: column_key(name) in wanted)
     sheet = open_sheet(source, request)
     layout = max(layouts, key=lambda layout: sum(name in sheet for name in {*_names_in(layout)}))
     if job.scoring or sheet.sparse:
         layout = _fitted(layout, sheet)
+    if sheet.sparse and role != "patients" and layout.date not in sheet:  # each row has left it out
+        sheet = replace(sheet, columns={**sheet.columns, layout.date: Cells.of(pa.nulls(len(sheet)))})
     for key, name in sheet.repeats.items():
         if column_key(name) in map(column_key, (layout.patient, layout.date)):
             raise Refusal(f"{sheet.title} has two columns named {name}. Rename or remove one, such as {key}.")
@@ -200,7 +204,7 @@ def _rows_of_questions(sheet: Sheet, layout: FileLayout) -> int:
         texts = [column.distinct[int(column.codes[row])].as_py() for column in cells if column.codes[row] >= 0]
         patient = sheet[layout.patient].text(row)
         worded = any(re.search(r"[ ?]|^Response$", text) for text in texts)
-        numeric = any(re.match(r"\W?\d", text) for text in texts)
+        numeric = any(re.fullmatch(r"\W?\d[^?]{0,24}", text) for text in texts)
         if any(text.startswith('{"ImportId"') for text in texts) or (
             found == row and (not patient or " " in patient) and worded and not numeric
         ):

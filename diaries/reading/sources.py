@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from diaries.errors import Refusal, did_you_mean
-from diaries.ids import match_ids
+from diaries.ids import folded, match_ids
 from diaries.measures import Catalogue, Measure, column_key
 from diaries.reading.continuing import continued, newest_visits
 from diaries.reading.dates import Order, own_order
@@ -66,6 +66,8 @@ def read_record(sources: Sources, job: Job, needed: Sequence[Measure] = ()) -> R
     if sources.diary is not None:
         diary = read_dated(*open_rows(sources.diary, "diary", [reading.diary], job), job)
         records.append(diary.record)
+        if alike := len(diary.record.patient_ids) - len(set(map(folded, diary.record.patient_ids))):
+            job.note(f"{alike:,} of the diary's ids differ from another only in spelling, and count as other patients.")
     if sources.fhir:
         from diaries.reading.fhir.reader import read_fhir
 
@@ -142,6 +144,12 @@ def _side_table(name: str, source: Source, enrolled: np.ndarray, job: Job) -> Ta
         job.note(
             f"{rows.sheet.title}: {strangers.sum():,} patients are in no diary or patients file, and are left out."
         )
+    elif strangers.any():
+        job.note(f"{rows.sheet.title}: {strangers.sum():,} patients are in no diary or patients file, and stand alone.")
+        unclear = set(map(folded, table.record.patient_ids[strangers]))
+        why = "has a row under an id that could mean this patient or another"
+        doubts = [Doubt(id_, None, "", rows.sheet.title, why) for id_ in enrolled if folded(id_) in unclear]
+        return replace(table, record=replace(table.record, doubts=[*table.record.doubts, *doubts]))
     return table
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from diaries.days import Integers, Mask, Numbers, day_keys
 from diaries.errors import Refusal
-from diaries.measures import Catalogue, Measure, column_key
+from diaries.measures import Catalogue, Measure, column_key, role_by_name
 from diaries.reading.columns import ERROR_CELL, Typed, typed
 from diaries.reading.dates import read_times
 from diaries.reading.items import Item, Items
@@ -17,6 +17,7 @@ from diaries.readings import Readings
 from diaries.record import NO_MOMENTS, Doubt, Moments, Record, joined
 
 FOLLOWUP_END = "followup_end"
+ROUTINE = 0.5  # of a patient's days
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,16 +141,23 @@ def _nameless(rows: Rows, job: Job) -> list[Doubt]:
 
 
 def _valueless(items: Sequence[Item], rows: Rows, job: Job) -> list[Doubt]:
-    """An item that a long file lists on nearly every day is a question that was skipped. Any other was logged."""
+    """An item that a patient lists on most days is a question that was skipped. Any other was logged."""
     blank = [item for item in items if job.scoring and item.places is not None and not item.cells.filled.all()]
     if not blank:
         return []
-    days, doubts = day_keys(rows.patients.codes, np.nan_to_num(rows.times.day).astype(int)), []
-    all_days, several = len(np.unique(days)), len(rows.sheet[rows.layout.item].distinct) > 1
+    patient = rows.patients.codes.astype(np.int64) + 1
+    day, doubts = np.nan_to_num(rows.times.day).astype(int), []
+
+    def distinct(values: Integers, places: Integers | slice | None = slice(None)) -> Integers:
+        pairs = np.unique(day_keys(patient[places], values[places] + 2**20))
+        return np.bincount(pairs >> 32, minlength=patient.max() + 1)
+
+    days, several = distinct(day), distinct(rows.sheet[rows.layout.item].codes.astype(int)) > 1
     for item in blank:
-        routine = several and all_days > 1 and len(np.unique(days[item.places])) >= 0.9 * all_days
-        if not routine:
-            doubts += item.doubts(~item.cells.filled, "was logged without a value")
+        routine = several & (distinct(day, item.places) >= ROUTINE * days)
+        if role_by_name(item.name) == "drug":  # one day cannot show that a drug is asked about, and not taken
+            routine &= days > 1
+        doubts += item.doubts(~item.cells.filled & ~routine[patient[item.places]], "was logged without a value")
     return doubts
 
 
@@ -176,8 +184,11 @@ def _contradictions(item: Item, patient: Integers, job: Job) -> list[Doubt]:
 
 def _followup_end(item: Item, patient: Integers, patients: int, job: Job) -> Numbers:
     """What is no date, such as "ongoing", is no end: that patient is still watched."""
-    days, ends = read_times(item.cells, job.reading).day, np.full(patients, np.nan)
-    np.fmax.at(ends, patient[item.row_of(np.arange(len(days)))], days)
+    days, ends = read_times(item.cells, job.reading).day, np.full(patients, -np.inf)
+    # In scoring, a patient's second row without an end may be a second enrolment.
+    with np.errstate(invalid="ignore"):
+        (np.maximum if job.scoring else np.fmax).at(ends, patient[item.row_of(np.arange(len(days)))], days)
+    ends[np.isinf(ends)] = np.nan
     unreadable = np.zeros(len(item.cells.distinct), bool)
     unreadable[item.cells.codes[np.isnan(days) & item.cells.filled]] = True
     if unreadable.any():

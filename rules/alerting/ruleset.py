@@ -140,6 +140,8 @@ class RuleSet:
             record, roster = read.record, read.roster
         doubts = needed_doubts(record, needed, self.spelt_out)
         if today is not None and record.dated:
+            if later := int((record.moments.day > today).sum()):
+                job.note(f"{later:,} rows are dated after {as_of}, and are not scored.")
             record = record.of_moments(record.moments.day <= today)
             doubts = [doubt for doubt in doubts if doubt.day is None or doubt.day <= today]
         days = record.days()
@@ -207,4 +209,6 @@ def _at_home(given: Input) -> list[Doubt]:
 def _newest_day(given: Input) -> int:
     if given.as_of is not None:
         return given.as_of
-    return int(given.days.day.max()) if len(given.days) else day_number(date.today())
+    today = day_number(date.today())
+    past = given.days.day[given.days.day <= today]  # one mistyped year must not date the others' alerts
+    return int(past.max()) if len(past) else today

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from diaries.measures import Measure, answer_key
-from diaries.reading.numbers import EITHER_WAY, NO_WORDS, WIDER, YES_WORDS
+from diaries.reading.numbers import EITHER_WAY, NO_WORDS, WIDER, YES_WORDS, words_without_amount
 from diaries.readings import JUST_BEYOND, USUAL_CODES
-from diaries.trust import FAR, GARBLED
+from diaries.trust import FAR, GARBLED, slipped_below
 from rules.export.dates import READABLE
 from rules.export.dialects import Dialect
 from rules.export.query import case, either
@@ -85,14 +85,16 @@ def _of_numbers(measure: Measure, limits: list[float], decimal: str | None, sql:
     is_code = either(f"amount = {sql.number(code)}" for code in codes)
     implausible = f"NOT {_between('amount', measure.plausible, sql)}" if measure.plausible else "FALSE"
     strange = implausible if measure.plausible else _far_off(measure, sql)
+    words = words_without_amount(measure)
+    worded = sql.among("answer", words) if words else "FALSE"
     undecided = "FALSE"
     if limits:
         side, low, high = _side(sql), sql.number(min(limits)), sql.number(max(limits))
         undecided = f"({side} < 0 AND amount > {low}) OR ({side} > 0 AND amount < {high})"
     perhaps = f"amount IS NULL AND {sql.matches('cell', _PERHAPS_NUMBER)}"
     return Reader(
-        case((either([is_code, implausible]), "NULL"), otherwise="amount"),
-        case(("amount IS NULL", "TRUE"), (is_code, "FALSE"), otherwise=either([strange, undecided])),
+        case((either([is_code, implausible, worded]), "NULL"), otherwise="amount"),
+        case(("amount IS NULL", "TRUE"), (is_code, "FALSE"), otherwise=either([strange, undecided, worded])),
         either([perhaps, _unclear(measure, decimal, sql)]),
     )
 
@@ -118,6 +120,7 @@ def _far_off(measure: Measure, sql: Dialect) -> str:
     return either(
         [
             f"ABS(amount) > {sql.number(FAR * size)}",
+            f"amount < {sql.number(floor)}" if (floor := slipped_below(measure)) else "FALSE",
             "amount < 0" if measure.span[0] >= 0 else "FALSE",
             f"amount IN ({', '.join(codes)})" if codes else "FALSE",
             "amount NOT IN (0, 1)" if measure.yes_no and measure.role != "drug" else "FALSE",
@@ -126,7 +129,7 @@ def _far_off(measure: Measure, sql: Dialect) -> str:
 
 
 def _side(sql: Dialect) -> str:
-    return case((sql.matches("cell", "^>[^=]"), "1"), (sql.matches("cell", "^<[^=]"), "-1"), otherwise="0")
+    return case((sql.matches("cell", "^[>≥]"), "1"), (sql.matches("cell", "^[<≤]"), "-1"), otherwise="0")
 
 
 def _between(value: str, ends: tuple[float, float], sql: Dialect) -> str:

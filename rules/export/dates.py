@@ -50,8 +50,10 @@ def stage_dates(query: Query, reading: Reading) -> None:
     # A word such as "pending" is no date for `alert` either, unless the row is a survey tool's header.
     perhaps = f"({sql.matches('written', '[0-9{]')} OR COALESCE(patient, ' ') LIKE '% %')"
     unread = f"source <> {PATIENTS} AND answered AND written IS NOT NULL AND readable IS NULL AND {perhaps}"
+    against_study = f"source = {DIARY} AND readable IS NOT NULL AND m IS NULL" if reading.usual_date_order else "FALSE"
     problem = case(
         query.problem(unread, "SQL cannot read this date. Write it as 2026-01-31", "written"),
+        query.problem(against_study, "The diary's dates contradict the study's order. Set date_order", "written"),
         _instant_problem(reading, query),
     )
     query.step("dates", ["*", f"{case((exists, day))} AS day_number", f"{problem} AS date_problem"])
@@ -67,10 +69,11 @@ def _day_first(reading: Reading) -> str:
         return f"MAX({shows}) OVER (PARTITION BY source, hidden)"
 
     days, months = column_shows("first_part", "middle"), column_shows("middle", "first_part")
-    usual = {"day-first": "TRUE", "month-first": "FALSE", None: "NULL"}[reading.usual_date_order]
+    usual = {"day-first": "TRUE", "month-first": "FALSE", None: "CAST(NULL AS BOOLEAN)"}[reading.usual_date_order]
     return case(
         ("mark = '.' OR first_part > 12", "TRUE"),
         ("middle > 12", "FALSE"),
+        (f"source = {DIARY} AND {days} <> {months} AND ({days} = 1) <> {usual}", "NULL"),
         (f"{days} <> {months}", f"{days} = 1"),
         (f"source = {DIARY}", usual),
     )

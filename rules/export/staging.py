@@ -8,6 +8,7 @@ It also says whether the cell's row is a `moment` or an `entry`, whether a perso
 from diaries.measures import Measure, column_key
 from diaries.reading.columns import ERROR_CELL
 from diaries.reading.sheet import LONGEST_CELL
+from diaries.reading.tables import ROUTINE
 from diaries.readings import missing_words
 from rules.alerting.ruleset import RuleSet
 from rules.alerting.unreadable import NOBODY, Tested, tested_by
@@ -16,7 +17,6 @@ from rules.export.dates import stage_dates
 from rules.export.query import Query, case, either, flag
 from rules.export.tables import DIARY, PATIENTS, answer_key, stage_items, tables_for
 
-_ROUTINE = 0.9  # as in the reader: an item listed on this share of days is a question, and may be skipped
 _OF_TABLE = "OVER (PARTITION BY source, hidden)"
 
 
@@ -55,16 +55,20 @@ def _stage_people(query: Query) -> None:
 
 
 def _stage_skipped_items(query: Query) -> None:
-    """In a long table, an item without a value was logged, unless it is listed on nearly every day."""
+    """In a long table, an item without a value was logged, unless the patient lists it on most days."""
+    theirs = "source, hidden, patient"
 
-    def first(*of: str) -> str:
-        return flag(f"ROW_NUMBER() OVER (PARTITION BY source, hidden, {', '.join(of)} ORDER BY row_id) = 1")
+    def first(of: str) -> str:
+        return flag(f"ROW_NUMBER() OVER (PARTITION BY {theirs}, {of} ORDER BY row_id) = 1")
 
-    firsts = [f"{first('patient, day_number')} AS new_day", f"{first('measure, patient, day_number')} AS new_own_day"]
+    firsts = [f"{first('day_number')} AS new_day", f"{first('measure, day_number')} AS new_own_day"]
     query.step("listed", ["*", *firsts], comment="Items of a long table that were logged without a value.")
-    item, days = case(("of_item", "measure")), f"SUM(new_day) {_OF_TABLE}"
-    own_days = "SUM(new_own_day) OVER (PARTITION BY source, hidden, measure)"
-    routine = f"MIN({item}) {_OF_TABLE} <> MAX({item}) {_OF_TABLE} AND {days} > 1 AND {own_days} >= {_ROUTINE} * {days}"
+    item, over = case(("of_item", "measure")), f"OVER (PARTITION BY {theirs})"
+    days, own_days = f"SUM(new_day) {over}", f"SUM(new_own_day) OVER (PARTITION BY {theirs}, measure)"
+    routine = (
+        f"MIN({item}) {over} <> MAX({item}) {over} AND {own_days} >= {ROUTINE} * {days} "
+        f"AND ({days} > 1 OR NOT {query.dialect.matches('measure', '^drug_')})"
+    )
     logged = f"needed AND of_item AND cell IS NULL AND source <> {PATIENTS} AND NOT ({routine})"
     query.step("logged", ["*", f"{logged} AS valueless"])
 
@@ -111,7 +115,10 @@ def _stage_judged(query: Query, ruleset: RuleSet) -> None:
     given = f"NOT hidden AND (answered OR source = {PATIENTS})"
     value = case(*((of, each.value) for of, each in readers.items()))
     doubt = case(
-        (f"{given} AND NOT has_place", "TRUE"),
+        (
+            f"{given} AND NOT has_place AND (filled OR source = {PATIENTS} OR (source = {DIARY} AND NOT is_long))",
+            "TRUE",
+        ),
         ("NOT hidden AND (measure = '' OR valueless)", "TRUE"),
         ("NOT filled", "FALSE"),
         ("hidden", f"NOT {sql.among('measure', _filtered_on(ruleset))}"),

@@ -8,10 +8,11 @@ import re
 from dataclasses import dataclass
 
 from diaries.errors import Refusal
-from diaries.measures import Catalogue, column_key
+from diaries.measures import Catalogue, column_key, unit_key
+from diaries.reading.columns import ERROR_CELL
 from diaries.reading.items import CONVENTIONAL
 from diaries.reading.layout import FileLayout, Reading
-from diaries.reading.rows import PLAIN
+from diaries.reading.rows import PLAIN, UNIT_COLUMNS
 from diaries.reading.sheet import UNREPORTED
 from diaries.readings import missing_words
 from diaries.screening import NO_ANSWER
@@ -75,14 +76,15 @@ class _Staging:
         is_item, is_value = "is_long AND header = item_header", "is_long AND header = value_header"
         measure = case(
             (is_item, self._renamed(self._key("item"))),
-            (f"{is_value} AND item IS NULL", "''"),
+            (f"{is_value} AND (item IS NULL OR {self._sql.matches('item', ERROR_CELL)})", "''"),
             (f"({is_value}) OR header IN (patient_header, date_header)", "NULL"),
             otherwise=self._renamed("header"),
         )
         items = self._query.step(
             f"items_{self._number}",
             [
-                "row_id, leads, patient, written, instant, is_long, layout_problem",
+                "row_id, leads, patient, written, instant, is_long",
+                f"COALESCE(layout_problem, {self._unit_problem(is_item)}) AS layout_problem",
                 f"{is_item} AS of_item",
                 f"{flag(' AND '.join(shown) or 'TRUE')} = 0 AS hidden",
                 f"{case((is_item, self._key('item')), otherwise='header')} AS given",
@@ -91,7 +93,7 @@ class _Staging:
             ],
             f"WHERE COALESCE({self._key('patient')}, '-') <> patient_header",  # the header again, in joined exports
         )
-        kept = "row_id, leads, patient, written, instant, layout_problem, hidden, of_item, measure, cell"
+        kept = "row_id, leads, patient, written, instant, is_long, layout_problem, hidden, of_item, measure, cell"
         answered = f"MAX({flag(self._answers())}) OVER (PARTITION BY row_id) = 1 AS answered"
         return f"SELECT {self._number} AS source, {kept},\n    {answered}\n  FROM {items}"
 
@@ -142,6 +144,7 @@ class _Staging:
         )
         headers = {"patient": "patient_header", "written": "date_header"}
         headers |= {"item": "item_header", "answer": "value_header"}
+        headers |= {name: sql.text(name) for name in UNIT_COLUMNS}
         headers |= {f"filter_{n}": sql.text(name) for n, name in enumerate(self._filters)}
         of_row = "OVER (PARTITION BY row_id)"
         beside = (f"MAX({case((f'header = {each}', 'cell'))}) {of_row} AS {alias}" for alias, each in headers.items())
@@ -151,6 +154,18 @@ class _Staging:
             f"WHERE NOT {sql.among('LOWER(cell)', UNREPORTED)}",
             f"Table {self._number}: each filled cell, with its row's patient and date. One of each row leads it.",
             source=f"({cleaned}) AS cleaned CROSS JOIN {layout_step}",
+        )
+
+    def _unit_problem(self, is_item: str) -> str:
+        text, item = self._sql.text, self._renamed(self._key("item"))
+        unit = f"REPLACE(LOWER(COALESCE({', '.join(UNIT_COLUMNS)})), ' ', '')"
+        differs = either(
+            f"({item} = {text(column_key(measure.name))} AND {unit} <> {text(unit_key(measure.unit_in_file))})"
+            for measure in self._known
+            if measure.unit_in_file
+        )
+        return case(
+            self._query.problem(f"{is_item} AND {differs}", "An item is in another unit than in the study", "item")
         )
 
     def _passes(self, place: int) -> str:
@@ -181,7 +196,7 @@ class _Staging:
         return case(
             ("measure IS NULL OR cell IS NULL", "FALSE"),
             ("measure = ''", "TRUE"),
-            (known, f"{counts} AND NOT {either(codes)}"),
+            (known, f"NOT {sql.among('measure', self._filters)} AND NOT {either(codes)}"),
             ("of_item", kept),
             otherwise=f"{kept} AND {listed} AND {counts} AND NOT ({clock})",
         )

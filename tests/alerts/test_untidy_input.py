@@ -230,6 +230,20 @@ def test_a_side_table_raises_an_alert_without_an_entry(tmp_path):
         ruleset.score(diary)
 
 
+def test_a_result_in_another_unit_or_under_an_unclear_id_is_flagged(tmp_path):
+    header = "patient_id,date,item,value,unit\n"
+    labs = csv(f"{header}KNOWN,2026-01-02,hb,11,g/dL\n", "labs.csv")
+    ruleset = released(tmp_path, KNOWN, "hb < 8", events=[labs])
+    diary = "patient_id,date,temp\n" + "".join(f"{who},2026-04-01,37\n" for who in ("A", "B", "07", "007"))
+    live = csv(f"{header}A,2026-04-01,hb,65,g/L\nB,2026-04-01,hb,6.5,g/dl\n7,2026-04-01,hb,9,\n", "labs.csv")
+    assert outcome(ruleset, diary, events=[live]) == (["B"], ["007", "07", "A"])
+
+
+def test_one_swapped_date_does_not_move_another_patients_emergency(tmp_path):
+    ruleset = released(tmp_path, KNOWN, "temp >= 38.5", '[reading]\nusual_date_order = "day-first"')
+    assert outcome(ruleset, "patient_id,date,temp\nA,05/04/2026,39.5\nB,04/15/2026,36.5", as_of="2026-04-16") == FLAG
+
+
 def test_days_in_hospital_raise_nothing(ruleset):
     rows = [row(date=f"2026-04-0{day}", temp=temp) for day, temp in enumerate(["39", "39", "hot", "39"], 1)]
     stays = csv("patient_id,date,discharge_date\nA,2026-04-01,2026-04-04\n")

@@ -64,6 +64,7 @@ def test_a_sum_is_of_the_readings_that_can_be_trusted():
         ({"None": 50, "Mild": 9, "Unbearable": 1}, None),
         ({"none": 5, "heavy": 1, "light": 1}, None),
         ({"None": 5}, None),
+        ({"1 - None": 5, "3 - Moderate": 1}, "5 - Very severe"),
     ],
 )
 def test_a_usual_scale_is_recognised_unless_an_answer_may_be_worse_still(answers, worst):
@@ -173,6 +174,11 @@ def test_units_tell_look_alikes_apart():
         ("id,diary_timestamp,day,x\nA,[not completed],2026-03-01,1\nA,2026-03-02 10:00,2026-03-02,1\n", ("id", "day")),
         ("when,who,x\n2026-03-01,A,1\n2026-03-02,A,1\n", ("who", "when")),
         ("id,admitted,seen,x\nA,2026-01-01,2026-03-01,1\nA,2026-01-01,2026-03-02,1\n", ("id", "seen")),
+        (
+            "site,MRN,date_of_birth,attended\nN,A,1960-01-01,2026-03-01\nN,B,1961-01-01,2026-03-02\n",
+            ("MRN", "attended"),
+        ),
+        ("record_id,PatientID,date\n1,A,2026-03-01\n2,A,2026-03-02\n", ("PatientID", "date")),
     ],
 )
 def test_init_picks_the_date_that_can_be_read_and_varies(diary, expected):
