@@ -6,7 +6,7 @@ Format 1 is read into the same models. A release that was read keeps its text, w
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, Literal, Self
 
 from pydantic import Field, PrivateAttr
@@ -19,6 +19,7 @@ from rules.alerting.actions import Actions, Policy
 from rules.alerting.baseline import Baseline
 from rules.alerting.budget import Burden
 from rules.causes.base import KnowledgeBase
+from rules.language import nodes as n
 
 FORMAT = "rule-workbench/ruleset"
 FORMAT_VERSION = 2
@@ -122,6 +123,13 @@ def content_hash(document: dict[str, Any]) -> str:
     body = json.dumps({key: value for key, value in document.items() if key != "content_hash"})
     plain = json.loads(body, parse_float=lambda text: int(x) if (x := float(text)).is_integer() else x)
     return hashlib.sha256(json.dumps(plain, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+
+def negating_as_format_1(node: n.SomeNode, negated: bool = False) -> n.SomeNode | n.Condition:
+    """Format 1 judged a day by its highest reading, so `not (temp < 38)` held on 39 beside 36.5. It still must."""
+    if negated and isinstance(node, n.Compare) and node.operator in ("<", "<=", "=", "!="):
+        return n.And((node, n.Not(replace(node, operator=n.OPPOSITE[node.operator]))))
+    return n.with_children(node, lambda part: negating_as_format_1(part, negated != isinstance(node, n.Not)))
 
 
 def read_release(content: bytes | str, name: str) -> Release:

@@ -18,7 +18,6 @@ from rules.language.matcher import Matcher
 SCORE_STEP = 2  # points; one point comes and goes with any borderline sign
 _OF_LIMIT, _OF_NORMAL_RANGE, _OF_SPAN = 1 / 5, 1 / 2, 1 / 10
 _OF_LIMIT_WITHOUT_SCALE = 1 / 50  # small enough for a temperature or an oxygen saturation
-_NEGATED: dict[n.Comparison, n.Comparison] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 
 
 def severities(rule: n.Condition, matcher: Matcher, rows: Integers) -> Iterator[Numbers]:
@@ -76,7 +75,7 @@ def _steps_beyond(test: n.Condition, matcher: Matcher, rows: Integers, wanted: b
         case n.Compare(n.DayCount() | n.DaysSince() | n.DaysSinceEntry()) | n.Compare(_, "=" | "!="):
             return 0
         case n.Compare(value, operator, other):
-            operator = operator if wanted else _NEGATED[operator]
+            operator = operator if wanted else n.OPPOSITE[operator]
             end, sign = ("lower", -1) if operator in ("<", "<=") else ("higher", 1)
             if isinstance(value, n.Name) and worse_end(catalogue[value.name]) not in (None, end):
                 return 0  # the harmless end of a band

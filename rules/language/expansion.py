@@ -23,7 +23,7 @@ MOST_PARTS = 20_000
 
 @dataclass(frozen=True)
 class Worst(n.Value):
-    """Only the day's lowest or highest reading, which is what a trend takes."""
+    """Only the day's lowest or highest reading, which is what a trend and a negation take."""
 
     of: n.Value
     end: Literal["lower", "higher"]
@@ -71,6 +71,8 @@ def _expanded(node: n.Node, catalogue: Catalogue) -> n.Node:
             return n.And(tuple(inside(test, depth, True) for test in _trend_spelt_out(part)))
         if (plainer := _plainer(part, catalogue)) is not part:
             return expand(plainer, depth + 1, in_trend)
+        if isinstance(part, n.Not):
+            return n.Not(_by_worse_reading(inside(part, depth, False).of, catalogue))
         if isinstance(part, n.Condition):
             return inside(part, depth, _is_trend(part))
         return inside(part, depth, in_trend or _is_trend(part))
@@ -85,6 +87,30 @@ def worse_end(measure: Measure) -> Literal["lower", "higher"] | None:
     if measure.worse in ("lower", "higher"):
         return measure.worse
     return "higher" if measure.levels else None
+
+
+def _by_worse_reading(node: n.SomeNode, catalogue: Catalogue) -> n.SomeNode | n.Condition:
+    """An expanded condition under `not`, where a harmless reading must not hide a bad one of the same day."""
+    match node:
+        case n.And() | n.Or() | n.AtLeast():
+            return n.with_children(node, lambda part: _by_worse_reading(part, catalogue))
+        case n.Compare(n.Number() as limit, operator, value) if not isinstance(value, n.Number):
+            return _by_worse_reading(n.Compare(value, n.MIRRORED[operator], limit), catalogue)
+        case n.Compare(value, operator, limit) if end := _common_end(value, catalogue):
+            sees_it = operator in (("<", "<=") if end == "lower" else (">", ">="))
+            return node if sees_it else n.Compare(Worst(value, end), operator, limit)
+        case n.OneOf(n.Name(name) as answer, choices, negated) if catalogue[name].levels:
+            grades = [grade for grade in map(catalogue[name].grade, choices) if grade is not None]
+            tests = [n.Compare(Worst(answer, "higher"), "!=" if negated else "=", n.Number(each)) for each in grades]
+            return n.any_of(tests) if len(grades) == len(choices) else node
+    return node
+
+
+def _common_end(value: n.Value, catalogue: Catalogue) -> Literal["lower", "higher"] | None:
+    """The worse end of a value that rises and falls with its measures, if they agree on one."""
+    follows = all(isinstance(part, n.Name | n.Window | n.Highest | n.Within) for part in value.walk())
+    ends = {worse_end(catalogue[name]) for name in value.columns}
+    return ends.pop() if follows and len(ends) == 1 else None
 
 
 def _plainer(node: n.Node, catalogue: Catalogue) -> n.Node:

@@ -20,6 +20,7 @@ MOST_POINTS = 20  # of one item of a score
 
 Comparison = Literal["<", "<=", ">", ">=", "=", "!="]
 MIRRORED: dict[Comparison, Comparison] = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
+OPPOSITE: dict[Comparison, Comparison] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 
 
 @dataclass(frozen=True)

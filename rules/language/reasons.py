@@ -28,7 +28,7 @@ class Reasons:
         self._met: dict[n.Value, Mask] = {}
 
     def add(self, rule: n.Condition, here: Mask) -> None:
-        self._met = {}
+        self._met, rule = {}, _as_wanted(rule, True)
         for node in rule.walk():
             if isinstance(node, n.Compare | n.OneOf) and n.Each() not in node.walk():
                 value = node.left if isinstance(node, n.Compare) else node.of
@@ -130,6 +130,20 @@ class Reasons:
 
     def _holds(self, condition: n.Condition) -> Mask:
         return self._matcher.holds(condition)[self._rows]
+
+
+def _as_wanted(node: n.SomeNode, wanted: bool) -> n.SomeNode | n.Condition:
+    """With each test under a `not` turned round, so that the reading which fails it is the one shown."""
+    match node:
+        case n.Not(of):
+            return _as_wanted(of, not wanted)
+        case n.And() | n.Or() | n.AtLeast():
+            return n.with_children(node, lambda part: _as_wanted(part, wanted))
+        case n.Compare(left, operator, right) if not wanted:
+            return n.Compare(left, n.OPPOSITE[operator], right)
+        case n.OneOf(n.Name() as of, (choice,), negated) if not wanted:
+            return n.OneOf(of, (choice,), not negated)
+    return node
 
 
 def _is_difference_of_grades(value: n.Value, matcher: Matcher) -> bool:

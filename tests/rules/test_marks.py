@@ -30,6 +30,7 @@ DAYS = readings_of(
         ("mean(wellbeing, 2) < 80", [(1, 76), (2, 79)], "mean(wellbeing, 2) = 77.5"),
         ("spo2 < 90", [(2, 82)], "spo2 = 82"),
         ("spo2 < 90 or spo2 > 99", [(2, 82)], "spo2 = 82"),
+        ("not (pain < 2)", [(2, "Moderate")], "pain = Moderate"),
         ("spo2 = 91", [(2, 91)], "spo2 = 91"),
         ("change(spo2, 2) <= -10", [(0, 96), (2, 82)], "change(spo2, 2) = -14"),
         ("days(wellbeing < 77, 3) >= 2", [(0, 34), (1, 76)], "days(wellbeing < 77, 3) = 2"),

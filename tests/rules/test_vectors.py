@@ -96,6 +96,15 @@ def test_selftest_says_where_we_alert_more_than_format_1_expects():
     assert "alert more" in ran.stdout and "unreadable" in ran.stdout
 
 
+@pytest.mark.parametrize("rule", ["not (temp < 38)", "not (temp = 36.5 or spo2 < 90)", "days(not (temp <= 38), 2) > 0"])
+def test_in_format_1_a_harmless_reading_does_not_undo_a_negation(rule):
+    release = RuleSet.load(FORMATS / "release-1-losing.json").release
+    ruleset = RuleSet(release.model_copy(update={"rules": [release.rules[1].model_copy(update={"rule": rule})]}))
+    readings = [("A", 39), ("A", 36.5), ("B", 36.5)]
+    alerts = ruleset.score([{"patient_id": who, "date": "2026-01-01", "temp": temp} for who, temp in readings]).alerts
+    assert alerts["patient_id"].tolist() == ["A"]
+
+
 def test_format_1_fails_if_an_alert_is_made_milder():
     release = RuleSet.load(FORMATS / "release-1.json").release
     rules = [rule.model_copy(update={"action": "monitor"}) for rule in release.rules]
