@@ -139,7 +139,8 @@ class Spark(Dialect):
         return f"({sql} RLIKE {self.text(pattern)})"
 
     def replace(self, sql: str, pattern: str, replacement: str) -> str:
-        return f"REGEXP_REPLACE({sql}, {self.text(pattern)}, {self.text(replacement)})"
+        with_groups = replacement.replace("\\", "$")
+        return f"REGEXP_REPLACE({sql}, {self.text(pattern)}, {self.text(with_groups)})"
 
     def composed(self, sql: str) -> str:
         return sql

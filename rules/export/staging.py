@@ -17,6 +17,13 @@ from rules.export.dates import stage_dates
 from rules.export.query import Query, case, either, flag
 from rules.export.tables import DIARY, PATIENTS, answer_key, stage_items, tables_for
 
+_FOLDING = (  # `diaries.ids.folded`, for engines whose patterns cannot look behind
+    ("^([0-9]+)[.]0+$", r"\1"),
+    ("(^|[^0-9])0+([0-9])", r"\1\2"),
+    ("[^0-9a-z\u00df-\u1fff\u3040-\ud7a3]+", "-"),
+    ("(^|[^0-9])-", r"\1"),
+    ("-([^0-9]|$)", r"\1"),
+)
 _OF_TABLE = "OVER (PARTITION BY source, hidden)"
 
 
@@ -36,10 +43,17 @@ def stage_events(query: Query, ruleset: RuleSet) -> None:
 
 
 def _stage_people(query: Query) -> None:
-    """Tables may spell an id in their own way, as 7 and 007, where only one patient can be meant."""
+    """Tables may spell an id in their own way, as P-007 and p7, where only one patient can be meant."""
     sql = query.dialect
-    loose = f"COALESCE({sql.group('patient', '^0*([0-9]+)([.]0+)?$', 1)}, LOWER(patient))"
-    query.step("loose_ids", ["*", f"{loose} AS loose"], comment="The patient that each id means.")
+    loose = "LOWER(patient)"
+    for pattern, replacement in _FOLDING:
+        loose = sql.replace(loose, pattern, replacement)
+    query.step(
+        "loose_ids",
+        ["*", f"COALESCE(NULLIF({loose}, ''), patient) AS loose"],
+        sql.fence,
+        "The patient that each id means.",
+    )
     in_table = "OVER (PARTITION BY loose, source)"
     query.step("spellings", ["*", f"{flag(f'MIN(patient) {in_table} <> MAX(patient) {in_table}')} AS alike"])
     several, spelt_so = "MAX(alike) OVER (PARTITION BY loose) = 1", "OVER (PARTITION BY loose, patient)"

@@ -80,6 +80,8 @@ class _Staging:
             (f"({is_value}) OR header IN (patient_header, date_header)", "NULL"),
             otherwise=self._renamed("header"),
         )
+        # A joined export repeats its header, and a spreadsheet may end with a total.
+        is_total = self._sql.matches("LOWER(patient)", "^((grand )?totals?|sum|summe|gesamt):?$")
         items = self._query.step(
             f"items_{self._number}",
             [
@@ -91,7 +93,7 @@ class _Staging:
                 f"{measure} AS measure",
                 f"{case((is_item, 'answer'), otherwise='cell')} AS cell",
             ],
-            f"WHERE COALESCE({self._key('patient')}, '-') <> patient_header",  # the header again, in joined exports
+            f"WHERE patient IS NULL OR NOT ({self._key('patient')} = patient_header OR {is_total})",
         )
         kept = "row_id, leads, patient, written, instant, is_long, layout_problem, hidden, of_item, measure, cell"
         answered = f"MAX({flag(self._answers())}) OVER (PARTITION BY row_id) = 1 AS answered"

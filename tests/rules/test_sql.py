@@ -40,6 +40,7 @@ def ruleset_of(rules, measures=strategies.CATALOGUE, reading=None, actions=("vis
         for id_, rule in enumerate(rules)
     ]
     fields = {"rules": released, "actions": chosen.actions, "policy": chosen.policy, "columns": list(measures)}
+    fields |= {"format_version": 2}
     reading = Reading.model_validate(reading or {})
     return RuleSet(
         Release.model_construct(release=1, content_hash="", shape="wide", reading=reading, causes=None, **fields)
@@ -79,15 +80,15 @@ def untidy_tables(seed, rows=100):
         spelt = (draw.choice([str, str, str.upper, " {} ".format])(word) for word in draw.choices(pool, k=size))
         return [draw.choice([word, word, ""]) if draw.random() > 0.02 else "what?" for word in spelt]
 
-    diary = pd.DataFrame(keys(["007", "007 ", "b'", "c"], rows) | {name: numbers(rows) for name in NUMBERS})
+    diary = pd.DataFrame(keys(["007", "007 ", "b'", "c-01"], rows) | {name: numbers(rows) for name in NUMBERS})
     for name, pool in {NOTE: TEXTS, KIND: (*KINDS, "ä"), "Symptom Rash": LEVELS, ITCH: LEVELS, "mood": ["ok"]}.items():
         diary[name] = words(pool, rows)
     diary.iloc[draw.sample(range(rows), 8), 2 : draw.choice([-1, 99])] = ""
     if draw.random() < 0.4:
         diary = diary.melt(["Patient ID", "DATE"], var_name="item", value_name="value")
         diary = diary[(diary["value"] != "") | (draw.random() < 0.5)]
-    labs = pd.DataFrame(keys(["7", "B'", "c"], 25) | {"item": draw.choices([LAB.upper(), "crp"], k=25)})
-    patients = pd.DataFrame({"patient_id": ["7", "b'", "c"], AGE: ["37", "1", ""]})[: draw.choice([2, 3])]
+    labs = pd.DataFrame(keys(["7.0", "B", "C1"], 25) | {"item": draw.choices([LAB.upper(), "crp"], k=25)})
+    patients = pd.DataFrame({"patient_id": ["7", "b'", "c_001"], AGE: ["37", "1", ""]})[: draw.choice([2, 3])]
     return {"diary": diary.assign(site="North"), "patients": patients, "labs": labs.assign(value=numbers(25))}
 
 
@@ -159,9 +160,10 @@ CASES = {
     ),
     "ids that another table spells otherwise": (
         "temp >= 38 and age > 60",
-        "patient_id,date,temp\n007,2026-04-01,39\nann ,2026-04-01,39\nBOB,2026-04-01,39\nCAT,2026-04-02,36\n",
-        {"patients": "patient_id,age\n7,70\nANN,70\nBOB,50\n"},
-        "007 04-01, CAT 04-02 call, ann 04-01",
+        "patient_id,date,temp\n007,2026-04-01,39\np-01 ,2026-04-01,39\nBOB,2026-04-01,39\n"
+        "1-12,2026-04-02,36\nTotal,,153\n",
+        {"patients": "patient_id,age\n7,70\nP1,70\nBOB,50\n11-2,70\n"},
+        "007 04-01, 1-12 04-02 call, p-01 04-01",
     ),
     "a yes-or-no column that a loader makes a boolean": (
         'bleeding = "yes" and temp > 0',

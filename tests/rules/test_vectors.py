@@ -32,7 +32,7 @@ AS_RELEASED = [replace(measure, **SEEN.get(measure.name, {})) for measure in str
 def with_vectors(rules, **policy):
     draft = ruleset_of(rules, AS_RELEASED, **policy)
     made = vectors.make_vectors(draft.alerter, draft.catalogue, True)
-    return RuleSet(draft.release.model_copy(update={"test_vectors": made, "format_version": 2}))
+    return RuleSet(draft.release.model_copy(update={"test_vectors": made}))
 
 
 def changed(ruleset, right, wrong):
