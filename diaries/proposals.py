@@ -84,7 +84,7 @@ def _usual(measure: Measure, values: Numbers) -> dict[str, Any]:
         facts = {"worse": known["worse"]}
         if unit := _unit(known["units"], stated or in_name, float(np.median(values))):
             ranges = {"normal": tuple(unit["normal"]), "plausible": tuple(unit["plausible"])}
-            if is_implausible(values, Measure(name, "number", **ranges)).mean() <= _MOST_IMPLAUSIBLE:
+            if is_implausible(values, Measure(name, "number", plausible=ranges["plausible"])).mean() <= _MOST_IMPLAUSIBLE:
                 code = f"http://loinc.org|{known['code']}" if "code" in known else ""
                 facts |= ranges | {"unit": measure.unit or unit["unit"], "code": code}
         return facts

@@ -89,7 +89,8 @@ def _in_one_unit(item: Item, declared: Measure, job: Job) -> tuple[Item, str, li
 
 
 def _kind(item: Item, declared: Measure, job: Job) -> Kind:
-    if kind := _setting(job.reading.types, item.name):
+    kind: Kind | None = _setting(job.reading.types, item.name)
+    if kind:
         return kind
     if named_as_text(item.name) and not declared.levels:
         return "text"

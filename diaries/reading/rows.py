@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from fnmatch import fnmatchcase
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -25,7 +26,7 @@ PLAIN = FileLayout.model_construct()
 UNIT_COLUMNS = ("unit", "units")
 _KEYS = ("patient", "date", "time", "item", "value")
 _MOST_HEADER_ROWS = 3
-_TOTAL = "(?i)^((grand )?totals?|sum|summe|gesamt):?$"
+TOTAL = "^((grand )?totals?|sum|summe|gesamt):?$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,7 @@ class Rows:
         places = np.flatnonzero(rows)
         return self.finding(text, places, map(self.sheet[column].text, places))
 
-    def doubt(self, row: int, measure: str, text: str, why: str) -> Doubt:
+    def doubt(self, row: int | np.integer[Any], measure: str, text: str, why: str) -> Doubt:
         day = self.times.day[row]
         return Doubt(self.patients.text(row), None if np.isnan(day) else int(day), measure, text[:60], why)
 
@@ -183,7 +184,7 @@ def _without_headers(sheet: Sheet, layout: FileLayout, dated: bool, job: Job) ->
     patients = sheet[layout.patient]
     again = patients.spread(patients.matching(rf"(?i)^\x{{feff}}?{re.escape(layout.patient)}$"), False)
     dropped = again | patients.spread(patients.matching("^(--+|==+)$"), False)
-    for row in np.flatnonzero(patients.spread(patients.matching(_TOTAL), False)):
+    for row in np.flatnonzero(patients.spread(patients.matching(f"(?i){TOTAL}"), False)):
         dropped[row] = not (dated and re.search(r"\d", sheet[layout.date].text(row)))
     if dated and (questions := _rows_of_questions(sheet, layout)):
         dropped[:questions] = True

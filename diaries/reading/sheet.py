@@ -81,7 +81,7 @@ class Cells:
     def texts(self) -> list[str]:
         return list(self.distinct.to_pylist())
 
-    def text(self, row: int) -> str:
+    def text(self, row: int | np.integer[Any]) -> str:
         return self.texts[self.codes[row]] if self.codes[row] >= 0 else ""
 
 

@@ -12,7 +12,7 @@ from diaries.measures import Catalogue, column_key, unit_key
 from diaries.reading.columns import ERROR_CELL
 from diaries.reading.items import CONVENTIONAL
 from diaries.reading.layout import FileLayout, Reading
-from diaries.reading.rows import PLAIN, UNIT_COLUMNS
+from diaries.reading.rows import PLAIN, TOTAL, UNIT_COLUMNS
 from diaries.reading.sheet import UNREPORTED
 from diaries.readings import missing_words
 from diaries.screening import NO_ANSWER
@@ -81,7 +81,8 @@ class _Staging:
             otherwise=self._renamed("header"),
         )
         # A joined export repeats its header, and a spreadsheet may end with a total.
-        is_total = self._sql.matches("LOWER(patient)", "^((grand )?totals?|sum|summe|gesamt):?$")
+        is_total = self._sql.matches("LOWER(patient)", TOTAL)
+        undated = f"NOT COALESCE({self._sql.matches('written', '[0-9]')}, FALSE)"
         items = self._query.step(
             f"items_{self._number}",
             [
@@ -93,7 +94,7 @@ class _Staging:
                 f"{measure} AS measure",
                 f"{case((is_item, 'answer'), otherwise='cell')} AS cell",
             ],
-            f"WHERE patient IS NULL OR NOT ({self._key('patient')} = patient_header OR {is_total})",
+            f"WHERE patient IS NULL OR NOT ({self._key('patient')} = patient_header OR ({is_total} AND {undated}))",
         )
         kept = "row_id, leads, patient, written, instant, is_long, layout_problem, hidden, of_item, measure, cell"
         answered = f"MAX({flag(self._answers())}) OVER (PARTITION BY row_id) = 1 AS answered"
