@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -84,7 +84,8 @@ def _usual(measure: Measure, values: Numbers) -> dict[str, Any]:
         facts = {"worse": known["worse"]}
         if unit := _unit(known["units"], stated or in_name, float(np.median(values))):
             ranges = {"normal": tuple(unit["normal"]), "plausible": tuple(unit["plausible"])}
-            if is_implausible(values, Measure(name, "number", plausible=ranges["plausible"])).mean() <= _MOST_IMPLAUSIBLE:
+            outside = is_implausible(values, replace(measure, plausible=ranges["plausible"]))
+            if outside.mean() <= _MOST_IMPLAUSIBLE:
                 code = f"http://loinc.org|{known['code']}" if "code" in known else ""
                 facts |= ranges | {"unit": measure.unit or unit["unit"], "code": code}
         return facts

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from diaries.days import day_keys
-from diaries.measures import column_key
+from diaries.measures import Catalogue, column_key
 from diaries.reading.layout import Reading
 from diaries.readings import Readings
 from diaries.record import NO_TIME, Record, Visit, merged
@@ -38,7 +38,11 @@ def continued(earlier: Record, new: Record) -> Record:
         again = np.isin(times[rows], times[rows[~old]]) | (untimed & np.isin(days[rows], days[rows[~old]]))
         return readings.take(~(old & again))
 
-    return replace(whole, load=cache(load), doubts=list(dict.fromkeys(whole.doubts)))
+    catalogue = Catalogue(
+        replace(each, combine=new.catalogue[each.name].combine) if each.name in new.catalogue else each
+        for each in whole.catalogue
+    )  # the newest mapping says how a day's readings are combined, on the earlier days too
+    return replace(whole, catalogue=catalogue, load=cache(load), doubts=list(dict.fromkeys(whole.doubts)))
 
 
 def newest_visits(visits: Sequence[Visit], first_new: int) -> list[Visit]:

@@ -13,7 +13,6 @@ import pyarrow as pa
 from diaries.days import Integers, Mask, day_number, iso_date
 from diaries.errors import NeedsSetting, Refusal
 from diaries.findings import MOST_EXAMPLES, Example, Finding
-from diaries.ids import match_ids as match_ids
 from diaries.measures import column_key
 from diaries.reading.dates import BARE_NUMBER, Times, either_order, read_clock, read_times
 from diaries.reading.files import Source, open_sheet
