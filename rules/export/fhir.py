@@ -70,7 +70,7 @@ def _request(alert: Mapping[Any, Any], release: Release) -> Json:
             "system": "urn:rule-workbench:release",
             "value": alert.get("release_hash", release.content_hash),
         },
-        "status": "active",
+        "status": "revoked" if _is_called_off(alert) else "active",
         "category": [
             {"coding": [{"system": "http://terminology.hl7.org/CodeSystem/communication-category", "code": "alert"}]},
             {"text": action},
@@ -84,6 +84,12 @@ def _request(alert: Mapping[Any, Any], release: Release) -> Json:
         "reasonCode": [{"text": _string(text)} for text in why],
     }
     return _filled(request)
+
+
+def _is_called_off(alert: Mapping[Any, Any]) -> bool:
+    """Whether the ledger's correction leaves none of its rules standing."""
+    fallen = re.match(r"no longer holds: (\S+); was", alert["values"])
+    return bool(fallen and set(fallen[1].split(";")) >= set(alert["rules"].split(";")))
 
 
 def _string(text: str) -> str:

@@ -115,7 +115,7 @@ def test_102_6_fahrenheit_is_a_fever(ruleset):
     [
         f.observation(39, "kg"),
         f.observation(valueQuantity={"value": 102.6}),
-        f.observation(valueQuantity={"value": 102.6, "unit": "F"}),
+        f.observation(102.6, "F"),
         f.observation("high"),
         f.observation(valueQuantity=f.quantity(37, "Cel", comparator=">")),
         f.observation(valueQuantity=None, valueRange={"low": {"value": 39}}),
@@ -144,7 +144,6 @@ def test_what_cannot_be_trusted_flags_its_patient_and_stops_nobody_else(ruleset,
         f.observation(39, "kg", f"{f.LOINC}|29463-7", when=None),
         f.observation(39, "kg", status="entered-in-error"),
         f.response({"temp": 41.0}, status="entered-in-error"),
-        f.response({}, item=[{"linkId": "7", "text": "Temp", "answer": [{"valueDecimal": 41}]}]),
     ],
 )
 def test_what_no_rule_needs_raises_nothing(ruleset, harmless):

@@ -5,11 +5,12 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
+from diaries.days import day_keys
 from diaries.measures import Catalogue, Measure
 from diaries.reading.fhir import patients
 from diaries.reading.fhir.meanings import Meanings
 from diaries.reading.fhir.shapes import Patient
-from diaries.reading.fhir.values import Outcome, outcome
+from diaries.reading.fhir.values import Outcome, Suspected, outcome
 from diaries.readings import Integers, Readings
 from diaries.record import Doubt, Moments, Record, joined
 
@@ -43,6 +44,10 @@ class Columns:
         """`which` is each row's place among the results."""
         moments = self._moments
         doubted = np.array([result.doubt is not None for result in results], bool)[which]
+        suspected = np.array([isinstance(result.doubt, Suspected) for result in results], bool)[which]
+        if suspected.any():
+            days = day_keys(moments.patient[rows], moments.day[rows])
+            doubted &= ~(suspected & np.isin(days, days[~suspected]))
         for at, place in zip(rows[doubted].tolist(), which[doubted].tolist(), strict=True):
             if doubt := results[place].doubt:
                 patient_id, day = self._ids[moments.patient[at]], int(moments.day[at])
@@ -53,7 +58,7 @@ class Columns:
         else:
             self._counts[rows] = True
             # What a study had in its diary is an entry, even if it now comes as an Observation.
-            moments.entry[rows] |= measure.source == "diary"
+            moments.entry[rows[~suspected]] |= measure.source == "diary"
         self._readings[measure.name] = readings
 
     def add_details(self, people: dict[str, Patient], known: Catalogue | None) -> None:

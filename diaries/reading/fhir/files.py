@@ -195,6 +195,8 @@ def _unbundled(found: Found, where: str, address: str = "", depth: int = 0) -> I
         raise Refusal(f"{where} {TOO_DEEP}.")
     yield found, address
     for entry in found.entry:
+        if entry.resource_type:
+            raise Refusal(f'{where}: each entry of a bundle must hold its resource under "resource".')
         if entry.request.method == "DELETE":
             yield Deleted(entry.request.url, entry.response.last_modified), ""
         elif len(entry.resource):

@@ -8,16 +8,17 @@ from typing import TypeAlias
 from diaries.errors import Refusal
 from diaries.measures import Measure, column_key
 from diaries.reading.fhir.naming import Values, is_personal, measures_for
-from diaries.reading.fhir.questions import MEDICATIONS, Asked, Finder, Question, asked, codes_of
+from diaries.reading.fhir.questions import OBSERVATIONS, Asked, Finder, Question, asked, codes_of
 from diaries.reading.fhir.statements import Statements
-from diaries.reading.fhir.values import Outcome, Value, outcome, unit_of
+from diaries.reading.fhir.suspects import Suspects
+from diaries.reading.fhir.values import Outcome, Value, observed, outcome
 from diaries.reading.job import Job
 from diaries.reading.sheet import MOST_COLUMNS, some
 
 Meanings: TypeAlias = list[tuple[tuple[Measure, Outcome], ...]]  # by the answer's number
 
 
-def meanings(statements: Statements, uses: Sequence[int], job: Job) -> Meanings:
+def meanings(statements: Statements, uses: Sequence[int], job: Job, has_diary: bool) -> Meanings:
     """`uses` says how often each answer is given in resources that stand."""
     ask: Callable[[Question], Asked] = cache(lambda question: asked(question, statements.library))
     answers: dict[int, tuple[Asked, Value]] = {}
@@ -28,6 +29,7 @@ def meanings(statements: Statements, uses: Sequence[int], job: Job) -> Meanings:
             answers[number] = question, (value := question.definition.explained(raw_value))
             values[question][value] += uses[number]
     doubted: dict[Asked, list[tuple[Measure, Outcome]]] = {}
+    suspects = None
     if job.known is None:
         found = _imported(values, job)
     else:
@@ -36,13 +38,16 @@ def meanings(statements: Statements, uses: Sequence[int], job: Job) -> Meanings:
         for question in (question for question in values if not found[question]):
             doubted[question] = [(measure, Outcome(doubt=doubt)) for measure, doubt in finder.suspects(question)]
         job.unknown.extend(sorted(question.name for question in doubted))
-        _note_unconverted(values, found, job)
+        suspects = Suspects(job.known, found, has_diary)
     if forms := {q.lacks for q in (doubted if job.scoring else values) if q.lacks and not (q.table or q.own_name)}:
         job.note(f"FHIR: items' codes are not known without these Questionnaires: {some(sorted(forms))}.")
     of_answer: Meanings = [()] * len(uses)
     for number, (question, value) in answers.items():
-        read = [(measure, outcome(value, measure)) for measure in found.get(question, ())]
-        of_answer[number] = tuple(read or doubted.get(question, ()))
+        read = observed if question.table == OBSERVATIONS else outcome
+        meant = [(measure, read(value, measure)) for measure in found.get(question, ())]
+        if suspects and not meant:
+            meant = [(measure, Outcome(doubt=doubt)) for measure, doubt in suspects.of(question, value)]
+        of_answer[number] = tuple(meant or doubted.get(question, ()))
     return of_answer
 
 
@@ -66,14 +71,6 @@ def _imported(values: dict[Asked, Values], job: Job) -> dict[Asked, list[Measure
     if len(_distinct(found.values())) > MOST_COLUMNS:
         raise Refusal(f"The FHIR has more than {MOST_COLUMNS:,} codes. List those to keep under [reading.fhir].")
     return found
-
-
-def _note_unconverted(values: dict[Asked, Values], found: dict[Asked, list[Measure]], job: Job) -> None:
-    for question, measures in found.items():
-        for measure in measures:
-            as_given = measure.kind == "number" and not measure.unit and question.table != MEDICATIONS
-            if as_given and (units := sorted(set(map(unit_of, values[question])) - {""})):
-                job.note(f"The release has no unit for {measure.name}, so values in {some(units)} are not converted.")
 
 
 def _distinct(lists: Iterable[list[Measure]]) -> list[Measure]:

@@ -13,12 +13,16 @@ from typing import TypeAlias
 from diaries.measures import Measure, column_key
 from diaries.reading.fhir.forms import Definition, Library
 from diaries.reading.fhir.shapes import Concept, Shape
-from diaries.reading.fhir.values import Untrusted
+from diaries.reading.fhir.values import Suspected, Untrusted
 
 OBSERVATIONS, MEDICATIONS = "observations", "medications"  # the side tables
 LOINC = "http://loinc.org"
 _STANDARDS = (LOINC, "http://www.nlm.nih.gov/research/umls/rxnorm", "http://www.whocc.no/atc", "http://snomed.info/sct")
 _LONGEST_NAME = 40
+# What interfaces that grew out of HL7 version 2 or CDA call them.
+_SYSTEMS = dict.fromkeys(("urn:oid:2.16.840.1.113883.6.1", "ln", "loinc"), LOINC)
+_SYSTEMS |= {"urn:oid:2.16.840.1.113883.6.96": "http://snomed.info/sct", "sct": "http://snomed.info/sct"}
+_SYSTEMS |= {"urn:oid:2.16.840.1.113883.6.88": "http://www.nlm.nih.gov/research/umls/rxnorm"}
 
 
 class Item(Shape, frozen=True):
@@ -46,6 +50,7 @@ class Asked:
     link_id: str = ""
     definition: Definition = field(default_factory=Definition)
     lacks: str = ""  # the address of a Questionnaire or a Medication that would explain it, and is not given
+    form: str = ""  # an item's questionnaire, without its version
 
     @property
     def name(self) -> str:
@@ -65,11 +70,11 @@ def asked(question: Question, library: Library) -> Asked:
         codes = [coding.token for coding in definition.item.code if coding.code]
         if loinc := re.fullmatch(r"(?:.*/)?(\d{3,}-\d)", link_id):  # as LOINC's own forms name their items
             codes.append(f"{LOINC}|{loinc[1]}")
-        forms = filter(None, (question.form.partition("|")[0], definition.form_url))
-        codes += [f"{form}|{link_id}" for form in forms] or [f"|{link_id}"]
+        form = question.form.partition("|")[0]
+        codes += [f"{url}|{link_id}" for url in (form, definition.form_url) if url] or [f"|{link_id}"]
         label = definition.item.text or question.text or Concept(definition.item.code).words
         own_name, lacks = link_id if _is_wordy(link_id) else "", "" if library.has(question.form) else question.form
-        return Asked("", tuple(dict.fromkeys(codes)), own_name, label, link_id, definition, lacks)
+        return Asked("", tuple(dict.fromkeys(codes)), own_name, label, link_id, definition, lacks, form)
     if isinstance(question, Concept):
         return _coded(OBSERVATIONS, question)
     if drug := library.medication(question.reference):
@@ -86,6 +91,18 @@ def _coded(table: str, concept: Concept, lacks: str = "") -> Asked:
 
 def codes_of(measure: Measure) -> list[str]:
     return [code.strip().replace("\\,", ",") for code in re.split(r"(?<!\\),", measure.code) if code.strip()]
+
+
+def is_item(code: str) -> bool:
+    """Whether it is a form and a linkId."""
+    return code.startswith(("|", "#")) or "Questionnaire/" in code.rpartition("|")[0]
+
+
+def _plain(code: str) -> str:
+    """Equal for the ways in which one system is written."""
+    system, bar, rest = code.rpartition("|")
+    system = system.strip().lower().replace("https://", "http://").rstrip("/")
+    return f"{_SYSTEMS.get(system, system)}{bar}{rest.strip()}"
 
 
 def is_administered(measure: Measure) -> bool:
@@ -111,14 +128,19 @@ class Finder:
     def __init__(self, measures: Iterable[Measure]) -> None:
         self._by_name = {column_key(measure.name): measure for measure in measures if not measure.formula}
         self._by_code: dict[str, list[Measure]] = {}
+        self._by_bare_code: dict[str, list[Measure]] = {}
         for measure in self._by_name.values():
             for code in codes_of(measure):
-                self._by_code.setdefault(code, []).append(measure)
+                self._by_code.setdefault(_plain(code), []).append(measure)
+                if not is_item(code):
+                    self._by_bare_code.setdefault(code.rpartition("|")[2], []).append(measure)
 
     def measures(self, question: Asked) -> list[Measure]:
         # As in a search, a code without a system stands for that code in any.
         codes = (*question.codes, *(code.rpartition("|")[2] for code in question.codes))
-        by_code = {measure.name: measure for code in codes for measure in self._by_code.get(code, ())}
+        by_code = {measure.name: measure for code in codes for measure in self._by_code.get(_plain(code), ())}
+        if question.table and not by_code:
+            by_code = {m.name: m for code in question.codes for m in self._by_bare_code.get(code.strip(), ())}
         named = self._namesake(question)
         return list(by_code.values()) or ([named] if named and not self._mistaken_for(question) else [])
 
@@ -131,7 +153,7 @@ class Finder:
     def suspects(self, question: Asked) -> list[tuple[Measure, Untrusted]]:
         """For a question without a measure: those that it may belong to all the same, and why that is not known."""
         if question.table and (named := self._mistaken_for(question)):
-            return [(named, Untrusted(question.codes[0], f"is another code than the release's {named.code}"))]
+            return [(named, Suspected(question.codes[0], f"is another code than the release's {named.code}"))]
         if question.table == MEDICATIONS and question.lacks:
             unknown = Untrusted(question.label or question.lacks, "may be this drug, but its Medication is not given")
             return [(measure, unknown) for measure in self._by_name.values() if is_administered(measure)]
@@ -143,8 +165,8 @@ class Finder:
                 return self._by_name[column_key(name)]
         for name in (question.label, slug(question.label), question.name):
             measure = self._by_name.get(column_key(name))
-            # Many items of many forms read "How severe?".
-            if measure and (question.table or not measure.code):
+            # Many items of many forms read "How severe?", so a measure that is known to be one item is no other.
+            if measure and (question.table or not any(map(is_item, codes_of(measure)))):
                 return measure
         return None
 

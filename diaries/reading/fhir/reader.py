@@ -14,10 +14,12 @@ import pandas as pd
 
 from diaries.days import day_number, iso_date
 from diaries.errors import Refusal
+from diaries.measures import Catalogue, Measure
 from diaries.reading.fhir import encounters, patients
 from diaries.reading.fhir.columns import Columns
 from diaries.reading.fhir.files import Faulty, FhirSource, resources
 from diaries.reading.fhir.meanings import Meanings, meanings
+from diaries.reading.fhir.questions import codes_of
 from diaries.reading.fhir.shapes import Encounter, Patient
 from diaries.reading.fhir.statements import Statement, Statements
 from diaries.reading.fhir.values import day_and_minute, last_day_of
@@ -39,7 +41,7 @@ def read_fhir(sources: Iterable[FhirSource], job: Job, has_diary: bool = False, 
     for statement in statements.standing():
         placing.add(statement)
     _check(statements, job)
-    record = placing.record(has_patients, alone=not (has_diary or has_patients))
+    record = placing.record(has_diary, has_patients)
     _report(statements, record, job)
     return record
 
@@ -112,12 +114,13 @@ class _Placing:
         listed, url = self._job.reading.fhir.questionnaires, form.partition("|")[0]
         return listed is None or not form or any(url == each or url.endswith(f"/{each}") for each in listed)
 
-    def record(self, has_patients: bool, alone: bool) -> Record:
+    def record(self, has_diary: bool, has_patients: bool) -> Record:
+        alone = not (has_diary or has_patients)
         job, row, answer = self._job, np.array(self._row, np.int32), np.array(self._answer, np.int32)
         uses = np.bincount(answer, minlength=len(self._statements.answers))
         for _, _, said, _ in self._unplaced if job.scoring else ():
             uses[list(said.answers)] += 1
-        meant = meanings(self._statements, uses.tolist(), job)
+        meant = meanings(self._statements, uses.tolist(), job, has_diary)
         ids = np.array(sorted({*self._numbers, *self._people}), object)
         patient = pd.Index(ids).get_indexer(list(self._numbers)).astype(np.int32)[np.array(self._patient, np.int32)]
         moments = Moments(patient, np.array(self._day), np.array(self._minute), np.array(self._entry, bool))
@@ -125,7 +128,7 @@ class _Placing:
         columns.add_answers(meant, row, answer)
         columns.add_details(self._people, job.known)
         columns.doubts += self._unplaced_doubts(meant) if job.scoring else []
-        columns.doubts += [doubt for faulty in self._statements.faulty for doubt in _doubts_of(faulty)]
+        columns.doubts += [doubt for faulty in self._statements.faulty for doubt in _doubts_of(faulty, job.known)]
         if job.known and not has_patients:
             columns.doubt_the_undescribed(self._people, job.known)
         record = columns.record()
@@ -140,6 +143,8 @@ class _Placing:
             if day is None and (last := last_day_of(said.when)) is not None and last < newest:
                 day = last  # so that a value from some day in 2019 does not flag its patient for ever
             why = f"is in a FHIR {said.kind} with {fault}"
+            if not patient_id and said.subject:  # it is all that a person has to go by
+                why += f" but {said.subject[:100]}"
             for measure, (reading, doubt) in (each for number in said.answers for each in meant[number]):
                 if doubt or reading is not None:
                     yield Doubt(patient_id, day, measure.name, doubt.text if doubt else str(reading)[:60], why)
@@ -159,11 +164,15 @@ class _Placing:
         return ends
 
 
-def _doubts_of(faulty: Faulty) -> list[Doubt]:
+def _doubts_of(faulty: Faulty, known: Catalogue | None) -> list[Doubt]:
     """Whose it is, and of when, is looked for in its text. If it is not found, a person is still told."""
-    if faulty.kind in ("Encounter", "Questionnaire", "ValueSet", "Medication"):
+    if faulty.kind in ("Encounter", "Questionnaire", "ValueSet", "Medication") or (
+        faulty.kind == "DiagnosticReport" and b'"contained"' not in faulty.content
+    ):
         return []  # without them, no alert is held back
     text = faulty.content.decode(errors="replace")
+    if known and faulty.kind == "Observation" and '"code"' in text and not any(_is_named(m, text) for m in known):
+        return []
     whose = r'"id"\s*:\s*"([\w.-]+)"' if faulty.kind == "Patient" else r"Patient\\?/([\w.-]+)[\"/\\]"
     patient_id = re.search(whose, text)
     when = re.search(r'"(?:authored|effectiveDateTime|effectiveInstant|start)"\s*:\s*"([^"]+)"', text)
@@ -172,12 +181,19 @@ def _doubts_of(faulty: Faulty) -> list[Doubt]:
     return [Doubt(patient_id[1] if patient_id else "", moment[0] if moment else None, "", what, "is not valid")]
 
 
+def _is_named(measure: Measure, text: str) -> bool:
+    codes = [code.rpartition("|")[2] for code in codes_of(measure)]
+    return any(mark.lower() in text.lower() for mark in (*codes, *measure.name.split("_")))
+
+
 def _check(statements: Statements, job: Job) -> None:
     broken = next((faulty for faulty in statements.faulty if not faulty.kind), None)
     if broken and not (statements.is_fhir and (job.scoring or job.reading.skip_unreadable_rows)):
         raise Refusal(f"{broken.where}. Was the export cut short? To go on without it, set skip_unreadable_rows.")
     if not statements.is_fhir:
         raise Refusal("No FHIR resource was found. Give bundles, resources or NDJSON files, or a folder of them.")
+    if job.scoring and not statements.used and {kind for kind, _ in statements.left_out} == {"OperationOutcome"}:
+        raise Refusal("The FHIR holds only an OperationOutcome, so no alert was looked for. Did the export fail?")
 
 
 def _report(statements: Statements, record: Record, job: Job) -> None:

@@ -144,6 +144,7 @@ class QuestionnaireResponse(Resource, frozen=True):
     identifier: Identifier | tuple[Identifier, ...] = ()
     questionnaire: str = ""
     authored: str = ""
+    source: Reference = Reference()
     item: tuple[AnsweredItem, ...] = ()
 
 
@@ -228,6 +229,12 @@ class Patient(Resource, frozen=True):
     deceased_date_time: str = ""
 
 
+class DiagnosticReport(Resource, frozen=True):
+    effective_date_time: str = ""
+    effective_period: Period = Period()
+    issued: str = ""
+
+
 class Request(Shape, frozen=True):
     method: str = ""
     url: str = ""
@@ -238,6 +245,7 @@ class Response(Shape, frozen=True):
 
 
 class Entry(Shape, frozen=True):
+    resource_type: str = ""  # set only by mistake, where a resource stands in the entry's place
     full_url: str = ""
     resource: Raw = Raw()
     request: Request = Request()
@@ -266,6 +274,7 @@ Used = (
     | Questionnaire
     | ValueSet
     | Medication
+    | DiagnosticReport
     | Bundle
 )
 

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from diaries.errors import Refusal
 from diaries.reading.fhir import shapes
@@ -82,6 +83,10 @@ class Statements:
             if address := _ADDRESS.search(found.address):
                 kind, version = address[1].partition("/")[0], _version(address[2] or "")
                 self._keep(address[1], Statement(kind, "deleted", version=version, updated=_instant(found.when)))
+        elif isinstance(found, shapes.DiagnosticReport):
+            self.left_out["DiagnosticReport", "no value of its own"] += 1
+            for result in _contained_results(found):
+                self.add(result)
         elif isinstance(found, shapes.Bundle):
             self.paged |= any(link.relation in ("next", "previous", "prev") for link in found.link)
         else:
@@ -137,6 +142,8 @@ class Statements:
 
     def _stated(self, resource: Stated, full_url: str) -> Statement:
         subject = resource.subject
+        if isinstance(resource, shapes.QuestionnaireResponse) and not (subject.reference or subject.identifier):
+            subject = resource.source  # patients answer for themselves
         about = subject.reference or (subject.identifier.search if subject.identifier else "")
         said = Statement(type(resource).__name__, sys.intern(resource.status), sys.intern(about))
         if resource.meta:
@@ -216,6 +223,23 @@ def _replaced_by(observation: shapes.Observation) -> Iterator[str]:
             address = _ADDRESS.search(extension.value_reference.reference)
             if address and address[1] != f"Observation/{observation.id}":
                 yield address[1]
+
+
+def _contained_results(report: shapes.DiagnosticReport) -> Iterator[shapes.Observation | Faulty]:
+    """Each takes from its report what it does not say itself. Its id means something only there."""
+    when = report.effective_date_time or report.effective_period.start or report.issued
+    for inside in map(decoded, report.contained):
+        if isinstance(inside, Faulty):
+            yield inside
+        elif isinstance(inside, shapes.Observation):
+            yield replace(
+                inside,
+                id=f"{report.id}#{inside.id}" if report.id else "",
+                meta=report.meta,
+                status=report.status if report.status in WITHDRAWN else inside.status,
+                subject=inside.subject if inside.subject.reference.strip("#") else report.subject,
+                effective_date_time=_time_of(replace(inside, issued="")) or when or inside.issued,
+            )
 
 
 def _observed(observation: shapes.Observation) -> Iterator[tuple[Question, Value]]:

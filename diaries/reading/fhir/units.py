@@ -18,7 +18,12 @@ _SPELLINGS = {
     "beats/min": "/min",
     "breaths/min": "/min",
     "lb": "[lb_av]",
+    "G/L": "10*9/L",
+    "G/l": "10*9/L",
+    "K/uL": "10*3/uL",
 }
+_CELSIUS, _FAHRENHEIT = (rf"(?i)(°|deg(rees?)?\.?)?\s*{name}" for name in ("(c|cel|celsius)", "(f|fahrenheit)"))
+_POWER = r"^[x\N{MULTIPLICATION SIGN}*]?\s*10(?:[*^eE]|\*\*)(\d\d?)\s*(?=/)"
 _COUNTS = ("", "1", "score", "points", "pts")
 _ANNOTATION = r"\{[^{}]*\}"
 # Pint takes these for plain numbers or moles, but what one is worth depends on the substance.
@@ -28,6 +33,26 @@ _OF_A_SUBSTANCE = r"eq|osm|\[(?:IU|[^\]]*'U|[CPF]FU|[A-Z]+_50)\]"
 def is_count(unit: str) -> bool:
     """Whether it names no physical unit, as `{score}` does not."""
     return re.sub(_ANNOTATION, "", unit).strip() in _COUNTS
+
+
+def in_words(unit: str) -> str:
+    """UCUM's code for a unit that was written for people, to whom C is no coulomb."""
+    if re.fullmatch(_CELSIUS, unit.strip()):
+        return "Cel"
+    return "[degF]" if re.fullmatch(_FAHRENHEIT, unit.strip()) else unit
+
+
+def is_temperature(unit: str) -> bool:
+    return _spelt(in_words(unit)) in ("Cel", "[degF]")
+
+
+def evident_unit(given: str, low: float, high: float) -> str:
+    """For a measure that states none: the unit of its values from `low` to `high`, where only one can be meant."""
+    if is_temperature(given):
+        return "Cel" if 20 <= low <= 40 else "[degF]" if 70 <= low <= 100 else ""
+    if given == "%":
+        return "%" if 10 < high <= 100 else ""
+    return given if re.sub(_ANNOTATION, "", _spelt(given)) == "/min" else ""
 
 
 def converted(value: float, unit: str, to: str) -> float | None:
@@ -46,7 +71,7 @@ def converted(value: float, unit: str, to: str) -> float | None:
 @lru_cache(maxsize=10_000)
 def _line(unit: str, to: str) -> tuple[float, float] | None:
     """The scale and the offset."""
-    source, target = _spelt(unit), _spelt(to)
+    source, target = _spelt(unit), _spelt(in_words(to))
     if source == target or (is_count(source) and (is_count(target) or _parsed(target) is None)):
         return 1, 0
     if is_count(source) and source != "1":  # a score is no fraction
@@ -66,7 +91,7 @@ def _line(unit: str, to: str) -> tuple[float, float] | None:
 
 def _spelt(unit: str) -> str:
     unit = unit.strip().replace("\N{MICRO SIGN}", "u").replace("\N{GREEK SMALL LETTER MU}", "u").replace("[iU]", "[IU]")
-    return _SPELLINGS.get(unit, unit)
+    return _SPELLINGS.get(unit) or re.sub(_POWER, r"10*\1", unit.replace("10\N{SUPERSCRIPT NINE}", "10*9"))
 
 
 def _parsed(unit: str) -> Any:

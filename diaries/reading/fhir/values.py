@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from diaries.measures import Measure, answer_key
 from diaries.reading.fhir.shapes import Coding, Concept, Quantity, Shape, Valued, score_in
-from diaries.reading.fhir.units import converted, is_count
+from diaries.reading.fhir.units import converted, evident_unit, in_words, is_count
 from diaries.reading.numbers import NO_WORDS, YES_WORDS
 from diaries.readings import beyond, missing_words
 from diaries.record import NO_TIME
@@ -23,6 +23,9 @@ _YES_NO |= dict.fromkeys(("la33-6", "la9633-4", "373066001", "52101004"), 1.0)
 _YES_NO |= dict.fromkeys(("la32-8", "la9634-2", "373067005", "2667000"), 0.0)
 # Reasons for an absent value which say that there was one.
 _LOST = ("error", "masked", "unsupported", "as-text", "not-a-number", "negative-infinity", "positive-infinity")
+# Answers which say that there is none, from FHIR's data-absent-reason and HL7's NullFlavor.
+_NO_ANSWER = ("/data-absent-reason", "/v3-NullFlavor")
+_LOST_ANSWER = (*_LOST, "OTH", "MSK", "INV", "NINF", "PINF", "UNC", "TRC")
 _SIDES = {"": 0, "<": -1, "<=": -1, ">": 1, ">=": 1}
 _EPOCH = datetime(1970, 1, 1).toordinal()
 
@@ -40,6 +43,10 @@ class Given(Shape, frozen=True):
 class Untrusted(Shape, frozen=True):
     text: str
     why: str
+
+
+class Suspected(Untrusted, frozen=True):
+    """It may belong to a measure. A day that has a reading of that measure needs no such doubt."""
 
 
 Value: TypeAlias = float | str | Quantity | Concept | Dated | Given | Untrusted
@@ -134,6 +141,8 @@ def outcome(value: Value, measure: Measure) -> Outcome:
         return Outcome(doubt=value)
     if measure.missing and not missing_words(measure).isdisjoint(map(answer_key, _as_written(value))):
         return Outcome()
+    if isinstance(value, Concept) and any(_is_no_answer(coding) for coding in value.coding):
+        return Outcome()
     if measure.kind == "number":
         return _number(value, measure)
     if measure.kind == "date":
@@ -142,6 +151,24 @@ def outcome(value: Value, measure: Measure) -> Outcome:
     known = {answer_key(answer): answer for answer in (*measure.answers, *measure.levels)}
     texts = spellings(value) if isinstance(value, Concept) else [shown(value)]
     return Outcome(next((known[answer_key(text)] for text in texts if answer_key(text) in known), shown(value) or None))
+
+
+def _is_no_answer(coding: Coding) -> bool:
+    return coding.system.endswith(_NO_ANSWER) and coding.code not in _LOST_ANSWER
+
+
+def observed(value: Value, measure: Measure) -> Outcome:
+    """An Observation, unlike a form's answer, has nothing that fixes the unit of a bare number."""
+    result, known = outcome(value, measure), range_of(measure)
+    is_bare = isinstance(value, float | str) and not (isinstance(value, str) and _with_unit(value))
+    is_unusual = known and isinstance(result.reading, float) and not known[0] <= result.reading <= known[1]
+    if is_bare and is_unusual and not is_count(measure.unit):
+        return result._replace(doubt=Untrusted(shown(value), f"has no unit, and may not be in {measure.unit}"))
+    return result
+
+
+def range_of(measure: Measure) -> tuple[float, float] | None:
+    return measure.span or measure.plausible
 
 
 def _as_written(value: Value) -> Sequence[str]:
@@ -162,6 +189,11 @@ def _number(value: Value, measure: Measure) -> Outcome:
             return _quantity(value, measure)
         case Concept():
             number = _of_answer(value, measure)
+        case str() if quantity := _with_unit(value):
+            return _quantity(quantity, measure)
+        case str() if limit := re.fullmatch(r"([<>]=?)\s*(\S+)", value):
+            bound = _written_number(limit[2])
+            number = None if bound is None else beyond(bound, _SIDES[limit[1]])
         case str():
             number = _YES_NO.get(answer_key(value), _written_number(value))
         case float():
@@ -184,14 +216,25 @@ def _quantity(value: Quantity, measure: Measure) -> Outcome:
     number = _written_number(value.value) if isinstance(value.value, str) else value.value
     if number is None:
         return _doubted(value, "is not a number")
-    unit = value.code or value.unit
-    if measure.unit:
-        number = converted(number, unit, measure.unit)
+    unit, known = value.code or in_words(value.unit), range_of(measure)
+    wanted = measure.unit or (evident_unit(unit, *known) if known else "")
+    if wanted:
+        number = converted(number, unit, wanted)
         if number is None or not math.isfinite(number):
-            return _doubted(value, "has no unit" if not unit else f"cannot be converted to {measure.unit}")
+            return _doubted(value, "has no unit" if not unit else f"cannot be converted to {wanted}")
     if value.comparator not in _SIDES:
         return _doubted(value, "has an unknown comparator")
-    return Outcome(beyond(round(number, 6), _SIDES[value.comparator]) if value.comparator else number)
+    reading = beyond(round(number, 6), _SIDES[value.comparator]) if value.comparator else number
+    if wanted or is_count(unit) or measure.role == "drug":
+        return Outcome(reading)
+    # It still counts as it is written, since the study may well have had this unit.
+    return Outcome(reading, Untrusted(shown(value)[:100], "cannot be checked, since the release has no unit for it"))
+
+
+def _with_unit(text: str) -> Quantity | None:
+    """As laboratories write `<0.1 G/L`. What follows the number is taken for a unit only if it looks like one."""
+    found = re.fullmatch(r"([<>]=?)?\s*([\d.,]+)\s*?( \S*/\S+| ?%| ?°?[CF])", text[:100])
+    return Quantity(found[2], found[1] or "", found[3].strip()) if found else None
 
 
 def _written_number(text: str) -> float | None:
@@ -208,5 +251,5 @@ def _doubted(value: Value, why: str) -> Outcome:
 def unit_of(value: Value) -> str:
     """Its physical unit, if it has one."""
     quantity = value.dose if isinstance(value, Given) else value
-    unit = quantity.code or quantity.unit if isinstance(quantity, Quantity) else ""
+    unit = quantity.code or in_words(quantity.unit) if isinstance(quantity, Quantity) else ""
     return "" if is_count(unit) else unit

@@ -49,6 +49,8 @@ def current_alerts(ruleset: RuleSet, patient_id: str, resources: list[Any]) -> p
     doubts = [d._replace(patient_id=patient_id) for d in given.doubts if len(days) or d.text]
     alerts = ruleset.judge(replace(given, doubts=doubts, as_of=today if len(entries) else None), cooldown=False).alerts
     last_words = [iso_date(day) for day in (*entries[entries <= today][-1:], *days.day[days.day <= today][-1:])]
+    if not last_words:  # nothing of the patient could be placed
+        last_words = alerts["date"].tolist()
     alerts = alerts[(alerts["date"] >= iso_date(today - release.figures.horizon)) | alerts["date"].isin(last_words)]
     alerts = alerts.assign(tier=[release.actions[action].tier for action in alerts["action"]])
     alerts = alerts.sort_values(["tier", "date"], ascending=False)

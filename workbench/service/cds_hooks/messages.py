@@ -11,6 +11,12 @@ Indicator = Literal["info", "warning", "critical"]
 class Message(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: Any) -> Any:
+        """Many clients write null for a field that they do not use."""
+        return {name: part for name, part in given.items() if part is not None} if isinstance(given, dict) else given
+
 
 class Service(Message):
     id: str

@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from diaries.measures import Catalogue, Measure
-from diaries.reading.fhir.questions import codes_of, is_administered
+from diaries.reading.fhir.questions import codes_of, is_administered, is_item
 
 _PAGE = "_count=1000"  # version 2.0 has no way to ask for recent dates only
 _OF_PATIENT = "patient={{context.patientId}}"
@@ -16,7 +16,7 @@ def templates(catalogue: Catalogue) -> dict[str, str]:
     measures = [measure for measure in catalogue if not measure.formula]
     drugs = [measure for measure in measures if is_administered(measure)]
     others = [measure for measure in measures if measure not in drugs]
-    forms = [code.rpartition("|")[0] for measure in measures for code in codes_of(measure) if _is_item(code)]
+    forms = [code.rpartition("|")[0] for measure in measures for code in codes_of(measure) if is_item(code)]
     queries = {"patient": "Patient/{{context.patientId}}", "responses": f"QuestionnaireResponse?{_OF_PATIENT}&{_PAGE}"}
     if any(measure.source == "events" and not measure.code for measure in others):  # it can only be found by name
         queries["observations"] = f"Observation?{_OF_PATIENT}&{_PAGE}"
@@ -29,7 +29,7 @@ def templates(catalogue: Catalogue) -> dict[str, str]:
     # An answer may leave its item's code, and its own words and score, to the form.
     if urls := _listed(form for form in forms if "://" in form):
         queries["questionnaires"] = f"Questionnaire?url={urls}&{_PAGE}"
-    formless = [m for m in others if m.source == "diary" and not any(map(_is_item, codes_of(m)))]
+    formless = [m for m in others if m.source == "diary" and not any(map(is_item, codes_of(m)))]
     if codes := _own_codes(formless):
         queries["questions"] = f"Questionnaire?code={codes}&{_PAGE}"
     return queries
@@ -60,12 +60,8 @@ def shortcoming(key: str, query: str, prefetch: Mapping[str, Any]) -> str:
     return ""
 
 
-def _is_item(code: str) -> bool:
-    return code.startswith(("|", "#")) or "Questionnaire/" in code.rpartition("|")[0]
-
-
 def _own_codes(measures: Iterable[Measure]) -> str:
-    return _listed(code for measure in measures for code in codes_of(measure) if not _is_item(code))
+    return _listed(code for measure in measures for code in codes_of(measure) if not is_item(code))
 
 
 def _listed(values: Iterable[str]) -> str:
