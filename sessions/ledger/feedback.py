@@ -24,6 +24,11 @@ class Feedback(Model):
     def _as_stored(cls, alert_id: str) -> str:
         return alert_id.strip().lower()
 
+    @field_validator("done", "comment", "at", mode="before")
+    @classmethod
+    def _null_is_empty(cls, words: Any) -> Any:
+        return "" if words is None else words
+
     @field_validator("needed", mode="before")
     @classmethod
     def _as_typed(cls, needed: Any) -> Any:

@@ -114,8 +114,18 @@ class News:
             changed = self._changed_values(message.values, values, row)
             if fallen or changed:
                 left = ";".join(rule for rule in standing if rule not in fallen)
-                text = f"no longer holds: {';'.join(fallen)}; was: {message.values}" if fallen else values
+                text = f"{self._why_fallen(message, fallen, row)}; was: {message.values}" if fallen else values
                 yield message._replace(status="corrected", values=text, standing=left, sequence=None, sent_at=None)
+
+    def _why_fallen(self, message: Message, fallen: list[str], row: int) -> str:
+        """A feed that sends only what is new leaves values out. That must not read as if the crisis were over."""
+        days, later = self._days, self._successors(message.release_hash)
+        reach = max((self._look_backs[later[rule].id] for rule in fallen if rule in later), default=0)
+        window = np.arange(np.searchsorted(days.keys, days.keys[row] - reach), row + 1)
+        shown = [m.name for m in self._ruleset.needed if m.name in _by_name(message.values) and not m.formula]
+        if absent := [name for name in shown if not np.isin(window, days.readings(name).row).any()]:
+            return f"not in the latest input: {', '.join(absent)}"
+        return f"no longer holds: {';'.join(fallen)}"
 
     @cached_property
     def _holding(self) -> dict[PatientDay, tuple[list[str], str]]:

@@ -72,6 +72,11 @@ def test_nan_as_pandas_writes_it_is_unreported(client):
     assert [alert["action"] for alert in answer.json()["alerts"]] == ["visit"]
 
 
+def test_a_request_without_the_patients_details_is_flagged_and_scored(client):
+    (alert,) = client.post("/alerts", json=FEVERISH | {"patient": None}).json()["alerts"]
+    assert alert["rules"][0].isdigit() and alert["rules"][-1] == "unreadable" and "sex" in alert["values"]
+
+
 def test_unknown_items_are_reported(client):
     answer = client.post("/alerts", json=FEVERISH | {"days": [{"date": "2026-03-01", "fevr": 77}]}).json()
     assert "fevr" in answer["findings"][0]
@@ -82,7 +87,6 @@ def test_unknown_items_are_reported(client):
     [
         ({"days": [{"symptom_fever": 77}]}, "date"),
         ({"days": [{"date": "2026-03-01", "patient_id": "another"}]}, "another patient"),
-        ({"patient": None}, "sex"),
         ({"dayz": []}, "dayz"),
     ],
 )

@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
@@ -20,6 +20,7 @@ from starlette.types import Receive, Scope, Send
 from diaries.errors import Refusal
 from diaries.measures import column_key
 from diaries.reading.sources import Sources
+from diaries.record import Doubt
 from rules.alerting.ruleset import Input, RuleSet
 from sessions.ledger.feedback import Feedback, Heard
 from sessions.ledger.store import Ledger
@@ -143,10 +144,9 @@ def _read(ruleset: RuleSet, posted: Patient) -> Input:
 
     tables = posted.events if isinstance(posted.events, dict) else {"events": posted.events}
     # A row without details still says that this patient is enrolled, which silence needs.
-    undescribed = posted.patient is None and (ruleset.needs_patients or posted.fhir)
     sources = Sources(
         diary=None if posted.days is None else list(map(row, posted.days)),
-        patients=None if undescribed else [row(posted.patient or {})],
+        patients=None if posted.patient is None and posted.fhir else [row(posted.patient or {})],
         fhir=posted.fhir if isinstance(posted.fhir, list) else [posted.fhir],
         events={name: list(map(row, rows)) for name, rows in tables.items()},
         visits=list(map(row, posted.visits)) if posted.visits else None,
@@ -154,7 +154,13 @@ def _read(ruleset: RuleSet, posted: Patient) -> Input:
     given = ruleset.read(sources, posted.as_of)
     if posted.fhir and set(given.record.patient_ids) - {posted.patient_id}:
         raise Refusal("A resource names another patient. Post one patient at a time.")
-    return given
+    # Whatever was posted is this patient's, even if it does not say so.
+    doubts = [doubt._replace(patient_id=posted.patient_id) for doubt in given.doubts]
+    if posted.patient is None and not posted.fhir:
+        lacking = [measure.name for measure in ruleset.needed if measure.source == "patients"]
+        why = "is not known, since the request has no patient row"
+        doubts += [Doubt(posted.patient_id, None, name, "", why) for name in lacking]
+    return replace(given, doubts=doubts)
 
 
 def run_service(

@@ -38,6 +38,8 @@ class Patient(BaseModel):
     def _has_entries(self) -> Self:
         if self.days is None and not self.fhir:
             raise ValueError("give days or fhir")
+        if self.fhir:
+            self.patient_id = self.patient_id.removeprefix("Patient/")
         return self
 
 

@@ -11,7 +11,17 @@ from diaries.measures import Catalogue, Measure, answer_key
 from diaries.reading.fhir.questions import MEDICATIONS, Asked, as_code, codes_of, is_administered, is_item
 from diaries.reading.fhir.shapes import Concept, Quantity
 from diaries.reading.fhir.units import is_temperature
-from diaries.reading.fhir.values import Suspected, Untrusted, Value, outcome, range_of, shown, spellings, unit_of, yes_or_no
+from diaries.reading.fhir.values import (
+    Suspected,
+    Untrusted,
+    Value,
+    outcome,
+    range_of,
+    shown,
+    spellings,
+    unit_of,
+    yes_or_no,
+)
 
 _SHORTEST_STEM = 4  # "temp" stands for "temperature", but "anc" not for "ancillary"
 
