@@ -48,7 +48,7 @@ class Cohort:
     @classmethod
     def of(cls, record: Record, horizon: int) -> Self:
         """What was written on a visit's day, but after its time, is left out: it is no warning."""
-        events = distinct_events(record.visits)
+        events = distinct_events(visit for visit in record.visits if not visit.planned)
         patient, day = record.numbers_of(events).astype(np.int32), np.array([visit.day for visit in events], np.int32)
         discharge = np.array([visit.discharge for visit in events], float)
         details = pd.DataFrame([visit.details for visit in events], range(len(events)), dtype="str").fillna("")
@@ -59,7 +59,8 @@ class Cohort:
             keys = day_keys(moments.patient, moments.day)
             nearest = np.searchsorted(visit_keys, keys).clip(max=len(visit_keys) - 1)
             record = record.of_moments((visit_keys[nearest] != keys) | (moments.minute <= minute[timed][nearest]))
-        return cls(replace(record, visits=events).days(), visits, horizon, record.followup_end)
+        stays = [*events, *(visit for visit in record.visits if visit.planned)]
+        return cls(replace(record, visits=stays).days(), visits, horizon, record.followup_end)
 
     @cached_property
     def event(self) -> Integers:

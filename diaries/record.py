@@ -43,6 +43,7 @@ class Visit(NamedTuple):
     minute: int = NO_TIME
     discharge: int | None = None  # the day on which the patient went home
     details: Mapping[str, str] = {}  # such as the cause; never learned from
+    planned: bool = False  # an elective admission: a stay, but nothing to warn of
 
 
 class Doubt(NamedTuple):

@@ -3,6 +3,7 @@
 import pytest
 from fastapi.testclient import TestClient
 
+from diaries.cohort import Cohort
 from diaries.errors import Refusal
 from diaries.reading.sources import Sources
 from rules.alerting.ruleset import RuleSet
@@ -126,6 +127,26 @@ def test_a_unit_that_the_release_cannot_check_is_flagged_and_still_counts(tmp_pa
 def test_a_failed_export_does_not_pass_for_a_quiet_day(ruleset, given, message):
     with pytest.raises(Refusal, match=message):
         ruleset.score(fhir=[given])
+
+
+def test_an_elective_admission_is_a_stay_and_no_visit(ruleset):
+    def admitted(**fields):
+        stay = f.encounter("IMP", "2026-02-27", "2026-03-05", priority=f.concept("urn:x|EL"), **fields)
+        return [f.patient(), stay, f.observation()]
+
+    assert (raised(ruleset, *admitted()), raised(ruleset, *admitted(status="in-progress"))) == ([], [FEVER])
+    cohort = Cohort.of(ruleset.read(Sources(fhir=admitted())).record, horizon=3)
+    assert len(cohort.visits) == 0 and not cohort.days.at_home.any()
+
+
+def test_an_elective_stay_is_kept_with_the_study(tmp_path):
+    entries = [f.response({"wellbeing": 50}, when=f"2026-03-0{day}") for day in range(1, 8)]
+    stay = f.encounter("IMP", "2026-03-01", "2026-03-04", priority=f.concept("urn:x|EL"))
+    Study(tmp_path / "stay.db", reviewer="first").import_diary(
+        fhir=[*entries, stay, f.encounter(start="2026-03-08")], test_share=0
+    )
+    cohort = Study(tmp_path / "stay.db").core.view().data.version.cohort
+    assert (len(cohort.visits), cohort.days.at_home.sum()) == (1, 5)
 
 
 def test_only_a_changed_value_calls_an_alert_off(ruleset, tmp_path):

@@ -73,8 +73,17 @@ def test_nan_as_pandas_writes_it_is_unreported(client):
 
 
 def test_a_request_without_the_patients_details_is_flagged_and_scored(client):
-    (alert,) = client.post("/alerts", json=FEVERISH | {"patient": None}).json()["alerts"]
-    assert alert["rules"][0].isdigit() and alert["rules"][-1] == "unreadable" and "sex" in alert["values"]
+    days = [{"date": f"2026-03-0{day}", "wellbeing": 100 - 20 * day} for day in range(1, 5)]
+    alerts = client.post("/alerts", json={"patient_id": "A", "days": days}).json()["alerts"]
+    assert [rule for alert in alerts for rule in alert["rules"]] == ["2", "unreadable"]
+    assert "sex" in alerts[-1]["values"]
+
+
+@pytest.mark.parametrize("id_", ["7 ", None, "", 7.0, "007"])
+def test_rows_may_spell_the_patient_and_their_columns_otherwise(client, id_):
+    days = [{"Date": "2026-02-28", "Symptom Fever": 0}, {"patient_id": id_, "date": "2026-03-01", "symptom_fever": 77}]
+    answer = client.post("/alerts", json=FEVERISH | {"patient_id": "7", "days": days}).json()
+    assert [(alert["patient_id"], alert["rules"]) for alert in answer["alerts"]] == [("7", ["1"])]
 
 
 def test_unknown_items_are_reported(client):

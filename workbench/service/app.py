@@ -18,6 +18,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from diaries.errors import Refusal
+from diaries.ids import folded
 from diaries.measures import column_key
 from diaries.reading.sources import Sources
 from diaries.record import Doubt
@@ -138,18 +139,22 @@ def _read(ruleset: RuleSet, posted: Patient) -> Input:
     id_columns = {"patient_id", *(column_key(layout.patient) for layout in layouts)}
 
     def row(cells: Row) -> Row:
-        if any(str(cells[key]) != posted.patient_id for key in cells if column_key(key) in id_columns):
+        named = (str(cells[key]).strip() for key in cells if column_key(key) in id_columns and cells[key] is not None)
+        if any(id_ and folded(id_) != folded(posted.patient_id) for id_ in named):
             raise Refusal("A row names another patient. Post one patient at a time.")
         return {"patient_id": posted.patient_id} | {k: v for k, v in cells.items() if column_key(k) not in id_columns}
+
+    def rows(table: list[Row]) -> list[Row]:
+        return _spelt_alike(list(map(row, table)))
 
     tables = posted.events if isinstance(posted.events, dict) else {"events": posted.events}
     # A row without details still says that this patient is enrolled, which silence needs.
     sources = Sources(
-        diary=None if posted.days is None else list(map(row, posted.days)),
+        diary=None if posted.days is None else rows(posted.days),
         patients=None if posted.patient is None and posted.fhir else [row(posted.patient or {})],
         fhir=posted.fhir if isinstance(posted.fhir, list) else [posted.fhir],
-        events={name: list(map(row, rows)) for name, rows in tables.items()},
-        visits=list(map(row, posted.visits)) if posted.visits else None,
+        events={name: rows(table) for name, table in tables.items()},
+        visits=rows(posted.visits) if posted.visits else None,
     )
     given = ruleset.read(sources, posted.as_of)
     if posted.fhir and set(given.record.patient_ids) - {posted.patient_id}:
@@ -161,6 +166,15 @@ def _read(ruleset: RuleSet, posted: Patient) -> Input:
         why = "is not known, since the request has no patient row"
         doubts += [Doubt(posted.patient_id, None, name, "", why) for name in lacking]
     return replace(given, doubts=doubts)
+
+
+def _spelt_alike(rows: list[Row]) -> list[Row]:
+    """`Date` in one row and `date` in the next are one column. A row that has both is left for the reader."""
+    keys = dict.fromkeys(key for cells in rows for key in cells)
+    chosen = {column_key(key): key for key in keys}
+    spelling = {key: chosen[column_key(key)] for key in keys}
+    respelt = [{spelling[key]: cell for key, cell in cells.items()} for cells in rows]
+    return [new if len(new) == len(old) else old for new, old in zip(respelt, rows, strict=True)]
 
 
 def run_service(

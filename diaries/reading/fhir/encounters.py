@@ -1,4 +1,4 @@
-"""Encounters become unplanned visits, each with its stay."""
+"""Encounters become unplanned visits, each with its stay. An elective admission is only a stay."""
 
 from collections.abc import Iterable
 from datetime import tzinfo
@@ -8,6 +8,7 @@ from diaries.reading.fhir.shapes import Encounter
 from diaries.reading.fhir.values import day_and_minute
 from diaries.record import Visit
 
+ELECTIVE = "elective"
 _KIND_OF = {"ACUTE": "IMP", "NONAC": "IMP"}
 _ELECTIVE = ("EL", "R", "103390000", "50811001")  # elective and routine, in HL7's ActPriority and in SNOMED CT
 _HANDOVER = 6 * 60  # minutes, within which a ward's encounter goes on from the emergency room's
@@ -27,7 +28,7 @@ def why_no_visit(encounter: Encounter, unplanned: Iterable[str], zone: tzinfo | 
     if not counted:
         return f"class {encounter.kind.code[:20] or 'not given'}"
     if "EMER" not in counted and any(coding.code in _ELECTIVE for coding in encounter.priority.coding):
-        return "elective"
+        return ELECTIVE
     return "" if _start(encounter, zone) else "no whole date"
 
 
@@ -36,6 +37,13 @@ def attendance(patient_id: str, encounter: Encounter, zone: tzinfo | None) -> At
     is_over = encounter.status in ("finished", "unknown")  # until then, an end is only a plan
     end = day_and_minute(encounter.period.end, zone) if is_over else None
     return Attendance(patient_id, _start(encounter, zone) or (0, 0), end, cause)
+
+
+def planned_stay(patient_id: str, encounter: Encounter, zone: tzinfo | None) -> Visit | None:
+    """None unless it is an admission that is known to have begun and ended."""
+    _, start, end, _ = attendance(patient_id, encounter, zone)
+    is_admission = _KIND_OF.get(encounter.kind.code, encounter.kind.code) == "IMP"
+    return Visit(patient_id, *start, end[0], planned=True) if is_admission and end and _start(encounter, zone) else None
 
 
 def visits(attendances: Iterable[Attendance]) -> list[Visit]:

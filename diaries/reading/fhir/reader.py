@@ -25,7 +25,7 @@ from diaries.reading.fhir.statements import Statement, Statements
 from diaries.reading.fhir.values import day_and_minute, last_day_of
 from diaries.reading.job import Job
 from diaries.reading.sheet import some
-from diaries.record import Doubt, Moments, Record
+from diaries.record import Doubt, Moments, Record, Visit
 
 _DIARY = "QuestionnaireResponse"
 _NO_PATIENT, _NO_DATE = "no patient", "no whole date"
@@ -60,6 +60,7 @@ class _Placing:
         self._unplaced: list[tuple[str, int | None, Statement, str]] = []  # with whom, when, and what is wrong
         self._people: dict[str, Patient] = {}
         self._attendances: list[encounters.Attendance] = []
+        self._planned: list[Visit] = []
 
     def add(self, said: Statement) -> None:
         patient_id = self._patient_id(said.subject)
@@ -71,6 +72,11 @@ class _Placing:
             why_not = encounters.why_no_visit(said.whole, self._job.reading.fhir.unplanned, self._zone)
             if not why_not:
                 self._attendances.append(encounters.attendance(patient_id, said.whole, self._zone))
+            elif why_not == encounters.ELECTIVE:
+                stay = encounters.planned_stay(patient_id, said.whole, self._zone)
+                if stay:
+                    self._planned.append(stay)
+                    why_not = ""
         else:
             why_not = "" if self._people.setdefault(patient_id, said.whole) is said.whole else "repeated"
         if why_not:
@@ -134,8 +140,8 @@ class _Placing:
         record = columns.record()
         ends = self._followup_ends(record, alone)
         known = set(ids)  # beside a diary file, a visit may be all that FHIR has of a patient
-        attended = [each for each in self._attendances if each.patient_id in known or not alone]
-        return replace(record, followup_end=ends, visits=encounters.visits(attended))
+        visits = [*encounters.visits(self._attendances), *sorted(self._planned, key=lambda stay: stay[:3])]
+        return replace(record, followup_end=ends, visits=[v for v in visits if v.patient_id in known or not alone])
 
     def _unplaced_doubts(self, meant: Meanings) -> Iterator[Doubt]:
         newest = max(self._day, default=0)
