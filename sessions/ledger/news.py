@@ -196,9 +196,22 @@ class News:
         if row < 0:
             return None
         if status == "added":
-            return status if self.seen.touched[row] and self._deciding(alert) - told_rules else None
+            untold = self._deciding(alert) - told_rules
+            if self.seen.switched[row] and self.seen.open[row] and untold & self._unchanged_since(told):
+                return status  # the earlier release had that rule too, so it is the data that is new
+            return status if self.seen.touched[row] and untold else None
         self.held_back += bool(self.seen.switched[row] and not self.seen.open[row])
         return status if self.seen.open[row] else None
+
+    def _unchanged_since(self, told: list[Message]) -> set[str]:
+        """This release's rules that were the same in the release of one of these messages."""
+        hashes = {message.release_hash for message in told}
+        return {
+            later.id
+            for release_hash in hashes
+            for rule, later in self._successors(release_hash).items()
+            if later.text == self._texts(release_hash)[rule]
+        }
 
     def _deciding(self, alert: Message) -> set[str]:
         """The rules that ask for the alert's action. Those of a milder one only ride along."""

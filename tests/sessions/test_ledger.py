@@ -321,3 +321,8 @@ def test_it_is_private_and_is_never_confused_with_a_study(night, ledger, tmp_pat
     assert {path.stat().st_mode & 0o777 for path in (ledger.path, tmp_path / "copy.db")} == {0o600} or os.name == "nt"
     with pytest.raises(Refusal, match="not a ledger"):
         Ledger(small_study(tmp_path).path, create=True)
+
+
+def test_new_data_on_an_alerted_day_is_added_even_on_the_night_of_a_new_release(night):
+    night(entry(1, pain=80))
+    assert told(night(entry(1, pain=80, fever=60), release=1)) == [(1, "call", f"{FEVER};{PAIN}", "added")]
