@@ -304,3 +304,9 @@ def test_an_export_does_not_take_the_name_of_the_studys_journal(study):
     for ending in ("-wal", "-journal"):
         with pytest.raises(Refusal, match="never overwritten"):
             study.export(f"{study.path}{ending}")
+
+
+def test_days_that_are_added_under_unknown_ids_wait_to_be_confirmed(study):
+    others = small_files(seed=1)[0]
+    with pytest.raises(Unconfirmed, match="40 new patients, and of no known one"):
+        study.import_diary(others.assign(patient_id=others["patient_id"].str[1:]), add=True)

@@ -6,6 +6,7 @@ import pytest
 from diaries import Refusal
 from tests.studies import small_files, small_study, with_status
 from workbench import Study
+from workbench.study.ranking import ApprovedSet, CurvePoint
 
 FEVER = "symptom_fever >= 25 and symptom_chills >= 20"
 
@@ -116,3 +117,8 @@ def test_an_unwatched_problem_stands_out(demo):
 def test_a_real_study_starts_without_a_knowledge_base(tmp_path):
     with pytest.raises(Refusal, match="no knowledge base"):
         small_study(tmp_path).evaluate_causes()
+
+
+def test_the_approved_set_and_the_curve_hold_what_their_types_say(demo):
+    assert set(demo.approved_set()) == set(ApprovedSet.__annotations__)
+    assert set(demo.threshold_curve("wellbeing < 40", ())[0]) == set(CurvePoint.__annotations__)

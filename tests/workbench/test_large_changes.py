@@ -322,7 +322,7 @@ def test_no_release_drops_a_mandatory_rule_that_was_approved(study):
     assert [rule.id for rule in study.release().release.rules] == [2]
 
 
-@pytest.mark.parametrize("add", [False])
+@pytest.mark.parametrize("add", [False, True])
 def test_a_mapping_that_was_changed_before_the_import_needs_a_fresh_look_too(study, add):
     study.configure({"reading": {"combine": {"symptom_pain": "mean"}}})
     assert statuses(study) == ["accepted", "accepted"]

@@ -101,6 +101,17 @@ def made_worse(old: View, new: Data) -> dict[int, Worse]:
     return {rule_id: pair for rule_id, pair in shares.items() if _clearly_worse(pair)}
 
 
+def only_strangers(old: Data, new: Data, now_called: Mapping[str, str]) -> list[str]:
+    """A concern, if added days are all of unknown patients. They share no entry by which to be recognised."""
+    days = new.everyone.days
+    if days.day.max() > old.everyone.days.day.max():
+        return []  # `_gains` looks at later days
+    ids = set(days.patient_ids[days.patient[_new_rows(old.everyone.days, days, now_called)]])
+    if len(ids) > FEW and ids.isdisjoint(now_called.values()):
+        return [f"The added days are those of {len(ids):,} new patients, and of no known one. Have the ids changed?"]
+    return []
+
+
 def _clearly_worse(shares: Worse) -> bool:
     """Every new month moves a rule's cost a little."""
     return shares.after - shares.before > max(WORSE, SAVING_LOST * (1 - shares.before))

@@ -16,7 +16,7 @@ from sessions.settings import Settings
 from sessions.state import Case, State
 from sessions.versions import Version
 from workbench.study.configuring import check_settings
-from workbench.study.import_check import Comparison, compared
+from workbench.study.import_check import Comparison, compared, only_strangers
 from workbench.study.view import Data, View
 
 
@@ -77,6 +77,8 @@ def staged(version: Version, settings: Settings, origin: Origin, state: State, o
     new_ids = _new_ids([*state.corrections, *state.causes], now_called, old, version) if old else {}
     data = Data(version, settings.horizon, settings.knowledge, moved(state.corrections, new_ids))
     comparison = compared(old, data, settings.knowledge, now_called, version.findings)
+    if old and origin.added:
+        comparison["concerns"] += only_strangers(old.data, data, now_called)
     if origin.restores is None and erased.may_hide_erased(days, state):
         comparison["concerns"].append(
             "A row was erased earlier, and this table has neither ids nor all the columns that it is known by. "
