@@ -32,10 +32,6 @@ def answer_key(answer: str) -> str:
     return " ".join(answer.lower().split())
 
 
-def unit_key(unit: str) -> str:
-    return unit.lower().replace(" ", "")
-
-
 def role_by_name(name: str) -> Role:
     key = column_key(name)
     if key.startswith("symptom_"):

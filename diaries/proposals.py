@@ -99,6 +99,13 @@ def _unit(units: list[dict[str, Any]], stated: str, median: float) -> dict[str, 
     return next((unit for unit in by_values if unit["typical"][0] <= median <= unit["typical"][1]), None)
 
 
+def same_unit(one: str, other: str) -> bool:
+    """As far as spelling tells: Cel is °C, and G/l is 10^9/L."""
+    keys = _unit_key(one), _unit_key(other)
+    spellings = (unit["spelt"] for known in _known() for unit in known["units"])
+    return keys[0] == keys[1] or any(all(re.fullmatch(spelt, key) for key in keys) for spelt in spellings)
+
+
 def _unit_key(unit: str) -> str:
     """Equal for 10^9/L, x10*9/l and _10e9_l."""
     plain = unit.lower().replace("µ", "u").replace("μ", "u").replace("⁹", "9").replace("³", "3")

@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 from diaries.days import Integers, Mask, Numbers
 from diaries.errors import NeedsSetting, Refusal
 from diaries.facts import described
-from diaries.measures import Kind, Measure, Source, answer_key, column_key, unit_key
+from diaries.measures import Kind, Measure, Source, answer_key, column_key
+from diaries.proposals import same_unit
 from diaries.reading.dates import LOOKS_LIKE_DATE, read_times
 from diaries.reading.items import Item
 from diaries.reading.job import Job
@@ -78,8 +79,8 @@ def _in_one_unit(item: Item, declared: Measure, job: Job) -> tuple[Item, str, li
     units = item.units
     if units is None or not len(units.distinct):
         return item, "", []
-    unit = declared.unit_in_file if job.scoring else units.texts[int(units.counts.argmax())]
-    differs = np.array([bool(unit) and unit_key(text) != unit_key(unit) for text in units.texts], bool)
+    unit = declared.unit_in_file or declared.unit if job.scoring else units.texts[int(units.counts.argmax())]
+    differs = np.array([bool(unit) and not same_unit(text, unit) for text in units.texts], bool)
     other = units.spread(differs, False) & item.cells.filled
     if not other.any():
         return item, unit, []

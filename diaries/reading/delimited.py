@@ -33,7 +33,7 @@ def read_delimited(title: str, content: bytes, request: Request) -> Sheet:
     header_line = request.header_row(_cells(line, separator) for line in lines)[1]
     if f"{separator} " in lines[header_line]:
         data = re.sub(f'([{separator}]) +"'.encode(), rb'\1"', data)
-    data = _without_open_quotes(data, separator, _row_start(lines[header_line + 1 :], separator))
+    data = _without_open_quotes(data, separator, _row_start(lines[header_line + 1 :], separator, request.role))
     lines = _top_lines(data)
     reader = csv.reader(lines, delimiter=separator)
     top = [(row, reader.line_num) for row in reader]
@@ -95,10 +95,11 @@ def _cells(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator), [])
 
 
-def _row_start(lines: list[str], separator: str) -> str:
-    """A pattern for how the file's rows begin, up to their date and the cell after it."""
+def _row_start(lines: list[str], separator: str, role: str) -> str:
+    """A pattern for how the file's rows begin: up to their date, or in the patients file their first cell."""
+    start = "" if role == "patients" else f'[^"]*?{_DATE}'
     for line in lines:
-        if found := re.match(f'[^"]*?{_DATE}[^{separator}]*[{separator}]', line):
+        if found := re.match(f'{start}[^"{separator}]*[{separator}]', line):
             shapes = (
                 r"\d+" if run.isdigit() else "[A-Za-z]" if run.isalpha() else re.escape(run)
                 for run in re.findall(r"\d+|.", found[0])
@@ -130,23 +131,17 @@ def _table(body: memoryview, separator: str, width: int, wanted: list[int]) -> t
         ragged[row.number - 1] = next(csv.reader(io.StringIO(row.text, newline=""), delimiter=separator), [])
         return "skip"
 
-    def parsed(on_ragged: Any) -> pa.Table:
-        return pyarrow.csv.read_csv(
-            pa.BufferReader(body or b"\n"),
-            # With several threads, the library cannot say which row is ragged.
-            pyarrow.csv.ReadOptions(
-                column_names=list(map(str, range(width))), use_threads=not on_ragged, block_size=1 << 23
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=on_ragged
-            ),
-            pyarrow.csv.ConvertOptions(column_types=schema, include_columns=schema.names),
-        )
-
-    try:
-        return parsed(None), []
-    except pa.ArrowInvalid:
-        table = parsed(set_aside)
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(body or b"\n"),
+        # With several threads, the library cannot say which row is ragged.
+        pyarrow.csv.ReadOptions(column_names=list(map(str, range(width))), use_threads=False, block_size=1 << 23),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+        ),
+        pyarrow.csv.ConvertOptions(column_types=schema, include_columns=schema.names),
+    )
+    if not ragged:
+        return table, []
     padded = [[row[place] if place < len(row) else "" for row in ragged.values()] for place in wanted or [0]]
     regular = np.setdiff1d(np.arange(len(table) + len(ragged)), list(ragged))
     table = pa.concat_tables([table, pa.table(padded, schema=schema)])

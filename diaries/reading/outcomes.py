@@ -53,12 +53,13 @@ def read_cohort(
     read = read_record(Sources(diary, patients, visits, events, fhir, earlier, is_erased), job)
     if not len(read.record.moments.day):
         raise _with_findings("The diary has no entries.", job)
-    if not read.record.visits:
+    unplanned = sum(not visit.planned for visit in read.record.visits)
+    if not unplanned:
         raise _with_findings(
             "There are no unplanned visits, so there is nothing to learn from. Give a visits file.", job
         )
     cohort = Cohort.of(read.record, horizon)
-    if repeated := len(read.record.visits) - len(cohort.visits):
+    if repeated := unplanned - len(cohort.visits):
         job.note(f"{repeated:,} visits fall on the day of another, or belong to its stay, and count with it.")
     if earlier is not None and patients is None:
         days = cohort.days

@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 
 from diaries.errors import Refusal
-from diaries.measures import Catalogue, column_key, unit_key
+from diaries.measures import Catalogue, column_key
 from diaries.reading.columns import ERROR_CELL
 from diaries.reading.items import CONVENTIONAL
 from diaries.reading.layout import FileLayout, Reading
@@ -163,9 +163,9 @@ class _Staging:
         text, item = self._sql.text, self._renamed(self._key("item"))
         unit = f"REPLACE(LOWER(COALESCE({', '.join(UNIT_COLUMNS)})), ' ', '')"
         differs = either(
-            f"({item} = {text(column_key(measure.name))} AND {unit} <> {text(unit_key(measure.unit_in_file))})"
+            f"({item} = {text(column_key(measure.name))} AND {unit} <> {text(own)})"
             for measure in self._known
-            if measure.unit_in_file
+            if (own := (measure.unit_in_file or measure.unit).lower().replace(" ", ""))
         )
         return case(
             self._query.problem(f"{is_item} AND {differs}", "An item is in another unit than in the study", "item")

@@ -239,6 +239,18 @@ def test_a_result_in_another_unit_or_under_an_unclear_id_is_flagged(tmp_path):
     assert outcome(ruleset, diary, events=[live]) == (["B"], ["007", "07", "A"])
 
 
+def test_a_rows_unit_is_compared_with_the_settings_in_any_spelling(tmp_path):
+    ruleset = released(tmp_path, KNOWN, "temp < 35.5", '[knowledge.columns]\ntemp = { unit = "Cel" }')
+    diary = "patient_id,date,item,value,unit\nA,2026-04-01,temp,35,°C\nB,2026-04-01,temp,95,°F\n"
+    assert outcome(ruleset, diary) == (["A"], ["B"])
+
+
+def test_stray_quotation_marks_hide_nobody_in_the_patients_file(tmp_path):
+    ruleset = released(tmp_path, KNOWN, "temp >= 38.5", "[policy]\nsilent_days = 3")
+    diary, patients = csv("patient_id,date,temp\nA,2026-04-06,37\n"), csv('patient_id,name\nA,"Ann\nB,Bob\nC,O"\n')
+    assert patients_with(ruleset.score(diary, patients, as_of="2026-04-06").alerts, "silence") == ["B", "C"]
+
+
 def test_one_swapped_date_does_not_move_another_patients_emergency(tmp_path):
     ruleset = released(tmp_path, KNOWN, "temp >= 38.5", '[reading]\nusual_date_order = "day-first"')
     assert outcome(ruleset, "patient_id,date,temp\nA,05/04/2026,39.5\nB,04/15/2026,36.5", as_of="2026-04-16") == FLAG
