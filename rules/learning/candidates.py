@@ -125,7 +125,8 @@ def _families(bench: Bench, feedback: Feedback) -> Iterator[Family]:
         return not measure.excluded and not feedback.bars_column(measure.name)
 
     # By name, so that the order of a file's columns cannot change the rules.
-    for measure in sorted(filter(usable, days.catalogue.features), key=lambda measure: column_key(measure.name)):
+    measures = sorted(filter(usable, days.catalogue.features), key=lambda measure: column_key(measure.name))
+    for measure in measures:
         if measure.ordered:
             yield from signs.of_ordered(measure)
         elif measure.kind == "category":
@@ -135,6 +136,8 @@ def _families(bench: Bench, feedback: Feedback) -> Iterator[Family]:
     symptoms = [m for m in days.catalogue if m.role == "symptom" and not m.formula]
     if "symptoms" not in days.catalogue and symptoms and all(map(usable, symptoms)):
         yield from signs.of_group("symptoms", sorted(symptoms, key=lambda measure: column_key(measure.name)))
+    if days.dated:
+        yield from signs.of_attendance(measures)
     if days.dated and not feedback.bars_column("days_since_entry"):
         yield from signs.of_gaps()
     for condition in feedback.expert_conditions:

@@ -1,7 +1,7 @@
 """Single changes that would make a rule cheaper, and what its false alarms have in common."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from rules.learning.tuning import TUNING
 from rules.scoring.anatomy import threshold_curve
 from rules.scoring.figures import Costs
 from rules.scoring.scorer import Scorer
+
+_OPPOSITE: dict[n.Comparison, n.Comparison] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
 @dataclass(frozen=True)
@@ -60,13 +62,31 @@ class Adviser:
         return sorted(found, key=lambda suggestion: -suggestion.saves)[:most]
 
     def traits(self, fired: Mask, most: int = 4) -> list[Trait]:
-        """Conditions that hold on many of the false alarms and few of the catches."""
-        board = self._board
+        """What holds on many of the false alarms and few of the catches. Mostly that is the lack of a sign."""
+        board, candidates = self._board, self._candidates
         bits = board.bits(fired)
-        shares = board.count(self._candidates.bits & bits) / board.count(bits).clip(1)
-        gap = shares[:, 1] - shares[:, 0] - 0.01 * self._candidates.length
-        best = self._best_of_each_family(gap, most) if board.count(bits).min() >= 3 else []
-        return [Trait(self._candidates.condition(c), *shares[c, ::-1].tolist()) for c in best if gap[c] > 0.1]
+        if board.count(bits).min() < 3:
+            return []
+        shares = candidates.counter.all_on(bits) / board.count(bits)
+        gap = np.abs(shares[:, 1] - shares[:, 0]) - 0.01 * candidates.length
+        traits = []
+        for best in self._best_of_each_family(gap, most):
+            (of_catches, of_false_alarms), condition = shares[best].tolist(), candidates.condition(best)
+            if gap[best] <= 0.1:
+                break
+            if of_false_alarms > of_catches:
+                traits.append(Trait(condition, of_false_alarms, of_catches))
+            else:
+                traits.append(Trait(self._lack_of(condition, fired), 1 - of_false_alarms, 1 - of_catches))
+        return traits
+
+    def _lack_of(self, condition: n.Condition, days: Mask) -> n.Condition:
+        """The opposite comparison reads better, where it means the same on these days."""
+        if isinstance(condition, n.Compare) and condition.operator in _OPPOSITE:
+            opposite, holds = replace(condition, operator=_OPPOSITE[condition.operator]), self._scorer.matcher.holds
+            if (holds(opposite) != holds(condition))[days].all():
+                return opposite
+        return n.Not(condition)
 
     def _additions(self, rule: n.Condition, costs: Costs, most: int) -> Iterable[n.Condition]:
         board, candidates = self._board, self._candidates

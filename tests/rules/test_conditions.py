@@ -5,11 +5,13 @@ import pandas as pd
 import pytest
 
 from benchmarks.cases import programme_cohort
-from rules import Matcher
+from rules import Matcher, parse
 from rules.learning.feedback import Feedback, Learning
 from rules.learning.learner import Learner
 from rules.learning.round import learn_rules
+from rules.learning.suggestions import Adviser
 from rules.scoring.figures import Costs
+from rules.scoring.scorer import Scorer
 from tests.rules.planted import calendar, cohort_of, table_of
 
 SEVERITY = np.array(["None", "Mild", "Moderate", "Severe", "Very severe"])
@@ -121,3 +123,18 @@ def test_each_candidate_fires_where_its_bits_say():
     fires = Matcher(cohort.days).fires
     assert len(candidates) > 300
     assert [str(c) for c, bits in candidates.items() if (board.bits(fires(c)) != bits).any()] == []
+
+
+def test_false_alarms_are_marked_by_the_sign_that_they_lack(generator):
+    x = pd.DataFrame({"fever": generator.integers(0, 2, 400), "age": generator.integers(6, 10, 400) * 10})
+    scorer = Scorer(table_of(x, (x["fever"] > 0) & (x["age"] >= 80)))
+    (trait,) = Adviser(scorer, Feedback()).traits(scorer.matcher.fires(parse("fever >= 1")))
+    assert (str(trait.condition), trait.of_false_alarms, trait.of_catches) == ("age < 80", 1, 0)
+
+
+def test_an_unusually_long_watch_is_a_sign_but_a_day_that_all_reach_is_none():
+    diary = calendar(100, 20).assign(pulse=80)
+    last_days = diary[(diary["patient_id"] < "P015") & (diary.index % 20 == 19)]
+    short = diary[(diary["patient_id"] < "P020") | (diary.index % 20 < 8)]
+    assert learned(cohort_of(short, last_days)) == ["days(reported(pulse), 28) >= 17"]
+    assert learned(cohort_of(diary, last_days)) == []
