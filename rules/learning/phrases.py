@@ -78,7 +78,9 @@ class Phrases:
         days = {}
         for shared in {_shared_beginning(*pair) for pair in pairwise(words) if pair[0][:3] == pair[1][:3]}:
             having = self._wording.beginning(shared)
-            readable = len(shared) >= SHORTEST_STEM or (len(shared) >= 3 and words[having.start] == shared)
+            # A short one must be a word in real use, as "pain" is and a mistyped "sta" is not.
+            uses = self._days_by_word[having]
+            readable = len(shared) >= SHORTEST_STEM or (words[having.start] == shared and 5 * uses[0] >= uses.sum())
             if readable and shared not in FILLERS | _VAGUE and shared.isalpha():
                 days[f"{shared}*"] = caught[having.stop] - caught[having.start]
         enough = [beginning for beginning in days if days[beginning] >= FEWEST_DAYS]

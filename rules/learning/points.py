@@ -41,8 +41,10 @@ class PointScore:
         return tuple((self.pool.candidates.condition(sign), points) for sign, points in self._points.items())
 
     def rule(self, cut_off: int) -> n.Condition:
-        if len(self._points) == 1 and cut_off == 1:
-            return self.items[0][0]
+        """Cuts of one measure alone are no score: the cut that reaches the total says the same."""
+        families, reached = self.pool.candidates.family[list(self._points)], np.cumsum(list(self._points.values()))
+        if len(set(families)) == 1 and 0 < cut_off <= reached[-1]:
+            return self.items[np.searchsorted(reached, cut_off)][0]
         return n.Score(self._total, cut_off)
 
     def totals(self, matcher: Matcher) -> Integers:
