@@ -29,11 +29,17 @@ class Erased:
 def erase(store: Store, patient_id: str, author: Author) -> Erased:
     """Erasing the same id again only finishes overwriting the file."""
     with store.writing() as writer:
-        versions = {data.digest: store.version(data.digest) for data in reversed(writer.state.data)}
-        erased = _erase(writer, versions, patient_id.strip(), author)
+        erased = _erase(writer, _versions(store, writer.state), patient_id.strip(), author)
     store.version.cache_clear()
     database.overwrite_deleted(store.path)
     return erased
+
+
+def to_be_erased(store: Store, patient_id: str) -> str:
+    """The id that `erase` would take this one for. It refuses as `erase` does, and writes nothing."""
+    state, typed = store.state(), patient_id.strip()
+    known = _known(state, _versions(store, state))
+    return typed if _earlier_erasure(state, typed) else _meant(typed, known)
 
 
 def erase_reason(store: Store, position: int, author: Author) -> None:
@@ -47,16 +53,10 @@ def erase_reason(store: Store, position: int, author: Author) -> None:
 
 def _erase(writer: Writer, versions: dict[str, Version], typed: str, author: Author) -> Erased:
     """`versions` are by digest, the newest first."""
-    state, newest = writer.state, next(iter(versions.values()), None)
-    # A row's number means another row in an older version.
-    named = [version for version in versions.values() if version is newest or identity.has_ids(version.cohort.days)]
-    known = {patient_id: version for version in reversed(named) for patient_id in version.ids}
-    if newest and identity.has_ids(newest.cohort.days):  # a nurse's feedback may come before the patient's diary
-        known = dict.fromkeys(filter(None, map(_patient_of, state.log)), newest) | known
-    if typed not in known:
-        for earlier in (entry.body for entry in reversed(state.erasures)):
-            if digest(earlier.salt, typed) in earlier.exact or spelt_alike(typed, earlier):
-                return Erased(typed, earlier, True)
+    state = writer.state
+    known = _known(state, versions)
+    if typed not in known and (earlier := _earlier_erasure(state, typed)):
+        return Erased(typed, earlier, True)
     patient_id = _meant(typed, known)
     days = known[patient_id].cohort.days
     by_id = identity.has_ids(days)
@@ -88,6 +88,26 @@ def _erase(writer: Writer, versions: dict[str, Version], typed: str, author: Aut
         reason = re.sub(id_pattern(spelling), ERASED_TEXT, reason)
     writer.append(Author(author.who, reason[: log.LONGEST_REASON]), body)
     return Erased(patient_id, body)
+
+
+def _versions(store: Store, state: State) -> dict[str, Version]:
+    return {data.digest: store.version(data.digest) for data in reversed(state.data)}
+
+
+def _known(state: State, versions: dict[str, Version]) -> dict[str, Version]:
+    """Each id that can be erased, with the newest version that has it."""
+    newest = next(iter(versions.values()), None)
+    # A row's number means another row in an older version.
+    named = [version for version in versions.values() if version is newest or identity.has_ids(version.cohort.days)]
+    known = {patient_id: version for version in reversed(named) for patient_id in version.ids}
+    if newest and identity.has_ids(newest.cohort.days):  # a nurse's feedback may come before the patient's diary
+        return dict.fromkeys(filter(None, map(_patient_of, state.log)), newest) | known
+    return known
+
+
+def _earlier_erasure(state: State, typed: str) -> Erasure | None:
+    erasures = (entry.body for entry in reversed(state.erasures))
+    return next((each for each in erasures if digest(each.salt, typed) in each.exact or spelt_alike(typed, each)), None)
 
 
 def _meant(typed: str, known: Collection[str]) -> str:

@@ -295,3 +295,13 @@ def test_findings_and_links_are_added_and_removed_in_rows_of_fields(opened, demo
     pick(app, "Effect", "outcome")
     click(app, "Save")
     assert demo.settings().knowledge.graph == [("age", "outcome")]
+
+
+def test_the_question_before_an_erasure_names_the_patient_who_would_go(opened, tmp_path):
+    app = opened(small_study(tmp_path), "data")
+    switch(app, "Erase a patient")
+    labelled(app.text_input, "Patient id").set_value("nobody").run()
+    shown = click(app, "Erase")
+    assert "There is no patient nobody" in shown and "cannot be undone" not in shown
+    labelled(app.text_input, "Patient id").set_value("p-7").run()
+    assert "Patient P007 is removed" in click(app, "Erase")

@@ -7,7 +7,7 @@ from typing import TypedDict, Unpack
 from rules.alerting.ruleset import RuleSet
 from sessions import database
 from sessions.entries.data import Erasure, ReasonErasure
-from sessions.erasure import erase, erase_reason
+from sessions.erasure import erase, erase_reason, to_be_erased
 from workbench.study.core import By, Core, FilePath
 
 
@@ -46,6 +46,11 @@ class Keeping:
     def backup(self, path: FilePath) -> None:
         """Copy the study to a new file, even while it is in use."""
         database.back_up(self.core.store.path, Path(path))
+
+    def to_be_erased(self, patient_id: str) -> str:
+        """The study's own spelling of the id that `erase` would remove. Refuses an id that it does not know."""
+        self.core.require("release")
+        return to_be_erased(self.core.store, str(patient_id))
 
     def erase(self, patient_id: str, **by: Unpack[By]) -> ErasedPatient:
         """Remove a patient from every data version, with their cases and the reasons that name them.

@@ -92,8 +92,9 @@ def show_versions() -> None:
 
 
 def ask_to_erase() -> None:
-    if not (patient := view["patient"].strip()):
+    if not view["patient"].strip():
         raise Refusal("Type the patient's id.")
+    patient = study().keeping.to_be_erased(view["patient"])
     facts = [
         f"Patient {patient} is removed from every data version, with their corrections and any reason that names them.",
         "Later imports leave them out.",
