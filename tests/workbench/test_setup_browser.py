@@ -52,7 +52,7 @@ def test_knowledge_keeps_another_tabs_edit_and_asks_before_a_formula_changes_a_r
         click(page, "Undo", "It is undone")
         type_over(page, "Formula name", "years")
         tap(page, "Save", f"Rule {rule} stays approved")
-        click(page, "Save the change", "Saved")
+        click(page, "Save the change", "Saved: ")
     assert demo.rule(rule)["rule"].startswith("years >= 40") and not demo.releasing.to_sign().obstacles
 
 
