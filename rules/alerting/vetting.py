@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -17,6 +18,7 @@ from rules.language.groups import members
 from rules.language.matcher import Matcher
 from rules.language.printer import counted, number_text
 from rules.language.ranges import need_two_readings, range_of, why_never
+from rules.language.retelling import retold
 from rules.language.scales import grade_of
 
 _MOST_ANSWERS_LISTED = 8
@@ -61,18 +63,19 @@ def _turned_round(rule: n.Condition) -> Iterator[n.Node]:
 
 def _left_out(node: n.AnyOf, catalogue: Catalogue) -> Iterator[str]:
     if left_out := members(node, catalogue).left_out:
-        names = ", ".join(measure.name for measure in left_out)
-        yield f"Of {node.group}, this leaves out {names}, since {node.of} does not fit their values."
+        names = ", ".join(measure.words for measure in left_out)
+        yield f"The condition on {node.group.replace('_', ' ')} leaves out {names}, whose values it does not fit."
 
 
 def _notices(node: n.Node, matcher: Matcher) -> Iterator[str]:
     days = matcher.days
+    words = partial(retold, catalogue=days.catalogue)
     if isinstance(node, n.Name) and not matcher.holds(n.Reported(node)).any():
-        yield f"{node} is empty throughout the study's data."
+        yield f"The measure {words(node)} is empty throughout the study's data."
     if isinstance(node, n.And):
         for first, second in combinations(node.parts, 2):
             if need_two_readings(first, second):
-                yield f"{first} and {second} can never both hold for one reading. Did you mean or?"
+                yield f"{words(first)} and {words(second)} can never both hold for one reading. Did you mean either?"
     if isinstance(node, n.Not) and isinstance(test := node.of, n.Compare) and isinstance(test.left, n.Name):
         undirected = worse_end(days.catalogue[test.left.name]) is None
         opposite = replace(test, operator=n.OPPOSITE[test.operator])
@@ -85,9 +88,9 @@ def _notices(node: n.Node, matcher: Matcher) -> Iterator[str]:
         yield from _unseen_answers(node, days)
     if isinstance(node, n.Compare):
         if why := why_never(node, days.catalogue):
-            yield f"{node} can never hold: {why}"
+            yield f"{words(node)} can never hold: {why}"
         elif node.left == node.right:
-            yield f"{node} compares a value with itself. Did you mean previous({node.left}, 7)?"
+            yield f"{words(node)} compares a value with itself. Did you mean its previous value?"
         elif isinstance(node.left, n.Name) and isinstance(node.right, n.Number):
             yield from _beyond_the_data(node, matcher)
         elif isinstance(node.left, n.DayCount) and isinstance(node.right, n.Number) and node.operator in (">", ">="):
@@ -103,10 +106,12 @@ def _unseen_answers(test: n.OneOf, days: Days) -> Iterator[str]:
     known = set(map(answer_key, seen))
     for choice in test.choices:
         if answer_key(choice) not in known and measure.kind == "text":
-            yield f'No {measure.name} is exactly "{choice}". To look for words, write {test.of} has "{choice}".'
+            meant = f"the {measure.words} mentions “{choice}”"
+            yield f"No {measure.words} is exactly “{choice}”. Did you mean that {meant}? In text, write has."
         elif answer_key(choice) not in known:
             listed = f" Its answers are: {', '.join(seen)}." if 0 < len(seen) <= _MOST_ANSWERS_LISTED else ""
-            yield f'{measure.name} is never "{choice}" in the study\'s data.{did_you_mean(choice, seen) or listed}'
+            hint = did_you_mean(choice, seen) or listed
+            yield f"In the study's data, {measure.words} is never “{choice}”.{hint}"
 
 
 def _beyond_the_data(test: n.Compare, matcher: Matcher) -> Iterator[str]:
@@ -114,7 +119,8 @@ def _beyond_the_data(test: n.Compare, matcher: Matcher) -> Iterator[str]:
     measure = matcher.days.catalogue[test.columns[0]]
     if not measure.levels and not np.isnan(low).all() and not matcher.holds(test).any():
         ends = f"from {number_text(float(np.nanmin(low)))} to {number_text(float(np.nanmax(high)))}"
-        yield f"{test} never holds in the study's data, where {test.left} runs {ends}."
+        words = retold(test, matcher.days.catalogue)
+        yield f"{words} never holds in the study's data, where {measure.words} runs {ends}."
 
 
 def _too_short(part: n.Node, names: tuple[str, ...], longest_gap: float, days: Days) -> Iterator[str]:
@@ -130,5 +136,6 @@ def _too_short(part: n.Node, names: tuple[str, ...], longest_gap: float, days: D
         if len(slow) and len(slow) >= len(gaps) / 5:
             who = "patients" if len(slow) == len(gaps) else f"{len(slow):,} of {len(gaps):,} patients"
             every = counted(round(float(np.median(slow))), "day")
-            yield f"{who.capitalize()} report about every {every}, so for them {part} never looks back far enough."
+            words = retold(part, days.catalogue)
+            yield f"{who.capitalize()} report about every {every}. For them, {words} never looks back far enough."
             return

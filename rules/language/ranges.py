@@ -12,6 +12,7 @@ from diaries.measures import Catalogue, answer_key
 from rules.language import nodes as n
 from rules.language.expansion import TOLERANCE, Answer, Worst
 from rules.language.printer import number_text
+from rules.language.retelling import retold
 
 
 class Range(NamedTuple):
@@ -67,20 +68,24 @@ def range_of(value: n.Value, catalogue: Catalogue) -> Range:
 def why_never(condition: n.Condition, catalogue: Catalogue) -> str:
     """A sentence, if the condition can be shown never to hold. Otherwise empty."""
     match condition:
-        case n.Compare(n.Arithmetic(_, "/", n.Number(0)) as value):
-            return f"{value} divides by 0."
+        case n.Compare(n.Arithmetic(value, "/", n.Number(0))):
+            return f"{retold(value, catalogue)} is divided by 0."
         case n.Compare():
             return _out_of_reach(condition, catalogue)
         case n.And(parts):
             reasons = [why_never(part, catalogue) for part in parts]
-            reasons += [f"{a} and {b} rule each other out." for a, b in combinations(parts, 2) if _exclusive(a, b)]
+            reasons += [
+                f"{retold(first, catalogue)} and {retold(second, catalogue)} rule each other out."
+                for first, second in combinations(parts, 2)
+                if _exclusive(first, second)
+            ]
             return next(filter(None, reasons), "")
         case n.Or(parts) | n.AtLeast(_, parts):
             reasons = [why_never(part, catalogue) for part in parts]
             needed = condition.count if isinstance(condition, n.AtLeast) else 1
             return next(filter(None, reasons)) if reasons.count("") < needed else ""
         case n.Not(n.Reported(n.Number() | n.DayCount() | n.CalendarYear() | n.Total() as always)):
-            return f"{always} always has a value."
+            return f"{retold(always, catalogue)} always has a value."
         case n.Not(n.Or(parts)):
             return why_never(n.And(tuple(p.of if isinstance(p, n.Not) else n.Not(p) for p in parts)), catalogue)
         case n.Not() | n.OneOf() | n.Has() | n.Reported():
@@ -113,12 +118,12 @@ def _out_of_reach(test: n.Compare, catalogue: Catalogue) -> str:
     }
     value, ends = (test.right, right) if isinstance(test.left, n.Number) else (test.left, left)
     if test.operator == "=" and left.whole and right.low == right.high and not right.whole:
-        return f"{value} is always a whole number."
+        return f"{retold(value, catalogue)} is always a whole number."
     if can[test.operator]:
         return ""
     if isinstance(value, n.Name) and (levels := catalogue[value.name].levels):
-        return f"{value} runs from {levels[0]} (grade 0) to {levels[-1]} (grade {len(levels) - 1})."
-    name = "the score" if isinstance(value, n.Total) else value
+        return f"{retold(value, catalogue)} runs from {levels[0]} (grade 0) to {levels[-1]} (grade {len(levels) - 1})."
+    name = "the score" if isinstance(value, n.Total) else retold(value, catalogue)
     return f"{name} is always from {number_text(ends.low)} to {number_text(ends.high)}."
 
 

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -7,6 +9,7 @@ from rules import Matcher, parse
 from rules.alerting.vetting import vet
 from rules.language.expansion import expanded
 from rules.language.ranges import why_never
+from rules.language.retelling import retold
 from sessions import Settings
 from tests.rules import strategies
 from tests.rules.readings import readings_of
@@ -38,7 +41,7 @@ def vetted(text, action="visit"):
         ("days(temp > 38, 3) = 1.5", "whole number"),
         ("days(diarrhoea > 2, 3) >= 1", "from 0 to 0"),
         ("days_since(temp > 38, 7) > 7", "from 0 to 7"),
-        ("temp / 0 > 1", "divides by 0"),
+        ("temp / 0 > 1", "temp is divided by 0"),
         ("days_since_entry > 60", "from 1 to 60"),
         ("change(diarrhoea, 14) >= 3", "from -2 to 2"),
         ("score(2: temp > 38, highest(1: temp < 36, 2: temp < 35)) >= 5", "score is always from 0 to 4"),
@@ -63,18 +66,20 @@ def test_a_rule_that_can_never_fire_is_refused(rule, why):
     [
         ('bleeding = "hevy"', "Did you mean heavy?"),
         ("temp >= 100.4", "can never fire with the plausible ranges as they are: temp is always from 30 to 45"),
-        ('note = "pain"', 'note has "pain"'),
-        ("temp > 38 or temp > 50", "temp > 50 can never hold"),
-        ("temp < 36.5 and temp > 38", "Did you mean or?"),
-        ('bleeding = "none" and bleeding = "heavy"', "Did you mean or?"),
+        ('note = "pain"', "the note mentions “pain”"),
+        ("temp > 38 or temp > 50", "“temp is above 50” can never hold"),
+        ("temp < 36.5 and temp > 38", "Did you mean either?"),
+        ('bleeding = "none" and bleeding = "heavy"', "Did you mean either?"),
         ("symptom_pain >= 70", "runs from 0 to 9"),
         ("temp > temp", "with itself"),
         ("not (temp < 38)", "For any one, write temp >= 38"),
         ("empty > 1", "empty throughout"),
         ("change(temp, 3) >= 1", "every 7 days"),
         ("rising(diarrhoea, 3)", "every 7 days"),
-        ("days(temp > 36, 7) >= 2", "every 7 days"),
-        ('any(symptoms, each >= "Rarely")', "leaves out symptom_pain"),
+        ("days(temp > 36, 7) >= 2", "“temp is above 36 on at least 2 of the last 7 days” never looks back"),
+        ('days(diarrhoea >= "Rarely", 3) >= 2', "“diarrhoea is rarely or worse on at least 2 of the last 3 days”"),
+        ('days(latest(bleeding, 2) = "heavy", 3) >= 2', "“the latest bleeding in the last 2 days is heavy on at least"),
+        ('any(symptoms, each >= "Rarely")', "leaves out pain"),
     ],
 )
 def test_a_part_that_never_holds_is_named(rule, notice):
@@ -98,3 +103,10 @@ def test_a_sound_rule_passes_without_a_word(rule):
 def test_no_rule_that_holds_somewhere_is_called_impossible(rule, seed):
     if Matcher(strategies.some_days(seed)).holds(rule).any():
         assert why_never(expanded(rule, strategies.CATALOGUE), strategies.CATALOGUE) == ""
+
+
+@settings(max_examples=100)
+@given(strategies.rules)
+def test_every_part_of_an_expanded_rule_can_be_put_in_words(rule):
+    for part in expanded(rule, strategies.CATALOGUE).walk():
+        assert not re.search(r"[<>=]|\w\(", re.sub(r"(?<!^)“.*?”", "", retold(part, strategies.CATALOGUE)))
