@@ -200,3 +200,27 @@ def test_review_fits_a_phone_and_the_timeline_a_tablet(browser, demo):
             )
             assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")
     assert demo.log()[-1]["who"] == "on a phone"
+
+
+def test_a_mistake_in_one_field_loses_nothing_typed_into_the_next(browser, study):
+    with reviewing(browser, study, at="plan") as page:
+        type_over(page, "Patients under monitoring", "many")
+        page.get_by_label("Oncology nurse", exact=True).click()
+        page.keyboard.type("12,5")
+        sees(page, "“many” is not a number")
+        type_over(page, "Patients under monitoring", "1,200")
+        tap(page, "Save the budget", "12.5 alerts a day for the oncology nurse, with 1,200 patients")
+
+
+def test_unsent_text_and_the_focus_outlast_a_field_that_is_drawn_anew(browser, study):
+    with reviewing(browser, study) as page:
+        choose(page, "Show", "Approved")
+        type_over(page, "Reason in your own words", "Seen on")
+        # As when a notice appears above it.
+        page.evaluate("""() => {
+            const field = document.activeElement, anew = field.cloneNode();
+            anew.value = "";
+            field.replaceWith(anew);
+        }""")
+        page.keyboard.type(" the ward")
+        expect(page.get_by_label("Reason in your own words")).to_have_value("Seen on the ward")

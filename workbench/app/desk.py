@@ -55,7 +55,6 @@ class Field:
     initial: Any  # what it holds while nothing is entered
     mounted: Any  # what it held when it was first drawn
     holds: Any
-    collect: Callable[[Any, Any], Any]  # from `mounted` and Streamlit's state, to what it holds
 
 
 @dataclass

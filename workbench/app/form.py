@@ -123,10 +123,12 @@ class Form:
                 st.text_input(label, field.mounted, key=field.key, width=looks.pop("width", 70), **looks)
                 for sign, by in (("\N{MINUS SIGN}", -step), (ui.plain("+"), step)):
                     button(sign, self._step, name, kind, by, about=(self, name), repeats=True)
+        below = st.empty()  # always there: a line that came and went would redraw the fields after it
         try:
             return kind.read(field.holds)
         except Refusal as refusal:
-            ui.text(str(refusal), "mistake")
+            with below:
+                ui.text(str(refusal), "mistake")
             return None
 
     def flag(self, name: str, label: str, value: bool = False, **looks: Any) -> bool:
@@ -164,7 +166,7 @@ class Form:
         value = list(value)
         options = list(dict.fromkeys([*options, *value, *self._draft.entered.get(name, ())]))
         field = self._field(name, value, repr([*map(words, options)]))
-        st.multiselect(label, options, field.mounted, words, key=field.key, select_all=False, **looks)
+        st.multiselect(label, options, field.mounted, words, key=field.key, select_all=False, wrap=True, **looks)
         return list(field.holds)
 
     def pills(self, name: str, label: str, options: Iterable[str], **looks: Any) -> str | None:
@@ -197,19 +199,13 @@ class Form:
         return self._field(name, value, repr([*map(words, options)]))
 
     def _field(
-        self,
-        name: str,
-        initial: Any,
-        looks: str = "",
-        collect: Callable[[Any, Any], Any] = lambda mounted, state: state,
-        read: Callable[[Any], Any] = _as_it_is,
-        prefix: str = "field",
+        self, name: str, initial: Any, looks: str = "", read: Callable[[Any], Any] = _as_it_is, prefix: str = "field"
     ) -> Field:
         """A new widget whenever the browser's would show something else than the draft holds."""
         looks += desk().page  # to Streamlit, the same key on another page is another widget
         holds, field = self._draft.entered.get(name, initial), desk().fields.get((self.name, name))
         if field is None or field.key not in st.session_state or (field.holds, field.looks) != (holds, looks):
-            field = Field(f"{prefix}_{next(_serial)}", looks, initial, holds, holds, collect)
+            field = Field(f"{prefix}_{next(_serial)}", looks, initial, holds, holds)
         field.initial, self._draft.readers[name] = initial, read
         desk().fields[self.name, name] = field
         return field
@@ -243,7 +239,7 @@ def collect_entries() -> None:
     """From the browser's widgets into the drafts."""
     here, states = desk(), st.session_state.to_dict()
     for (form, name), field in here.fields.items():
-        if field.key in states and (holds := field.collect(field.mounted, states[field.key])) != field.holds:
+        if field.key in states and (holds := states[field.key]) != field.holds:
             field.holds, here.notice = holds, None
             if holds == field.initial:
                 Form(form).clear(name)

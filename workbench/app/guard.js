@@ -3,7 +3,7 @@ if (!window.guarded) {
   window.guarded = true;
   // Not a pill: it presses itself if its click is held back, and the click would then release it.
   const PRESSABLE = '.stButton button, .stPageLink a, [data-variant="segmented_control"], .stDownloadButton button';
-  const SENDING_MS = 300; // a table sends an edit 150 ms after it ends
+  const SENDING_MS = 300; // for a field's text to leave the browser
   const SEEING_MS = 500; // from when the page has settled; a slow double click takes as long
   let typing = false;
   let entered = -Infinity;
@@ -36,14 +36,38 @@ if (!window.guarded) {
   };
   listen("focusout", leave);
   listen("keydown", ({ key, target }) => key === "Enter" && target.tagName === "INPUT" && leave());
-  for (const type of ["pointerup", "keyup", "paste"]) {
-    listen(type, ({ target }) => target.closest?.(".stDataFrame, #portal") && (entered = performance.now()));
-  }
   listen("focusin", ({ target }) => target.closest?.('[class*="st-key-number_"]') && (target.inputMode = "decimal"));
 
-  listen("animationstart", ({ target }) => {
-    const today = target.matches(".timeline") && target.querySelector(".today");
-    if (today) target.scrollLeft = today.offsetLeft + today.offsetWidth - 0.85 * target.clientWidth;
+  // When something appears above a field, Streamlit draws the field anew, without the focus or its unsent text.
+  let held = null;
+  listen("focusin", ({ target }) => {
+    const key = target.closest?.(".stElementContainer")?.className.match(/st-key-(field|number)_\d+/)?.[0];
+    held = key && target.matches(".stTextInput input, .stTextArea textarea") ? { field: target, key } : null;
+  });
+  listen("focusout", ({ target }) => setTimeout(() => held?.field === target && target.isConnected && (held = null)));
+  new MutationObserver(() => {
+    if (!held || held.field.isConnected) return;
+    const { tagName, value, selectionStart, selectionEnd } = held.field;
+    const anew = document.querySelector(`.${held.key} ${tagName}`);
+    if (!anew) return;
+    anew.focus();
+    if (anew.value !== value) {
+      // React overlooks a plain assignment.
+      Object.getOwnPropertyDescriptor(Object.getPrototypeOf(anew), "value").set.call(anew, value);
+      anew.dispatchEvent(new Event("input", { bubbles: true }));
+    }
+    anew.setSelectionRange(selectionStart, selectionEnd);
+  }).observe(document.body, { childList: true, subtree: true });
+
+  const showCaseDay = (timeline) => {
+    const today = timeline.querySelector(".today");
+    if (today) timeline.scrollLeft = today.offsetLeft + today.offsetWidth - 0.85 * timeline.clientWidth;
+  };
+  listen("animationstart", ({ target }) => target.matches(".timeline") && showCaseDay(target));
+  let width = innerWidth; // a phone's height changes with every scroll, and its width when it is turned
+  listen("resize", () => {
+    if (width !== innerWidth) setTimeout(() => document.querySelectorAll(".timeline").forEach(showCaseDay), 400);
+    width = innerWidth;
   });
 
   // A field sends its text when it loses the focus. The redrawn page could move the button from under the finger.
