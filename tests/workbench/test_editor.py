@@ -94,6 +94,18 @@ def test_a_score_is_built_and_shown_as_a_card(opened, clinic):
     assert "<th>+2</th>" in card and 'class="alerts few" title="6 of 6"' in card and 'class="milder' in card
 
 
+def test_the_editor_follows_what_is_typed_while_another_entry_is_wrong(opened, clinic):
+    clinic.add('score(2: temp >= 38, 2: symptom_pain >= "Moderate") >= 4')
+    app = opened(clinic)
+    assert "A point score, from 4, on temp, pain." in enter(app, Show="Approved")
+    click(app, "Edit")
+    shown = enter(app, Threshold="38,5", Alert_from_a_total_of="two")
+    assert "temp is 38.5 or more" in shown and "total of 4" not in shown
+    enter(app, Alert_from_a_total_of="3")
+    enter(app, Milder_action="Home care")
+    assert saved(app, clinic).endswith('>= 3 ("home-care" from 2)')
+
+
 def test_a_term_shows_its_phrases_and_takes_exceptions_and_related_words(opened, clinic):
     app = opened(clinic, "editor")
     assert "High fever tonight" in enter(app, Add_a_condition_on=["note"], Words="fever")

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests import paging
-from tests.browsing import browser, click, double_click, reviewing, sees, settled, tap, type_over
+from tests.browsing import browser, choose, click, double_click, reviewing, sees, settled, tap, type_over
 from tests.paging import opened
 from tests.studies import small_study, with_status
 
@@ -37,6 +37,24 @@ def test_every_part_is_drawn_and_a_viewer_changes_nothing_by_looking(opened, tmp
     shown = paging.every_part(opened(study, "plan"))
     assert "Against &lt;b&gt;Ours" in shown and "Only the protocol: 15 visits" in shown and "Busy day" in shown
     assert len(study.log()) == entries
+
+
+def test_a_waiting_rule_says_that_it_would_break_the_budget(tmp_path):
+    study = small_study(tmp_path)
+    waiting = study.rule(study.learn()["proposals"][0]["id"])
+    for per_100_days, over in ((0, False), (0.1, True), (90, False)):
+        study.planning.set_budget(per_100_days)
+        assert any("over budget" in each for each in study.reviewing.cautions(waiting)) == over
+
+
+def test_proposing_a_plan_opens_the_waiting_rules_whatever_review_showed(browser, tmp_path):
+    study = small_study(tmp_path)
+    study.add("symptom_pain > 70")
+    study.planning.set_budget(8)
+    with reviewing(browser, study) as page:
+        choose(page, "Show", "Approved")
+        click(page, "Plan>")
+        click(page, "Propose the new rules for review", "Rule 2, version 1")
 
 
 def test_a_comparison_is_marked_once_the_study_has_moved_on(opened, tmp_path):

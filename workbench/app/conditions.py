@@ -1,6 +1,7 @@
 """A rule's conditions as rows that can be changed with the mouse."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 import streamlit as st
 
@@ -8,7 +9,7 @@ from diaries.errors import Refusal
 from rules.language import editing
 from rules.language import nodes as n
 from rules.language.editing import Group, Path
-from rules.language.slots import Slot, Values, filled
+from rules.language.slots import Slot, filled
 from workbench import typed
 from workbench.app import ui
 from workbench.app.buttons import button
@@ -20,12 +21,7 @@ from workbench.wording import action_words
 class Conditions:
     def __init__(self, draft: RuleDraft, shape: n.Condition) -> None:
         self._draft, self._shape, self._slots = draft, shape, draft.slots
-        self._values: Values = {}
-        try:
-            filled(shape, values := draft.values())
-            self._values = values
-        except Refusal:
-            pass  # the field says what is wrong, and the words stay as they were
+        self._values = draft.readable(self._slots)
 
     def show(self, path: Path = ()) -> None:
         part = editing.part_at(self._shape, path)
@@ -48,10 +44,18 @@ class Conditions:
             self._fields(slot for slot in self._slots if slot.path == path)
 
     def _row(self, path: Path, worded: Path, remark: str = "") -> None:
-        shown = filled(editing.part_at(self._shape, worded), self._values, worded)
+        shown = editing.part_at(self._shape, worded)
+        with suppress(Refusal):  # the page says what is wrong, and this row's words stay as they were
+            shown = filled(shown, self._values, worded)
         with st.container(key=f"condition_{path}", horizontal=True, vertical_alignment="bottom", gap="xsmall"):
             ui.html('<div class="phrase">{}<span class="quiet">{}</span></div>', study().composing.words(shown), remark)
-            with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", width="content"):
+            with st.container(
+                horizontal=True,
+                horizontal_alignment="right",
+                vertical_alignment="bottom",
+                gap="xsmall",
+                width="content",
+            ):
                 self._fields(slot for slot in self._slots if slot.path[: len(path)] == path)
                 button("Drop", self._drop, path, about=(self._draft, self._shape, path))
 

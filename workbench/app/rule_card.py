@@ -39,6 +39,16 @@ def heading_of(rule: str) -> str:
     return study().reviewing.words(rule)
 
 
+def summary_of(rule: str) -> str:
+    """For a list, where a score is known by what it reads."""
+    if not isinstance(score := parse(rule), n.Score):
+        return study().reviewing.words(rule)
+    measures = study().composing.measures()
+    read = [measures[name].words for name in score.columns if name in measures]
+    read += [part.group.replace("_", " ") for part in score.walk() if isinstance(part, n.AnyOf)]
+    return f"A point score, from {score.cutoff}, on {', '.join(dict.fromkeys(read))}."
+
+
 def expectation(expected: Mapping[str, Any], subject: str = "it") -> str:
     positives = "the days up to a visit" if terms().dated else "the positive rows"
     saved = expected["saved"]
@@ -53,7 +63,7 @@ def _figures(rule: Rule) -> None:
     words, alerts = terms(), rule["tp"] + rule["fp"]
     if rule["expected"]:
         ui.text(f"On the {words.patients} that it was learned from:", "quiet")
-    ahead = f", {rule['visits_ahead']} a day or more ahead" if words.dated else ""
+    ahead = f", {rule['visits_ahead']} of them before the day" if words.dated else ""
     right = (
         (f"{rule['precision']:.0%}", f"of its {alerts:,} alerts were right") if alerts else ("none", "It never fired.")
     )
@@ -99,7 +109,13 @@ def _contributions(rule: Rule) -> None:
         for each in rule["contributions"]
     ]
     ui.table(
-        ["What each condition changes", "False alarms", "Days caught" if words.dated else "Caught", "Cost saved"], rows
+        [
+            "With each condition, against without it",
+            "False alarms",
+            "Days caught" if words.dated else "Caught",
+            "Cost saved",
+        ],
+        rows,
     )
     among = f"the days up to a visit, in {counted(rule['patients'], 'patient')}" if words.dated else "the positive rows"
     ui.text(

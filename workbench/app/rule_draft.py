@@ -1,8 +1,10 @@
 """The rule in the editor: its shape as text, and over that, whatever has been typed into its slots."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
+from diaries.errors import Refusal
 from rules.language import nodes as n
 from rules.language.editing import tidied
 from rules.language.parser import parse
@@ -46,6 +48,14 @@ class RuleDraft:
         """What has been typed into the slots. Refuses an entry that cannot be read."""
         return {(slot.path, slot.what): self._value(slot) for slot in self.slots if self._touched(slot)}
 
+    def readable(self, among: Iterable[Slot]) -> Values:
+        """The entries that can be read. The field of each other one says what is wrong."""
+        values = {}
+        for slot in filter(self._touched, among):
+            with suppress(Refusal):
+                values[slot.path, slot.what] = self._value(slot)
+        return values
+
     def text(self) -> str:
         """The rule as it is on screen; empty if it has no condition."""
         shape, values = self.shape, self.values()
@@ -88,8 +98,10 @@ class RuleDraft:
 
     def milder_from(self, slot: Slot) -> int:
         """The total from which a score's milder action starts, until another is typed."""
-        cutoff = next(other.value for other in self.slots if (other.path, other.what) == (slot.path, "cutoff"))
-        return int(slot.value.cutoff if slot.value else cutoff - 1)
+        if slot.value:
+            return int(slot.value.cutoff)
+        cutoff = next(other for other in self.slots if (other.path, other.what) == (slot.path, "cutoff"))
+        return int(self.readable([cutoff]).get((slot.path, "cutoff"), cutoff.value)) - 1
 
 
 def field_of(slot: Slot) -> str:

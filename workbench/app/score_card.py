@@ -21,12 +21,14 @@ def show_items(score: n.Score) -> None:
             rows.append(("band" if place else "", f"{item.points:+}", "or " if place else "", words))
     body = ui.joined('<tr class="{}"><th>{}</th><td><span class="quiet">{}</span>{}</td></tr>', rows)
     ui.html('<table class="items">{}</table>', body)
+    if len(rows) > len(score.total.parts):
+        ui.text("Of lines joined by “or”, only the highest points count.", "quiet")
 
 
 def show_risks(score: n.Score, action: str) -> None:
     totals, dated = study().composing.risks(score), terms().dated
     highest = max((each.risk for each in totals), default=1)
-    alike = groupby(totals, lambda each: (_zone(score, each.total), _percent(each.risk)))
+    alike = groupby(totals, lambda each: (_zone(score, each.total), _percent(each.risk, highest)))
     columns = [_column(list(run), zone, highest) for (zone, _), run in alike]
     column = '<div class="{}" title="{}"><span>{}</span><i style="height: {}px"></i><b>{}</b><small>{}</small></div>'
     key = f"<div><span>Risk</span><b>Total</b><small>{'Days' if dated else 'Rows'}</small></div>"
@@ -47,7 +49,7 @@ def _column(run: list[Total], zone: str, highest: float) -> tuple[object, ...]:
     return (
         style,
         f"{positives:,} of {days:,}",
-        _percent(last.risk),
+        _percent(last.risk, highest),
         round(36 * last.risk / highest),
         totals,
         f"{days:,}",
@@ -60,5 +62,8 @@ def _zone(score: n.Score, total: int) -> str:
     return "milder" if score.milder and total >= score.milder.cutoff else ""
 
 
-def _percent(risk: float) -> str:
-    return f"{risk:.1%}" if risk < 0.0095 else f"{risk:.0%}"
+def _percent(risk: float, highest: float) -> str:
+    """Tenths of a per cent matter only where no total has much risk."""
+    if risk >= 0.0095:
+        return f"{risk:.0%}"
+    return "<1%" if highest >= 0.1 else f"{risk:.1%}"

@@ -53,7 +53,7 @@ def _events(case: Timeline, needed: dict[str, bool | None]) -> dict[str, dict[st
         "In hospital": signs(case["in_hospital"], "stay", "■"),
         "Marked critical": signs(case["critical"], "visit", "!"),
         "Alert": signs(case["alerts"], "alert", "▲"),
-        "Nurse: needed": {day: Markup({True: "✓", False: "✕", None: "?"}[said]) for day, said in needed.items()},
+        "Nurse's verdict": {day: Markup({True: "✓", False: "✕", None: "?"}[said]) for day, said in needed.items()},
     }
 
 

@@ -6,14 +6,18 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from diaries.errors import Refusal
+from rules.alerting.actions import NO_RISK
+from rules.alerting.policy import AlertRule
 from rules.language.printer import identity
 from rules.scoring.assessment import assess
+from rules.scoring.workload import burden
 from sessions.feedback import bars
 from sessions.review import ACCEPTED, DISPUTED, PROPOSED, REJECTED, RUNNER_UP
 from workbench.study.core import Core
 from workbench.study.deciding import same_rule
 from workbench.study.ranking import Ranking
 from workbench.study.rows import row_of
+from workbench.study.view import View
 from workbench.wording import action_words, headline
 
 Rule = Mapping[str, Any]  # a row of `Study.rules`
@@ -102,7 +106,7 @@ class Reviewing:
             f"Its action, “{action_words(rule['action'])}”, brings no clinician in. "
             f"So the headline does not count these {caught} as caught.": mild and rule["visits"] > 0,
         }
-        return [words for words, holds in applies.items() if holds]
+        return [*(words for words, holds in applies.items() if holds), *_over_budget_with(rule, view)]
 
     def before_rejecting(self, rule_id: int) -> list[str]:
         """What would be lost, in sentences. Nothing is, unless the rule is approved."""
@@ -187,3 +191,13 @@ def _waits(rule: Rule, reviewer: str, approvals: int) -> bool:
     votes = [*rule["accepted_by"], *rule["rejected_by"]]
     undecided = rule["status"] == PROPOSED or (rule["status"] == REJECTED and len(votes) < approvals)
     return undecided and reviewer.casefold() not in map(str.casefold, votes)
+
+
+def _over_budget_with(rule: Rule, view: View) -> list[str]:
+    """A plan's new rule may fit only once the approved rules that it replaces are rejected."""
+    condition, budget = view.data.parsed(rule["rule"]), view.settings.budget
+    if not (budget.is_set and condition) or rule["id"] in view.approved or rule["action"] == NO_RISK:
+        return []
+    rules = (*view.alerter.rules, AlertRule(rule["id"], condition, rule["action"], rule["problem"]))
+    over = burden(assess(replace(view.alerter, rules=rules), view.data.development, view.costs), budget).over_budget
+    return [f"With it, the approved set would be over budget. {' '.join(over)} See Plan."] if over else []

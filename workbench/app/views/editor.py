@@ -129,16 +129,17 @@ def show_heading() -> None:
         ui.notice("caution", news)
 
 
-text, fault = str(draft.shape or ""), ""
+text, fault, heading = str(draft.shape or ""), "", "An entry needs correcting."
 try:
     text = draft.text()
+    heading = heading_of(text) if text else "Choose a measure to begin."
     study().composing.checked(text)
 except Refusal as refusal:
     fault = str(refusal)
 
 with st.container():
     show_heading()
-ui.text(heading_of(text) if text else "Choose a measure to begin.", "sentence")
+ui.text(heading, "sentence")
 left, right = st.columns([1.45, 1], gap="medium")
 with left, st.container(border=True):
     with st.container():

@@ -9,17 +9,18 @@ from diaries.errors import Refusal
 from rules.language.editing import scores
 from rules.language.parser import parse
 from workbench import plan_wording as words
-from workbench.app import jobs, ui
+from workbench.app import ui
 from workbench.app.buttons import ask, button
 from workbench.app.deciding import open_rule
 from workbench.app.form import Form
+from workbench.app.next_step import start_round, to_queue
 from workbench.app.protocols import show_new_protocol, show_protocols
-from workbench.app.rule_card import heading_of
+from workbench.app.rule_card import heading_of, summary_of
 from workbench.app.score_card import show_items
-from workbench.app.session import act, go, signature, study, tell
+from workbench.app.session import act, signature, study, tell
 from workbench.charts.plan import PICK, trade_off
 from workbench.study.planning import Outlook
-from workbench.wording import action_words, counted, sentence_case
+from workbench.wording import action_words, sentence_case
 
 BADGES = {"stays": "accepted", "kept": "accepted", "new": "proposed", "dropped": "rejected"}
 PARTS = ["Visits and alerts", "Compare with a protocol", "Add a protocol"]
@@ -103,7 +104,7 @@ def show_proposal(proposal: Mapping[str, Any], picked: float | None) -> None:
         button("Make this the budget", take_as_budget, picked, study().settings().budget, role="release")
     elif any(rule["standing"] == "new" for rule in proposal["rules"]):
         button("Propose the new rules for review", propose, role="review", type="primary")
-    for rule in (*proposal["dropped"], *proposal["rules"]):
+    for rule in (*proposal["dropped"], *sorted(proposal["rules"], key=lambda rule: rule["standing"] != "new")):
         show_planned(rule)
 
 
@@ -115,8 +116,9 @@ def show_planned(rule: Mapping[str, Any]) -> None:
             ui.joined('<span class="badge {}">{}</span>', badges),
             words.own_words(rule),
         )
-        ui.text(heading_of(rule["rule"]))
-        for score in scores(parse(rule["rule"])):
+        new = rule["standing"] == "new"  # an approved score's items are on Review
+        ui.text(heading_of(rule["rule"]) if new else summary_of(rule["rule"]))
+        for score in scores(parse(rule["rule"])) if new else ():
             if score.milder:
                 ui.text(f"From {score.milder.cutoff}: {action_words(score.milder.action)}.")
             show_items(score)
@@ -133,14 +135,8 @@ def take_as_budget(per_100_days: float, budget: Any) -> None:
 
 
 def propose() -> None:
-    opened = study()
-
-    def work(progress: Any) -> str:
-        proposals = opened.learn(progress=progress)["proposals"]
-        return f"The round proposes {counted(len(proposals), 'rule')} within the budget."
-
-    jobs.start("The round", work)
-    go("review")
+    start_round()
+    to_queue()
 
 
 def show_plan() -> None:

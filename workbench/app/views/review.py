@@ -12,7 +12,7 @@ from workbench.app.deciding import announce, select, take_back
 from workbench.app.desk import desk
 from workbench.app.form import Form
 from workbench.app.next_step import show_next_step
-from workbench.app.rule_card import show_card, show_details
+from workbench.app.rule_card import show_card, show_details, summary_of
 from workbench.app.rule_draft import open_editor, reason_in, reasons_for
 from workbench.app.session import act, may, study
 from workbench.app.terms import terms
@@ -67,7 +67,7 @@ def show_item(rule: Rule, current: bool) -> None:
             rule["id"],
             "! Look again" if rule["attention"] else ui.STATUS[rule["status"]],
             f"saves {number(saved)}" if saved >= 0 else f"costs {number(-saved)} more",
-            rule["words"],
+            summary_of(rule["rule"]),
         )
         button(f"Open rule {rule['id']}", select, rule["id"], repeats=True)
 
@@ -86,7 +86,12 @@ def show_queue() -> int | None:
     with cards:
         for rule in on_page:
             show_item(rule, rule["id"] == page["current"])
-    others = {"runners-up": queue.runners_up, "approved": queue.approved, "rejected": queue.rejected}
+    others = {
+        "waiting": queue.waiting,
+        "runners-up": queue.runners_up,
+        "approved": queue.approved,
+        "rejected": queue.rejected,
+    }
     also = ", ".join(f"{len(rules)} {name}" for name, rules in others.items() if rules and rules is not listed)
     ui.text(f"{counted(len(listed), 'rule')} here, the best first." + (f" Also: {also}." if also else ""), "quiet")
     if last := Form("last decision").get("on"):

@@ -10,7 +10,7 @@ from workbench.app import jobs, ui
 from workbench.app.buttons import button
 from workbench.app.form import Form
 from workbench.app.next_step import ROUND, start_round, to_queue
-from workbench.app.rule_card import expectation
+from workbench.app.rule_card import expectation, summary_of
 from workbench.app.session import study
 from workbench.app.terms import terms
 from workbench.charts import review as charts
@@ -26,11 +26,11 @@ def show_outcome(done: Mapping[str, Any]) -> None:
         ui.text(expectation(done["expected"], "its proposals, beyond the approved rules,"), "lead")
     if done["improved"]:
         costs = f"from {number(done['cost_approved'])} to {number(done['cost_with_proposals'])}"
+        # Within a budget, a round seeks visits warned, and may pay for them.
+        moves = "lower the cost" if done["cost_with_proposals"] < done["cost_approved"] else "take the cost"
         proposed = counted(len(done["proposals"]) - weak, "proposed rule")
-        ui.notice(
-            "info",
-            f"On the {terms().patients} learned from, {proposed} would lower the cost {costs}. Runners-up: {weak}.",
-        )
+        runners_up = f" Runners-up, on weak evidence: {weak}." if weak else ""
+        ui.notice("info", f"On the {terms().patients} learned from, {proposed} would {moves} {costs}.{runners_up}")
     else:
         ui.notice("done", "Nothing improved: the loop has converged.")
     if done["advice"]:
@@ -41,13 +41,14 @@ def show_outcome(done: Mapping[str, Any]) -> None:
 
 def show_changes(done: Mapping[str, Any]) -> None:
     rules = {rule["id"]: rule for rule in study().rules()}
-    words = {id_: rule["words"] for id_, rule in rules.items()}
-    words |= {proposal["id"]: study().reviewing.words(proposal["text"]) for proposal in done["proposals"]}
+    texts = {id_: rule["rule"] for id_, rule in rules.items()}
+    texts |= {proposal["id"]: proposal["text"] for proposal in done["proposals"]}
     changes = [("New", id_) for id_ in done["new"]]
     changes += [(f"Changed from rule {change['was']}", change["id"]) for change in done["changed"]]
     changes += [(f"Gone: {ui.STATUS[rules[id_]['status']]}", id_) for id_ in done["gone"]]
     if changes:
-        ui.table(["Since the round before", "Rule", ""], [[what, id_, words[id_]] for what, id_ in changes])
+        ui.heading("Since the round before")
+        ui.table(["Change", "Rule", ""], [[what, id_, summary_of(texts[id_])] for what, id_ in changes])
     if shaping := study().log(positions=done["shaped_by"][-10:]):
         ui.heading(f"Shaped by {counted(len(done['shaped_by']), 'decision')}")
         rows = [[each["who"], shorten(each["words"], 200, placeholder=" …"), each["reason"]] for each in shaping]
