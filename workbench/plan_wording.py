@@ -10,12 +10,9 @@ PREVENTED = (
     "That makes its good alert, and any other rule's on that day, look false."
 )
 FLATTERED = "Rules that were learned or tuned on these patients look better here than they will on new ones."
-PAIRED = (
-    "Differences are the approved set's less the protocol's, with 95% intervals. "
-    "That in days of warning is on the visits that both warn of."
-)
-BUSY_DAY = "19 days in 20 bring no more alerts than the busy day."
-STANDINGS = {"stays": "Stays", "kept": "Kept", "new": "New", "dropped": "No longer earns its alerts"}
+PAIRED = "Differences are the approved set's less the protocol's, with 95% intervals."
+BUSY_DAY = "19 days in 20 bring no more alerts than the busy day. Limits apply to the mean day."
+STANDINGS = {"stays": "Always stays", "kept": "Kept", "new": "New", "dropped": "No longer earns its alerts"}
 
 
 class Table(NamedTuple):
@@ -88,11 +85,11 @@ def round_words(proposal: Mapping[str, Any]) -> str:
         sentences.append("No new rule warns of enough further visits within the budget.")
     sentences += [
         f"Approved rule {rule['id']} no longer earns its alerts: it would add {counted(rule['own_visits'], 'visit')} "
-        f"for {number(rule['own_alerts_per_100_days'])} alerts per 100 patient-days."
+        f"to the plan's, for {number(rule['own_alerts_per_100_days'])} alerts per 100 patient-days."
         for rule in proposal["dropped"]
     ]
     if proposal["dropped"]:
-        sentences.append("The plan does without those, so reject them if you accept it.")
+        sentences.append("If you accept the plan, reject what it does without.")
     return " ".join(sentences)
 
 
@@ -120,7 +117,9 @@ def rules_table(proposal: Mapping[str, Any]) -> Table:
 
 
 def cooldowns_title(outlook: Mapping[str, Any]) -> str:
-    return f"{'The best rules for the budget' if outlook['proposal'] else 'The approved set'}, with another cooldown"
+    if outlook["proposal"]:  # so that they are not taken for the lower figures on patients left out
+        return "The best rules with another cooldown, on the patients that they were learned from"
+    return "The approved set, with another cooldown"
 
 
 def cooldowns_table(outlook: Mapping[str, Any]) -> Table:
@@ -133,7 +132,8 @@ def cooldowns_table(outlook: Mapping[str, Any]) -> Table:
         ]
         for each in outlook["cooldowns"]
     ]
-    return Table(["Cooldown", "Visits warned ahead", "Alerts per 100 days", "Over budget"], rows)
+    header = ["Cooldown", "Visits warned ahead", "Alerts per 100 days", "Over budget"]
+    return Table(header, rows) if outlook["proposal"] else Table(header[:-1], [row[:-1] for row in rows])
 
 
 def contrast_table(contrast: Mapping[str, Any]) -> Table:
@@ -141,37 +141,39 @@ def contrast_table(contrast: Mapping[str, Any]) -> Table:
         both = (f"{side['counts'][count]:,} of {side['counts']['visits_total']:,}" for side in sides)
         return [label, *both, percent(contrast["differences"][name], signed=True)]
 
-    def means(name: str, label: str) -> list[str]:
-        both = (number(side["figures"][name]["value"]) for side in sides)
-        return [label, *both, interval(contrast["differences"][name], signed=True)]
+    def means(name: str, label: str, *both: float | None) -> list[str]:
+        return [label, *map(number, both), interval(contrast["differences"][name], signed=True)]
 
     sides = contrast["approved"], contrast["protocol"]
+    shared, rates = contrast["shared"], [side["counts"]["alerts_per_100_days"] for side in sides]
     whose = "test" if contrast["on_test_patients"] else "development"
     rows = [
         shares("visits_caught_ahead", "Visits warned ahead", "visits_ahead"),
-        shares("visits_caught", "Or on the day", "visits"),
-        means("lead_days", "Days of warning"),
-        means("alerts_per_100_days", "Alerts per 100 patient-days"),
+        shares("visits_caught", "Ahead or on the day", "visits"),
+        means(
+            "lead_days", f"Days of warning, where both warn ({shared['visits']:,})", shared["ours"], shared["theirs"]
+        ),
+        means("alerts_per_100_days", "Alerts per 100 patient-days", *rates),
     ]
     return Table([f"{contrast['patients']:,} {whose} patients", "Approved set", contrast["name"], "Difference"], rows)
 
 
 def contrast_words(contrast: Mapping[str, Any]) -> str:
-    """It claims a difference only where the interval leaves out 0."""
+    """It gives the counts even where chance could explain them: "no clear difference" is read as "as good"."""
 
-    def compared(name: str, more: str, fewer: str, unclear: str) -> str:
+    def doubt(name: str) -> str:
         low, high = (contrast["differences"][name][end] for end in ("low", "high"))
-        if low is None or low <= 0 <= high:
-            return unclear
-        return more if low > 0 else fewer
+        return ", which may be chance" if low is None or low <= 0 <= high else ""
 
-    visits = compared(
-        "visits_caught_ahead", "warns of more visits", "warns of fewer visits", "shows no clear difference in visits"
-    )
-    alerts = compared(
-        "alerts_per_100_days", "with more alerts", "with fewer alerts", "with no clear difference in alerts"
-    )
-    return f"Against {contrast['name']}, the approved set {visits}, {alerts}."
+    ours, theirs = contrast["approved"]["counts"], contrast["protocol"]["counts"]
+    visits = "as many visits"
+    if gap := ours["visits_ahead"] - theirs["visits_ahead"]:
+        visits = counted(abs(gap), "more visit" if gap > 0 else "fewer visit") + doubt("visits_caught_ahead")
+    alerts = "as many alerts"
+    if gap := ours["alerts"] - theirs["alerts"]:
+        rates = " against ".join(number(side["alerts_per_100_days"]) for side in (ours, theirs))
+        alerts = f"{'more' if gap > 0 else 'fewer'} alerts ({rates} per 100 patient-days){doubt('alerts_per_100_days')}"
+    return f"Against {contrast['name']}, the approved set warns ahead of {visits}. It sends {alerts}."
 
 
 def _worth_table(first: str, sets: Mapping[str, Mapping[str, Any]], patients: int) -> Table:

@@ -1,6 +1,6 @@
 """Figures as people read them, the same in commands, pages and documents."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 FIGURES = {
@@ -111,7 +111,16 @@ def headline(figures: Mapping[str, Any], dated: bool = True) -> str:
     return f"{ahead}, for {number(figures['alerts_per_100_days'])} alerts per 100 patient-days."
 
 
-def comparison_table(rows: list[dict[str, Any]], joined: bool) -> list[dict[str, str]]:
+def comparison_tables(found: Mapping[str, Any]) -> dict[str, list[dict[str, str]]]:
+    """The sections that have rows, by their titles."""
+    return {
+        title: comparison_table(found[key], joined=key in ("integrations", "less_data"))
+        for key, title in COMPARISONS.items()
+        if found[key]
+    }
+
+
+def comparison_table(rows: Sequence[Mapping[str, Any]], joined: bool) -> list[dict[str, str]]:
     """One section of a comparison. `p` is that of the cost, against the section's reference."""
     return [
         {

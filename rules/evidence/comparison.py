@@ -12,13 +12,13 @@ from diaries.days import Mask, Numbers
 from diaries.errors import Refusal
 from diaries.measures import Catalogue
 from rules.evidence import integrations as joined
-from rules.evidence.evaluation import population
+from rules.evidence.evaluation import Population, population
 from rules.evidence.features import Features
 from rules.evidence.folds import patient_folds
 from rules.evidence.imputation import imputed
 from rules.evidence.models import Effort, chance, fitted, tuned_chances, untuned
 from rules.evidence.samples import UNDECIDED, Halves, halves, verdicts
-from rules.evidence.significance import FoldFigures, fold_figures, row
+from rules.evidence.significance import FoldFigures, Method, fold_figures, row
 from rules.knowledge.knowledge import Knowledge
 from rules.language.matcher import Matcher
 from rules.language.nodes import Condition
@@ -30,6 +30,19 @@ from rules.scoring.figures import Costs
 TERMS = 50  # TF-IDF features for each text
 SHARES = (0.25, 0.5)
 LEARNER, RULES_ALONE, IMPUTED = "rule learner", "rules alone", "forest: with Bayesian imputation"
+
+
+class Findings(Population):
+    folds: int
+    repeats: int
+    test: str  # the name of the test behind the p-values
+    knowledge: list[Method]  # with and without physicians' features, bands and imputation
+    models: list[Method]  # against the rule learner
+    integrations: list[Method]  # models joined with the approved rules
+    less_data: list[Method]  # the same, on a share of the patients
+    rules_cover: float  # the share of days on which the approved rules give a verdict
+    rules_get_right: float  # and on which they give the right one
+    notes: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +57,7 @@ class Comparison:
     bars: Feedback
     effort: Effort
 
-    def run(self, seed: int, progress: Progress) -> dict[str, Any]:
+    def run(self, seed: int, progress: Progress) -> Findings:
         cohort, effort = self.cohort, self.effort
         dealt = (patient_folds(cohort, effort.folds, seed + repeat) for repeat in range(effort.repeats))
         held_out = [fold[cohort.days.patient] == number for fold in dealt for number in range(fold.max() + 1)]
@@ -54,7 +67,7 @@ class Comparison:
         results = in_parallel(_run_fold, jobs, len(held_out), progress)
         names, sets = results[0], list(self._feature_sets())
 
-        def rows(pairs: Iterable[tuple[str, str | None]]) -> list[dict[str, Any]]:
+        def rows(pairs: Iterable[tuple[str, str | None]]) -> list[Method]:
             return [
                 row(results, name, None if name == other else other, folds) for name, other in pairs if name in names
             ]

@@ -44,6 +44,14 @@ class Worth(Population):
     figures: dict[str, Estimate]
 
 
+class OnTestPatients(Worth):
+    """The approved set, under the alert policy."""
+
+    rules: list[int]
+    test_consultations: int  # looks at the test patients so far, this one included
+    workload: list[loads.Load]
+
+
 class LearnerFigures(Worth):
     split: str
     folds: int

@@ -1,7 +1,7 @@
 """The report's comparison model: its held-out risks, and which columns it leans on."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from scipy.special import expit, logit
@@ -14,11 +14,16 @@ from rules.evidence.features import Features
 from rules.evidence.models import QUICK, chance, fitted, untuned
 from rules.evidence.samples import halves
 from rules.learning.feedback import Feedback
-from rules.scoring.intervals import estimate, resampled
+from rules.scoring.intervals import Estimate, estimate, resampled
 
 
 @threadpool_limits.wrap(1, "openmp")  # on so few rows, threads only wait for each other
-def boosted(cohort: Cohort, fold: Integers, bars: Feedback, most: int = 10) -> tuple[Numbers, list[dict[str, Any]]]:
+class Importance(TypedDict):
+    column: str
+    importance: Estimate
+
+
+def boosted(cohort: Cohort, fold: Integers, bars: Feedback, most: int = 10) -> tuple[Numbers, list[Importance]]:
     """Importance is the rise in held-out log loss per 1,000 days when a column's values are shuffled."""
     columns, random = cohort.days.catalogue.features, np.random.default_rng(0)
     risk = np.zeros(len(fold))

@@ -1,7 +1,7 @@
 """Figures over folds, with Nadeau and Bengio's correction for training sets that overlap."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 from scipy.stats import t as student
@@ -11,6 +11,13 @@ from rules.evidence.samples import Sample
 from rules.scoring.intervals import Estimate, rates, ratio
 
 FoldFigures = dict[str, float]
+
+
+class Method(TypedDict):
+    name: str
+    against: str | None  # the method that it is tested against; None for that one itself
+    figures: dict[str, Estimate]
+    p_values: dict[str, float | None]  # for each figure that both have
 
 
 def fold_figures(predicted: Numbers, test: Sample, miss: float) -> FoldFigures:
@@ -39,7 +46,7 @@ def corrected(values: Numbers, folds: int) -> tuple[Estimate, float | None]:
     return Estimate(value=mean, low=mean - margin, high=mean + margin), p_value
 
 
-def row(results: Sequence[Mapping[str, FoldFigures]], name: str, against: str | None, folds: int) -> dict[str, Any]:
+def row(results: Sequence[Mapping[str, FoldFigures]], name: str, against: str | None, folds: int) -> Method:
     """One method's figures over the folds, each tested against another method's on the same folds."""
 
     def column(method: str, figure: str) -> Numbers:

@@ -20,6 +20,14 @@ class Differences(TypedDict):
     alerts_per_100_days: Estimate
 
 
+class Shared(TypedDict):
+    """The visits that both warn of, and each side's mean days of warning on them."""
+
+    visits: int
+    ours: float | None
+    theirs: float | None
+
+
 class Warned(TypedDict):
     patient: str
     date: str  # of the first alert
@@ -37,6 +45,12 @@ def differences(ours: Assessment, theirs: Assessment) -> Differences:
         lead_days=_earlier(ours, theirs),
         alerts_per_100_days=found["alerts_per_100_days"],
     )
+
+
+def shared(ours: Assessment, theirs: Assessment) -> Shared:
+    both = (ours.lead >= 0) & (theirs.lead >= 0)
+    first, second = (float(side.lead[both].mean()) if both.any() else None for side in (ours, theirs))
+    return Shared(visits=int(both.sum()), ours=first, theirs=second)
 
 
 def only(ours: Assessment, theirs: Assessment, matcher: Matcher) -> list[Warned]:

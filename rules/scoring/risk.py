@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from scipy.special import expit, logit
@@ -12,13 +12,46 @@ from diaries.days import Integers, Mask, Numbers
 from rules.language.matcher import Matcher
 from rules.language.nodes import Condition, Score
 from rules.scoring import intervals
-from rules.scoring.intervals import ratio, resampled, typical
+from rules.scoring.intervals import Estimate, ratio, resampled, typical
 from rules.scoring.scorer import Scorer
 from rules.scoring.totals import risk_by_total
 
 _RESAMPLES = 400
 _CALIBRATION_EDGES = np.array([0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7])
 estimate = partial(intervals.estimate, resamples=_RESAMPLES)
+
+
+class Cut(TypedDict):
+    """Alerting from one level of risk upwards."""
+
+    fallout: float
+    recall: Estimate
+    precision: Estimate
+
+
+class RiskBand(TypedDict):
+    predicted: float
+    days: int
+    observed: Estimate
+
+
+class Decision(TypedDict):
+    """A point of the decision curve."""
+
+    threshold: float
+    net_benefit: Estimate
+    net_benefit_of_all: float  # of alerting on every day
+    avoided_per_100: Estimate
+
+
+class Curves(TypedDict):
+    curve: list[Cut]
+    calibration: list[RiskBand]
+    decisions: list[Decision]
+
+
+class Judged(Curves):
+    figures: dict[str, Estimate]
 
 
 def smoothed(positives: Any, days: Any) -> Any:
@@ -59,7 +92,7 @@ def rounded(risk: Numbers) -> Numbers:
     return np.round(risk * scale) / scale
 
 
-def judged(risk: Numbers, cohort: Cohort, thresholds: Sequence[float]) -> dict[str, Any]:
+def judged(risk: Numbers, cohort: Cohort, thresholds: Sequence[float]) -> Judged:
     """Discrimination, calibration and decision curves of `rounded` risks."""
     rows = cohort.known
     levels, level = np.unique(risk[rows], return_inverse=True)
@@ -81,7 +114,7 @@ def judged(risk: Numbers, cohort: Cohort, thresholds: Sequence[float]) -> dict[s
         "calibration_intercept": intercept,
     }
     curve = [
-        {"fallout": float(fallout[0, at]), "recall": estimate(recall[:, at]), "precision": estimate(precision[:, at])}
+        Cut(fallout=float(fallout[0, at]), recall=estimate(recall[:, at]), precision=estimate(precision[:, at]))
         for at in range(len(levels) + 1)
     ]
     alerting = len(levels) - np.searchsorted(levels, thresholds)
@@ -103,7 +136,7 @@ def _extremes(by_patient: Integers) -> list[Numbers]:
     return [lowest, highest]
 
 
-def _decision(threshold: float, tp: Numbers, fp: Numbers, positives: Numbers, negatives: Numbers) -> dict[str, Any]:
+def _decision(threshold: float, tp: Numbers, fp: Numbers, positives: Numbers, negatives: Numbers) -> Decision:
     odds, days = threshold / (1 - threshold), positives + negatives
     benefit, of_all = (tp - odds * fp) / days, (positives - odds * negatives) / days
     return {
@@ -114,7 +147,7 @@ def _decision(threshold: float, tp: Numbers, fp: Numbers, positives: Numbers, ne
     }
 
 
-def _calibration(levels: Numbers, positive: Numbers, days: Numbers) -> list[dict[str, Any]]:
+def _calibration(levels: Numbers, positive: Numbers, days: Numbers) -> list[RiskBand]:
     group = np.digitize(levels, _CALIBRATION_EDGES)
     return [
         {

@@ -3,11 +3,12 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from markupsafe import escape
 
 from diaries import Refusal
 from rules import parse
 from tests.studies import small_study, with_status, workbench
-from workbench import Study
+from workbench import Study, plan_wording
 
 
 def graded_files(patients=300, days=40, seed=0):
@@ -145,6 +146,34 @@ def test_a_protocol_is_compared_on_the_same_patients_and_approves_nothing(tmp_pa
     assert study.protocols.listed()[0]["rules"][0]["approved"]
     study.protocols.remove("Ours")
     assert not study.protocols.listed() and len(with_status(study, "accepted")) == 2
+
+
+def test_the_printed_protocol_compares_the_release_as_it_was_signed(tmp_path):
+    study = small_study(tmp_path)
+    study.add("symptom_pain > 70")
+    study.release()
+    study.protocols.add("Ours <b>", ["symptom_fever >= 50"])
+    signed = study.protocols.compare("Ours <b>")
+    study.release()
+    study.add("symptom_fever >= 50")
+    assert "Against" not in study.export(format="html", release=1)
+    printed = study.export(format="html")
+    assert escape(plan_wording.contrast_words(signed)) in printed and "fewer visits" in printed
+    assert all(
+        f"<td>{escape(cell)}</td>" in printed for row in plan_wording.contrast_table(signed).rows for cell in row
+    )
+    assert "as many visits" in plan_wording.contrast_words(study.protocols.compare("Ours <b>"))
+
+
+def test_a_comparison_gives_the_visits_lost_even_if_chance_could_explain_them(demo):
+    demo.add("symptom_fever >= 50")
+    demo.protocols.add("Ours", ["symptom_fever >= 50", "symptom_pain >= 70"])
+    found = demo.protocols.compare("Ours")
+    found["protocol"]["counts"]["visits_ahead"] = found["approved"]["counts"]["visits_ahead"] + 2
+    found["differences"]["visits_caught_ahead"] |= {"low": -0.2, "high": 0.01}
+    assert "2 fewer visits, which may be chance" in plan_wording.contrast_words(found)
+    days = found["shared"]
+    assert days["ours"] - days["theirs"] == pytest.approx(found["differences"]["lead_days"]["value"])
 
 
 def test_a_protocol_that_cannot_run_is_refused(tmp_path):

@@ -20,7 +20,7 @@ from workbench.cli.common import (
     say_json,
     say_table,
 )
-from workbench.wording import COMPARISONS, comparison_table, figure_names, headline, interval, number
+from workbench.wording import comparison_tables, figure_names, headline, interval, number
 
 app = typer.Typer()
 
@@ -90,10 +90,9 @@ def compare(
         f"{found['patients']} {simulated}development patients, "
         f"{found['repeats']} x {found['folds']} folds. {found['test']}."
     )
-    for key, title in COMPARISONS.items():
-        if table := comparison_table(found[key], joined=key in ("integrations", "less_data")):
-            say(f"\n{title}")
-            say_table(list(table[0]), [list(row.values()) for row in table])
+    for title, table in comparison_tables(found).items():
+        say(f"\n{title}")
+        say_table(list(table[0]), [list(row.values()) for row in table])
     return say("\n".join(["", *found["notes"]]))
 
 

@@ -1,5 +1,6 @@
 """The evidence as one page, with its charts drawn as SVG so that it needs no script and no network."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import vl_convert
@@ -11,7 +12,7 @@ from workbench.charts.plan import trade_off
 from workbench.documents.pages import rendered
 
 
-def report(evidence: dict[str, Any]) -> str:
+def report(evidence: Mapping[str, Any]) -> str:
     def chart(name: str, about: Any, *more: Any) -> Markup:
         return _drawn(getattr(charts, name)(about, *more))
 

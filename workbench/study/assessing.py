@@ -1,7 +1,6 @@
 """The report's figures. Each group of them says which patients it comes from."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
@@ -16,17 +15,18 @@ from rules.language.nodes import Condition
 from rules.progress import Progress, part_of
 from rules.scoring.anatomy import parts
 from rules.scoring.assessment import Assessment, Sent, assess, with_rules
-from rules.scoring.intervals import measured, saving
+from rules.scoring.intervals import Estimate, measured, saving
 from rules.scoring.risk import calibrated, judged, optimism, rounded, smoothed, training_risk
 from rules.scoring.scorer import Scorer
 from rules.scoring.subgroups import subgroups
 from sessions.feedback import bars
+from workbench.study.findings import Assessed, RuleWorth, Subject
 from workbench.study.view import View
 
 TEST, HELD_OUT = "test patients", "development patients, each held out in turn"
 
 
-def assessed(view: View, progress: Progress) -> dict[str, Any]:
+def assessed(view: View, progress: Progress) -> Assessed:
     scorer, test, costs, state = view.data.development, view.data.test, view.costs, view.state
     validation = cross_validate(
         scorer, view.alerter, costs, view.settings.learning, bars(state), part_of(progress, 0, 0.5), ratios=RATIOS
@@ -48,7 +48,7 @@ def assessed(view: View, progress: Progress) -> dict[str, Any]:
         "log": {"position": len(state.log), "head": state.log[-1].hash, "rounds": len(state.rounds)},
         "reviewers": len({who.casefold() for rule in state.rules.values() for who in rule.accepts + rule.rejects}),
         "development": population(scorer.cohort),
-        "test": test and population(test.cohort),
+        "test": population(test.cohort) if test else None,
         "learner": learner_figures(validation, scorer, costs),
         "subjects": subjects,
         "rules": [_rule(rule, view, test or scorer, shift) for rule in view.alerter.rules],
@@ -79,7 +79,7 @@ def _of_model(risk: Numbers, view: View) -> Assessment:
     return Assessment(view.data.development.cohort, view.costs, alerter, sent)
 
 
-def _subject(name: str, patients: str, scorer: Scorer, assessment: Assessment, risk: Numbers) -> dict[str, Any]:
+def _subject(name: str, patients: str, scorer: Scorer, assessment: Assessment, risk: Numbers) -> Subject:
     acting_risk = 1 / (1 + assessment.costs.ratio)
     thresholds = np.arange(1, 51) / 100 if acting_risk < 0.3 else np.arange(1, 46) / 50
     of_risks, of_alerts = judged(rounded(risk), scorer.cohort, thresholds.tolist()), worth(assessment, scorer)
@@ -89,13 +89,12 @@ def _subject(name: str, patients: str, scorer: Scorer, assessment: Assessment, r
         "name": name,
         "from": patients,
         "figures": of_alerts["figures"] | of_risks["figures"],
-        # The visits missed, then those warned of on the day, one day ahead, and so on.
         "lead": np.bincount(assessment.lead + 1, minlength=scorer.cohort.horizon + 2).tolist(),
         "subgroups": subgroups(assessment, scorer.matcher),
     }
 
 
-def _rule(rule: AlertRule, view: View, scorer: Scorer, shift: float) -> dict[str, Any]:
+def _rule(rule: AlertRule, view: View, scorer: Scorer, shift: float) -> RuleWorth:
     def alone(condition: Condition, on: Scorer = scorer) -> Assessment:
         """As the ranking has it: on every day on which it holds."""
         return assess(with_rules(replace(view.alerter, rules=(), policy=Policy()), [condition]), on, view.costs)
@@ -105,12 +104,15 @@ def _rule(rule: AlertRule, view: View, scorer: Scorer, shift: float) -> dict[str
         alone(rule.condition),
         alone(rule.condition, view.data.development),
     )
-    precision: Any = measured(fitted)["precision"]
+    precision = measured(fitted)["precision"]
     alerts = fitted.counts.tp + fitted.counts.fp
-    risk = {
-        key: None if value is None else float(expit(logit(smoothed(value * alerts, alerts)) - shift))
-        for key, value in precision.items()
-    }
+
+    def corrected(share: float | None) -> float | None:
+        return None if share is None else float(expit(logit(smoothed(share * alerts, alerts)) - shift))
+
+    risk = Estimate(
+        value=corrected(precision["value"]), low=corrected(precision["low"]), high=corrected(precision["high"])
+    )
     others = replace(view.alerter, rules=tuple(other for other in view.alerter.rules if other is not rule))
     whole, rest = (assess(alerter, scorer, view.costs) for alerter in (view.alerter, others))
     return {

@@ -2,29 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from diaries.errors import Refusal
 from rules.alerting.actions import NO_RISK
-from rules.evidence.evaluation import RATIOS, LearnerFigures, Worth, cross_validate, learner_figures, worth
+from rules.evidence.evaluation import RATIOS, LearnerFigures, OnTestPatients, cross_validate, learner_figures, worth
 from rules.progress import Progress, no_progress, part_of
 from rules.scoring.assessment import assess
-from rules.scoring.workload import Load, workload
+from rules.scoring.workload import workload
 from sessions.feedback import bars
 from workbench.output import write_text
 from workbench.study.core import By, Core, FilePath
 from workbench.study.importing import Importing
 from workbench.study.planning import Planning
-from workbench.study.protocols import Protocols
+from workbench.study.protocols import Protocols, compared_protocols
 from workbench.study.view import View
 
-
-class OnTestPatients(Worth):
-    """The approved set, under the alert policy."""
-
-    rules: list[int]
-    test_consultations: int  # looks at the test patients so far, this one included
-    workload: list[Load]
+if TYPE_CHECKING:
+    from workbench.study.findings import ClinicsQuestion, Compared, Evidence
 
 
 class Evaluation(TypedDict):
@@ -63,7 +58,7 @@ class Evaluating:
             "approved": self._on_test_patients(view, by),
         }
 
-    def compare(self, thorough: bool = False, seed: int = 0, progress: Progress = no_progress) -> dict[str, Any]:
+    def compare(self, thorough: bool = False, seed: int = 0, progress: Progress = no_progress) -> "Compared":
         """Knowledge, models and joined models, on the same folds of development patients."""
         from rules.evidence.comparison import Comparison
         from rules.evidence.models import QUICK, THOROUGH
@@ -82,15 +77,15 @@ class Evaluating:
             bars(view.state),
             THOROUGH if thorough else QUICK,
         )
-        return {"simulated": view.state.data[-1].simulated} | comparison.run(abs(seed), progress)
+        return {"simulated": view.state.data[-1].simulated, **comparison.run(abs(seed), progress)}
 
-    def evidence(self, progress: Progress = no_progress, **by: Unpack[By]) -> dict[str, Any]:
+    def evidence(self, progress: Progress = no_progress, **by: Unpack[By]) -> "Evidence":
         """All that the report shows."""
         from workbench.study.assessing import assessed
 
         view = self.core.view()
-        found = assessed(view, part_of(progress, 0, 0.75))
-        return found | {
+        return {
+            **assessed(view, part_of(progress, 0, 0.75)),
             "plan": self._plan(view, part_of(progress, 0.75, 1), by) if view.data.dated else None,
             "overview": Importing(self.core).overview(),
             "quality": view.data.quality,
@@ -115,14 +110,12 @@ class Evaluating:
         decided = [(rule.id, rule.text, rule.action, rule.mandatory, rule.problem) for rule in state.approved]
         return view.consultation(view.settings.model_dump_json(), decided, sorted(state.barred), state.corrections)
 
-    def _plan(self, view: View, progress: Progress, by: By) -> dict[str, Any]:
+    def _plan(self, view: View, progress: Progress, by: By) -> "ClinicsQuestion":
         planning, protocols = Planning(self.core), Protocols(self.core)
-        on_test = (False, True) if view.data.test and view.alerter.rules else (False,)
-        listed = [
-            {**each, "contrasts": [protocols.compare(each["name"], test, **by) for test in on_test]}
-            for each in protocols.listed()
-            if not each["problem"]
-        ]
+        listed = compared_protocols(view)
+        if view.data.test and view.alerter.rules:
+            for each in listed:
+                each["contrasts"].append(protocols.compare(each["name"], True, **by))
         outlook = planning.plan(progress=progress) if listed or view.settings.budget.is_set else None
         return {"approved": planning.approved(), "protocols": listed, "outlook": outlook}
 

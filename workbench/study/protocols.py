@@ -9,11 +9,12 @@ from rules.alerting.actions import LEARNED_ACTION, known_action
 from rules.alerting.budget import Budget
 from rules.alerting.policy import Alerter, AlertRule
 from rules.language.printer import identity
-from rules.planning.contrast import Differences, Warned, differences, only
+from rules.planning.contrast import Differences, Shared, Warned, differences, only, shared
 from rules.planning.protocol import Protocol, ProtocolRule
 from rules.planning.starters import STARTERS, starter
 from rules.scoring.assessment import Assessment, assess
 from rules.scoring.intervals import Estimate, clinical_figures, drawn_together, estimate
+from rules.scoring.scorer import Scorer
 from rules.scoring.workload import burden
 from workbench.study.configuring import write_settings
 from workbench.study.core import By, Core
@@ -67,9 +68,14 @@ class Contrast(TypedDict):
     approved: SetWorth
     protocol: SetWorth
     differences: Differences  # the approved set less the protocol
+    shared: Shared
     # The visits that only one warns of ahead. Test patients are never shown, so for them both are empty.
     only_approved: list[Warned]
     only_protocol: list[Warned]
+
+
+class ComparedProtocol(ListedProtocol):
+    contrasts: list[Contrast]  # on the development patients, and then on the test patients if they were consulted
 
 
 @dataclass(frozen=True)
@@ -156,17 +162,7 @@ class Protocols:
             self.core.consult(view, f"the protocol {name}", alerter, by)
             if view.alerter.rules:
                 self.core.consult(view, "the approved set", view.alerter, by)
-        ours, theirs = assess(view.alerter, scorer, view.costs), assess(alerter, scorer, view.costs)
-        return Contrast(
-            name=name,
-            patients=len(scorer.cohort.patients),
-            on_test_patients=on_test_patients,
-            approved=set_worth(ours, view.settings.budget),
-            protocol=set_worth(theirs, view.settings.budget),
-            differences=differences(ours, theirs),
-            only_approved=[] if on_test_patients else only(ours, theirs, scorer.matcher),
-            only_protocol=[] if on_test_patients else only(theirs, ours, scorer.matcher),
-        )
+        return _contrast(name, view, scorer)
 
     def _save(self, name: str, protocol: Protocol, by: By) -> ListedProtocol:
         view, name = self.core.view(), " ".join(name.split())
@@ -188,6 +184,32 @@ class Protocols:
                 raise Refusal(f"There is already a protocol {name}. Remove it first, or choose another name.")
             new = settings.changed({"protocols": protocols | ({name: protocol} if protocol else {})}, replace=True)
             write_settings(writer, new, self.core.view(writer.state).data.files, author)
+
+
+def compared_protocols(view: View) -> list[ComparedProtocol]:
+    """Each protocol that can be scored, on the development patients."""
+    listed = (_listed(name, protocol, view) for name, protocol in view.settings.protocols.items())
+    return [
+        ComparedProtocol(**each, contrasts=[_contrast(each["name"], view, view.data.development)])
+        for each in listed
+        if not each["problem"]
+    ]
+
+
+def _contrast(name: str, view: View, scorer: Scorer) -> Contrast:
+    alerter, on_test_patients = alerter_of(view.settings.protocols[name], view), scorer is view.data.test
+    ours, theirs = assess(view.alerter, scorer, view.costs), assess(alerter, scorer, view.costs)
+    return Contrast(
+        name=name,
+        patients=len(scorer.cohort.patients),
+        on_test_patients=on_test_patients,
+        approved=set_worth(ours, view.settings.budget),
+        protocol=set_worth(theirs, view.settings.budget),
+        differences=differences(ours, theirs),
+        shared=shared(ours, theirs),
+        only_approved=[] if on_test_patients else only(ours, theirs, scorer.matcher),
+        only_protocol=[] if on_test_patients else only(theirs, ours, scorer.matcher),
+    )
 
 
 def set_worth(assessment: Assessment, budget: Budget) -> SetWorth:

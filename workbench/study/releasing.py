@@ -8,6 +8,7 @@ import pandas as pd
 from diaries.errors import Refusal
 from rules.alerting.budget import Burden
 from rules.alerting.explaining import alert_table
+from rules.alerting.release import Release
 from rules.alerting.ruleset import RuleSet
 from rules.scoring.workload import Load, burden, workload
 from sessions.entries.data import Import
@@ -16,13 +17,16 @@ from sessions.entries.releases import SignOff
 from sessions.entries.settings import CausesApprovals, CausesApproved, SettingsChange
 from sessions.log import Author
 from sessions.review import Stale
+from sessions.state import State
 from sessions.store import Writer
 from workbench.output import write_text
 from workbench.study.core import By, Core, FilePath
 from workbench.study.drafting import made_release
+from workbench.study.protocols import ComparedProtocol, compared_protocols
 from workbench.study.release_changes import Comparison, compared
 from workbench.study.signing import ToSign, obstacles, to_sign
 from workbench.study.undoing import EVERYTHING, restore_release
+from workbench.study.view import Data, View
 
 FORMATS = ("json", "sql", "html")
 _CHANGES_A_RELEASE = Decision | SettingsChange | Import | CausesApproved | CausesApprovals
@@ -86,7 +90,7 @@ class Releasing:
         elif format == "html":
             from workbench.documents.pages import rendered
 
-            text = rendered("protocol.html", release=ruleset.release)
+            text = rendered("protocol.html", release=ruleset.release, protocols=self._protocols(ruleset.release))
         else:
             raise Refusal(f"There is no format {format}. Choose {', '.join(FORMATS)}.")
         if path is not None:
@@ -123,6 +127,16 @@ class Releasing:
             if short := [id_ for id_ in ids if writer.state.rules[id_] not in writer.state.approved]:
                 raise Refusal(f"Rule {short[0]} had fewer approvals then than the study asks for now.")
             return self._release(writer, author)
+
+    def _protocols(self, release: Release) -> list[ComparedProtocol]:
+        """From the study as it stood at sign-off, so that they agree with the release's own figures."""
+        state = self.core.store.state()
+        then = State().after(state.log[: release.log_position])
+        if not then.settings.protocols:
+            return []
+        version = self.core.store.version(state.data[len(then.data) - 1].digest)
+        data = Data(version, then.settings.horizon, then.settings.knowledge, then.corrections)
+        return compared_protocols(View(then, data)) if data.dated else []
 
     def _release(self, writer: Writer, author: Author) -> RuleSet:
         view = self.core.view(writer.state)

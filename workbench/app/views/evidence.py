@@ -10,7 +10,7 @@ from workbench.app import jobs, ui
 from workbench.app.buttons import button
 from workbench.app.form import Form
 from workbench.app.session import study
-from workbench.wording import COMPARISONS, comparison_table
+from workbench.wording import comparison_tables
 
 REPORT, COMPARISON = "The report", "The comparison"
 made: dict[str, tuple[Any, str]] = st.session_state.setdefault("evidence", {})  # each with what it was based on
@@ -63,10 +63,9 @@ def show_comparison() -> None:
         return ui.text(
             "Does our knowledge help, and what do readable rules cost us? This takes up to a minute.", "quiet"
         )
-    for key, title in COMPARISONS.items():
-        if table := comparison_table(found[key], joined=key in ("integrations", "less_data")):
-            ui.heading(title)
-            ui.table(list(table[0]), [row.values() for row in table])
+    for title, table in comparison_tables(found).items():
+        ui.heading(title)
+        ui.table(list(table[0]), [row.values() for row in table])
     method = (
         f"{found['patients']} development patients in {found['repeats']} x {found['folds']} "
         f"folds. Cost is a share of never alerting; p is from the {found['test']}."
