@@ -47,7 +47,7 @@ class Cells:
     def respelt(self, texts: pa.Array) -> Self:
         """The column with each distinct text replaced. Texts that became equal are merged."""
         merged = pc.if_else(pc.is_in(pc.ascii_lower(texts), _UNREPORTED), _NO_TEXT, texts).dictionary_encode()
-        numbers = np.append(np.asarray(pc.coalesce(merged.indices, _NO_CODE)), -1)
+        numbers = np.append(pc.coalesce(merged.indices, _NO_CODE), [-1])
         return type(self)(numbers.astype(np.min_scalar_type(-len(numbers)))[self.codes], merged.dictionary)
 
     def without(self, distinct: Mask) -> Self:
@@ -63,7 +63,7 @@ class Cells:
 
     def spread(self, by_distinct: Any, unreported: Any) -> Any:
         """One value for each row, from one for each distinct text."""
-        return np.append(by_distinct, unreported)[self.codes]
+        return np.append(by_distinct, [unreported])[self.codes]
 
     def matching(self, pattern: str) -> Mask:
         """Which distinct texts match."""

@@ -11,6 +11,7 @@ from diaries.simulation import vocabulary
 from diaries.simulation.syndromes import DEMO_SYNDROMES, Sign, Syndrome
 
 _FIRST_DAY = np.datetime64("2025-01-06")
+_DAY = np.timedelta64(1, "D")
 _LEAD = 3  # a syndrome's signs start up to this many days before its visit
 
 
@@ -54,7 +55,7 @@ class _Calendar:
         self.size = int(self.lengths.sum())
         self.patient = np.repeat(np.arange(patients), self.lengths)
         self.day = np.arange(self.size) - np.repeat(np.cumsum(self.lengths) - self.lengths, self.lengths)
-        self.start = _FIRST_DAY + random.integers(0, 330, patients)
+        self.start = _FIRST_DAY + _DAY * random.integers(0, 330, patients)
         self.columns: dict[str, Numbers] = {}
         self.people = pd.DataFrame([self._enrol(number) for number in range(patients)])
         self.visits: dict[int, str] = {}
@@ -78,7 +79,7 @@ class _Calendar:
             "primary_tumor": tumour,
             "therapy_form": "weekly" if cycle == 7 else f"{cycle // 7}-weekly",
             "diagnosis": f"{', '.join([name, stage, *details])}.{''.join(history)}",
-            "followup_end": self.start[number] + self.lengths[number] + _LEAD,
+            "followup_end": self.start[number] + _DAY * (self.lengths[number] + _LEAD),
             "drugs": drugs,
             "cycle": cycle,
         }
@@ -174,7 +175,7 @@ class _Calendar:
         adherence = self.random.beta(14, 1.8, len(self.people))[self.patient]
         written = self._chance(adherence) | (self.cycle_day == 0)
         ids = self.people["patient_id"].to_numpy()[self.patient]
-        dates = self.start[self.patient] + self.day
+        dates = self.start[self.patient] + _DAY * self.day
         wellbeing = np.where(self._chance(0.98), self.wellbeing.round().clip(0, 100), np.nan)
         names = sorted(self.columns, key=lambda name: (name.startswith("drug"), name))
         entered = {"patient_id": ids, "date": dates, "wellbeing": wellbeing} | {n: self.columns[n] for n in names}

@@ -16,6 +16,7 @@ from diaries.simulation.course import Course, run_course
 from diaries.simulation.notes import write_notes
 
 FIRST_DAY = np.datetime64("2025-01-06")
+_DAY = np.timedelta64(1, "D")
 SEVERITY = ("None", "Mild", "Moderate", "Severe", "Very severe")
 FREQUENCY = ("Never", "Rarely", "Occasionally", "Frequently", "Almost constantly")
 INTERFERENCE = ("Not at all", "A little bit", "Somewhat", "Quite a bit", "Very much")
@@ -70,7 +71,7 @@ def simulate_programme(patients: int = 400, seed: int = 0, enrolment_days: int =
     """Patients join evenly over `enrolment_days` from `FIRST_DAY`, and each stays for 12 to 24 weeks."""
     random = np.random.default_rng(seed)
     course = run_course(patients, random)
-    clerk = _Clerk(course, FIRST_DAY + random.integers(0, enrolment_days, patients), random)
+    clerk = _Clerk(course, FIRST_DAY + _DAY * random.integers(0, enrolment_days, patients), random)
     patient, day = np.nonzero(course.enrolled)
     truth = clerk.table(patient, day, risk=course.risk[course.enrolled])
     return Programme(clerk.diary(), clerk.patients(), clerk.visits(), clerk.labs(), clerk.treatments(), truth)
@@ -83,7 +84,7 @@ class _Clerk:
     random: np.random.Generator
 
     def table(self, patient: Integers, day: Integers, hour: Numbers | None = None, **columns: object) -> pd.DataFrame:
-        when = self.start[patient] + day
+        when = self.start[patient] + _DAY * day
         if hour is not None:
             when = when + (60 * hour).astype("timedelta64[m]")
         dates = pd.Series(when.astype(str), dtype="str").str.replace("T", " ")
@@ -92,7 +93,7 @@ class _Clerk:
 
     def patients(self) -> pd.DataFrame:
         people = self.course.people
-        last = self.start + people["length"].to_numpy()
+        last = self.start + _DAY * people["length"].to_numpy()
         listed = people.drop(columns=["regimen", "cycle_days", "length"])
         return listed.assign(enrolled_on=self.start.astype(str), followup_end=last.astype(str))
 
@@ -134,7 +135,7 @@ class _Clerk:
     def visits(self) -> pd.DataFrame:
         visits = self.course.visits
         patient, day, nights = (visits[name].to_numpy() for name in ("patient", "day", "nights"))
-        discharge = pd.Series((self.start[patient] + day + nights).astype(str), dtype="str").where(nights > 0)
+        discharge = pd.Series((self.start[patient] + _DAY * (day + nights)).astype(str), dtype="str").where(nights > 0)
         hour = self.random.uniform(6, 23, len(day))
         return self.table(patient, day, hour, discharge_date=discharge, cause=visits["cause"])
 

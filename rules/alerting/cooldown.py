@@ -123,5 +123,5 @@ def _first_days(days: Days, rows: Integers) -> Numbers:
 def _is_newest(firings: Firings, days: Days) -> Mask:
     """The firings after which the patient gave the rule no further chance."""
     chances = np.flatnonzero(firings.chances)
-    next_patient = np.append(days.patient[chances], -1)[np.searchsorted(chances, firings.rows, "right")]
+    next_patient = np.append(days.patient[chances], [-1])[np.searchsorted(chances, firings.rows, "right")]
     return next_patient != days.patient[firings.rows]

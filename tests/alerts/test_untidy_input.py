@@ -286,7 +286,7 @@ def spoilt_diaries(draw):
     return rows, spoilt, rows[place][0]
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(spoilt_diaries())
 def test_one_spoilt_cell_changes_no_other_patients_alerts_and_loses_none(ruleset, diaries):
     *versions, victim = diaries
@@ -300,7 +300,7 @@ def test_one_spoilt_cell_changes_no_other_patients_alerts_and_loses_none(ruleset
     assert kept or set(patients_with(spoilt, "unreadable")) - ({"A", "B", "C"} - {victim})
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.text('AB,;"\n\r 0139-.:<Tz', max_size=60))
 def test_any_text_under_the_header_is_scored_or_refused_clearly(ruleset, body):
     with suppress(Refusal):

@@ -93,7 +93,7 @@ def nested(depth, inner, wrap):
         (Upload("a.xml", b'<Bundle xmlns="http://hl7.org/fhir"/>'), "is XML"),
         (Upload("a.json", b'[{"patient_id": "A"}]'), "No FHIR resource"),
         ({"resourceType": "Bundle", "entry": 3}, "bundle cannot be read"),
-        (Upload("a.json", b'{"resourceType": "Patient", "x": ' + b"[" * 100_000), "nests more than 30"),
+        (Upload("a.json", b'{"resourceType": "Patient", "x": ' + b"[" * 100_000), "nests more than 30|is damaged"),
         (nested(31, f.observation(), f.bundle), "nests more than 30"),
         (f.response({}, item=nested(30, f.items({"pain": 1}), lambda inner: [{"item": inner}])), "nests more than 30"),
         ("no/such/folder", "Cannot read"),

@@ -93,15 +93,16 @@ def test_unknown_items_are_reported(client):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [
-        ({"days": [{"symptom_fever": 77}]}, "date"),
-        ({"days": [{"date": "2026-03-01", "patient_id": "another"}]}, "another patient"),
-        ({"dayz": []}, "dayz"),
-    ],
+    [({"days": [{"date": "2026-03-01", "patient_id": "another"}]}, "another patient"), ({"dayz": []}, "dayz")],
 )
 def test_what_cannot_be_read_is_refused_by_name(client, change, message):
     answer = client.post("/alerts", json=FEVERISH | change)
     assert answer.status_code == 422 and message in answer.text
+
+
+def test_a_lone_day_without_a_date_asks_a_person_to_look(client):
+    answer = client.post("/alerts", json=FEVERISH | {"days": [{"symptom_fever": 77}]})
+    assert [alert["rules"] for alert in answer.json()["alerts"]] == [["unreadable"]]
 
 
 def test_host_size_and_token_are_checked(study, client):
