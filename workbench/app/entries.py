@@ -1,5 +1,6 @@
 """What people type into a number's field, read strictly and refused in the words on their screen."""
 
+import re
 from dataclasses import dataclass
 
 from diaries.errors import Refusal
@@ -22,6 +23,8 @@ class Number:
         text = (entry if isinstance(entry, str) else written(entry)).strip()
         if not text and self.optional:
             return None
+        if self.whole and re.fullmatch(r"[1-9]\d{0,2}([.,]\d{3})+", text):  # no count has three decimals
+            text = re.sub(r"[.,]", "", text)
         try:
             value = typed.number(text) if text else None
         except Refusal as refusal:

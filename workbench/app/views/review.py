@@ -92,7 +92,8 @@ def show_queue() -> int | None:
         "approved": queue.approved,
         "rejected": queue.rejected,
     }
-    also = ", ".join(f"{len(rules)} {name}" for name, rules in others.items() if rules and rules is not listed)
+    elsewhere = {name: rules for name, rules in others.items() if rules and rules is not listed}
+    also = "" if listed is queue.everything else ", ".join(f"{len(rules)} {name}" for name, rules in elsewhere.items())
     ui.text(f"{counted(len(listed), 'rule')} here, the best first." + (f" Also: {also}." if also else ""), "quiet")
     if last := Form("last decision").get("on"):
         button(f"Undo my decision on rule {last[0]}", take_back, last[1], icon=":material/undo:", type="tertiary")
