@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from diaries.simulation.programme import simulate_programme
 from rules.alerting.budget import Budget
 from rules.evidence.folds import patient_folds
 from rules.learning.feedback import NO_FEEDBACK
+from rules.learning.signs import Signs
 from rules.planning.planner import Findings, Planner
 from rules.scoring.assessment import Assessment, assess
 from rules.scoring.scorer import Scorer
@@ -100,4 +102,9 @@ if __name__ == "__main__":
         speed(Path(scratch))
         simulated(Path(scratch))
         if SEPSIS.is_dir():
-            sepsis(Path(scratch), repeats=int(sys.argv[1]) if sys.argv[1:] else 1)
+            repeats = int(sys.argv[1]) if sys.argv[1:] else 1
+            sepsis(Path(tempfile.mkdtemp(dir=scratch)), repeats)
+            # This data set keeps long stays mostly for patients with sepsis, which flatters any rule that sees them.
+            print("Without the length of the stay:")
+            with patch.object(Signs, "of_attendance", return_value=()):
+                sepsis(Path(tempfile.mkdtemp(dir=scratch)), repeats)
