@@ -38,7 +38,11 @@ def labelled(elements, label):
 
 
 def click(app, label):
+    """Waits for any long work that the click starts, as a reviewer would."""
     labelled(app.button, label).click().run()
+    if jobs := list(app.session_state["desk"].awaited):
+        assert all(job.finished.wait(600) for job in jobs)
+        app.run()
     return text(app)
 
 

@@ -204,7 +204,7 @@ def test_a_slow_round_is_shown_on_other_pages_and_ends_with_a_notice(opened, tmp
 
     monkeypatch.setattr(Study, "learn", slowly)
     app = opened(study := small_study(tmp_path), "rounds")
-    click(app, "Start a round")
+    labelled(app.button, "Start a round").click().run()
     assert labelled(app.button, "Start a round").disabled
     assert "goes on if you leave" in app.switch_page("views/errors.py").run().get("progress")[0].proto.text
     may_end.set()

@@ -166,7 +166,8 @@ class Form:
         value = list(value)
         options = list(dict.fromkeys([*options, *value, *self._draft.entered.get(name, ())]))
         field = self._field(name, value, repr([*map(words, options)]))
-        st.multiselect(label, options, field.mounted, words, key=field.key, select_all=False, wrap=True, **looks)
+        looks.setdefault("wrap", True)  # or a long choice is cut off
+        st.multiselect(label, options, field.mounted, words, key=field.key, select_all=False, **looks)
         return list(field.holds)
 
     def pills(self, name: str, label: str, options: Iterable[str], **looks: Any) -> str | None:
