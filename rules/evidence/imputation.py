@@ -22,7 +22,9 @@ def imputed(cohort: Cohort, training: Mask, parents: dict[str, list[str]]) -> Da
     try:
         import pyagrum
     except ImportError:
-        raise Refusal("Bayesian imputation needs an extra: pip install 'rule-workbench[bayes]'.") from None
+        raise Refusal(
+            'Bayesian imputation needs an extra. In the project\'s folder, run: pip install ".[bayes]"'
+        ) from None
     days, matcher = cohort.days, Matcher(cohort.days)
     columns = {
         column_key(c.name): c
