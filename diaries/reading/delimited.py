@@ -100,12 +100,15 @@ def _row_start(lines: list[str], separator: str, role: str) -> str:
     start = "" if role == "patients" else f'[^"]*?{_DATE}'
     for line in lines:
         if found := re.match(f'{start}[^"{separator}]*[{separator}]', line):
-            shapes = (
-                r"\d+" if run.isdigit() else "[A-Za-z]" if run.isalpha() else re.escape(run)
-                for run in re.findall(r"\d+|.", found[0])
-            )
-            return "".join(shapes) + "(?! )"
+            return "".join(map(_like, re.findall(r"\d+|.", found[0]))) + "(?! )"
     return "(?!)"
+
+
+def _like(text: str) -> str:
+    """A pattern for any number, any one letter, or this very mark."""
+    if text.isdigit():
+        return r"\d+"
+    return "[A-Za-z]" if text.isalpha() else re.escape(text)
 
 
 def _without_open_quotes(data: bytes, separator: str, row_start: str) -> bytes:
