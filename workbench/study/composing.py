@@ -4,17 +4,17 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from diaries.wording import Found, Wording
-from rules.scoring.totals import Total, risk_by_total
 
 from diaries.cadence import look_back
 from diaries.days import Days
 from diaries.errors import Refusal
 from diaries.measures import Catalogue, Measure
+from diaries.wording import Found, Wording
 from rules.language import nodes as n
 from rules.language.english import phrase_of
 from rules.language.forms import FORMS, Blanks, typical
 from rules.language.groups import ROLES, groups_in
+from rules.scoring.totals import Total, risk_by_total
 from workbench.study.core import Core
 from workbench.study.ranking import Ranking
 
