@@ -78,8 +78,10 @@ def test_each_missed_visit_has_its_reason(tmp_path):
 
 
 def test_what_false_alarms_have_in_common(tmp_path):
-    (trait, *_) = small_study(tmp_path).false_alarm_patterns("symptom_fever > 0 or symptom_pain > 50")["traits"]
-    assert trait["words"].startswith("pain") and trait["of_false_alarms"] == 1 and trait["of_catches"] < 0.3
+    traits = small_study(tmp_path).false_alarm_patterns("symptom_fever > 0 or symptom_pain > 50")["traits"]
+    assert traits[0] == {"words": "fever is not reported", "of_false_alarms": 1, "of_catches": 0}
+    pain = next(trait for trait in traits if trait["words"].startswith("pain"))
+    assert pain["of_false_alarms"] == 1 and pain["of_catches"] < 0.3
 
 
 def test_a_timeline_marks_the_values_that_fired(tmp_path):
