@@ -8,6 +8,9 @@ import numpy as np
 
 from diaries.readings import Integers
 
+_AS_FLOAT, _LEADING_ZEROS = re.compile(r"^(\d+)\.0+$"), re.compile(r"(?<!\d)0+(?=\d)")
+_PUNCTUATION, _NOT_BETWEEN_DIGITS = re.compile(r"[\W_]+"), re.compile(r"(?<!\d)-|-(?!\d)")
+
 
 def loose_id(patient_id: str) -> str:
     """What erasures of study schema 1 hashed."""
@@ -16,10 +19,10 @@ def loose_id(patient_id: str) -> str:
 
 def folded(patient_id: str) -> str:
     """Without case, punctuation, leading zeros, or the .0 that a spreadsheet adds. 1-12 and 11-2 stay apart."""
-    text = re.sub(r"^(\d+)\.0+$", r"\1", patient_id.strip().casefold())
-    text = re.sub(r"(?<!\d)0+(?=\d)", "", text)
-    text = re.sub(r"[\W_]+", "-", text)
-    return re.sub(r"(?<!\d)-|-(?!\d)", "", text) or patient_id
+    text = _AS_FLOAT.sub(r"\1", patient_id.strip().casefold())
+    text = _LEADING_ZEROS.sub("", text)
+    text = _PUNCTUATION.sub("-", text)
+    return _NOT_BETWEEN_DIGITS.sub("", text) or patient_id
 
 
 def match_ids(ids: Sequence[str] | np.ndarray, known: Sequence[str] | np.ndarray) -> Integers:

@@ -18,6 +18,7 @@ from diaries.reading.sheet import HEADER_SEARCH, Request, Sheet, check_width, he
 from diaries.screening import is_answer
 
 _DATE = r"\d+[-./]\d+[-./]\d+"
+_DICTIONARY = pa.dictionary(pa.int32(), pa.string())  # so that each distinct text is cleaned once
 _SHORT = 30  # characters; longer cells are notes, which are slow to clean
 _TOP = 1_000_000  # bytes in which the header is looked for
 
@@ -44,7 +45,7 @@ def read_delimited(title: str, content: bytes, request: Request) -> Sheet:
     names = list(map(heading, header))
     fullest = _fullest(names, [row for row, _ in top[position + 1 :]], request)
     wanted = [place for place, name in enumerate(names) if request.wanted(name) or name in fullest]
-    table, broken = _table(body, separator, len(header), wanted)
+    table, broken = _table(body, separator, len(header), wanted, _DICTIONARY)
     first = position + 2
     sheet = Sheet.of(
         title,
@@ -84,7 +85,7 @@ class _Rest:
             self._rows, body = rows, memoryview(b"".join(body[line] for line in lines))
         else:  # some cell holds a line break
             self._rows = np.arange(self._total)
-        self._table = _table(body, self._separator, self._width, list(range(self._width)))[0]
+        self._table = _table(body, self._separator, self._width, list(range(self._width)), pa.string())[0]
 
 
 def _top_lines(data: bytes) -> list[str]:
@@ -124,10 +125,11 @@ def _without_open_quotes(data: bytes, separator: str, row_start: str) -> bytes:
     return opened.sub(lambda found: found[0] if found[1] else b"", data)
 
 
-def _table(body: memoryview, separator: str, width: int, wanted: list[int]) -> tuple[pa.Table, list[int]]:
+def _table(
+    body: memoryview, separator: str, width: int, wanted: list[int], kind: pa.DataType
+) -> tuple[pa.Table, list[int]]:
     """Every row, padded or cut to the header's width, and the places of those whose cells may have shifted."""
-    # As dictionaries, so that each distinct text is cleaned once.
-    schema = pa.schema((str(place), pa.dictionary(pa.int32(), pa.string())) for place in wanted or [0])
+    schema = pa.schema((str(place), kind) for place in wanted or [0])
     ragged: dict[int, list[str]] = {}
 
     def set_aside(row: Any) -> str:

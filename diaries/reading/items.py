@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from diaries.facts import Facts, names
 from diaries.findings import Finding
 from diaries.measures import column_key
 from diaries.reading.job import Job
-from diaries.reading.rows import UNIT_COLUMNS, Rows, has_clock
+from diaries.reading.rows import FORM_STATE, UNIT_COLUMNS, Rows, has_clock
 from diaries.reading.sheet import MOST_COLUMNS, Cells, some
 from diaries.record import Doubt
 from diaries.screening import is_answer
@@ -100,8 +101,22 @@ class Items:
                 cells = (
                     sheet.unread[name](sheet.row_numbers[blank]) if name in sheet.unread else sheet[name].take(blank)
                 )
-                answered[blank] = cells.filled
+                answered[blank] = cells.filled & ~self.unticked(name, cells, blank)
         return answered
+
+    def unticked(self, name: str, cells: Cells, rows: Integers | None) -> Mask:
+        """The boxes of a form that is marked incomplete. REDCap exports them even if nobody has opened the form."""
+        incomplete = self._incomplete if rows is None else self._incomplete[rows]
+        if not incomplete.any():
+            return incomplete
+        return incomplete & cells.spread(cells.matching("^0$" if "___" in name else "(?i)^unchecked$"), False)
+
+    @cached_property
+    def _incomplete(self) -> Mask:
+        sheet = self._rows.sheet
+        states = [cells for name, cells in sheet.columns.items() if re.search(FORM_STATE, column_key(name))]
+        begun = [cells.spread(~cells.matching("(?i)^(0|incomplete)$"), False) for cells in states]
+        return ~np.any(begun, axis=0) if states else np.zeros(len(sheet), bool)
 
     def counts_as_answer(self, name: str) -> bool:
         return (is_answer(name) or self._is_known(name)) and column_key(name) not in map(

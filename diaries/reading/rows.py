@@ -22,6 +22,7 @@ from diaries.reading.sheet import Cells, Request, Sheet, some
 from diaries.record import NO_TIME, Doubt
 
 PLAIN = FileLayout.model_construct()
+FORM_STATE = r"_complete$|^complete\?"
 UNIT_COLUMNS = ("unit", "units")
 _KEYS = ("patient", "date", "time", "item", "value")
 _MOST_HEADER_ROWS = 3
@@ -73,7 +74,11 @@ def open_rows(source: Source, role: str, layouts: Sequence[FileLayout], job: Job
     if job.known is not None and role != "visits":
         names = [name for layout in (*layouts, PLAIN) for name in _names_in(layout)]
         wanted = set(map(column_key, ["followup_end", *UNIT_COLUMNS, *names, *(measure.name for measure in job.known)]))
-        request = replace(request, wanted=lambda name: column_key(name) in wanted)
+
+        def is_wanted(name: str) -> bool:
+            return column_key(name) in wanted or bool(re.search(FORM_STATE, column_key(name)))
+
+        request = replace(request, wanted=is_wanted)
     sheet = open_sheet(source, request)
     layout = max(layouts, key=lambda layout: sum(name in sheet for name in {*_names_in(layout)}))
     if job.scoring or sheet.sparse:

@@ -36,7 +36,8 @@ def read_dated(rows: Rows, hidden: Rows, job: Job, side_table: str | None = None
     answered = np.zeros(len(rows.sheet), bool)
     for item, column in zip(listed, columns, strict=True):
         if items.counts_as_answer(item.name):
-            answered[item.row_of(np.flatnonzero(column.answered))] = True
+            says = column.answered & ~items.unticked(item.name, item.cells, item.places)
+            answered[item.row_of(np.flatnonzero(says))] = True
     if not (job.scoring and side_table):
         others = items.answered(answered)
         # An item that no rule reads makes an entry if it can be placed, and otherwise is nobody's concern.

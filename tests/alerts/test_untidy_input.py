@@ -218,6 +218,14 @@ def test_silence_needs_to_know_who_is_enrolled(tmp_path):
     assert (patients_with(scored.alerts, "silence"), scored.incomplete) == (["C", "D"], "")
 
 
+def test_the_boxes_of_a_form_that_nobody_opened_end_no_silence(tmp_path):
+    ruleset = released(tmp_path, KNOWN, "temp >= 38.5", "[policy]\nsilent_days = 3")
+    rows = ["A,2026-04-06,,Unchecked,0,Incomplete", "B,2026-04-06,,Unchecked,0,Complete", "C,2026-04-06,,Unchecked,1,0"]
+    diary = csv("\n".join(["patient_id,date,temp,chills,signs___1,Complete?", *rows]))
+    alerts = ruleset.score(diary, csv("patient_id\nA\nB\nC\n"), as_of="2026-04-06").alerts
+    assert patients_with(alerts, "silence") == ["A"]
+
+
 def test_a_side_table_raises_an_alert_without_an_entry(tmp_path):
     labs = csv("patient_id,date,item,value\nKNOWN,2026-01-02,crp,4\n", "labs.csv")
     ruleset = released(tmp_path, KNOWN, "crp >= 100 or anc < 0.5", "[policy]\nsilent_days = 2", events=[labs])
