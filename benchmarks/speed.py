@@ -7,7 +7,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +16,6 @@ import pandas as pd
 
 import workbench
 from benchmarks.clicks import click_times
-from benchmarks.peers import timed
 from rules import RuleSet
 from tests.studies import COMMAND, free_port, listening
 from workbench import Study
@@ -40,6 +39,13 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).
 """
 
 Row = tuple[str, str]
+
+
+def timed(function: Callable, *arguments: object) -> float:
+    """By the clock, since the work may be another process's or thread's."""
+    start = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - start
 
 
 def command(*arguments: object, runs: int = 1, memory: bool = False) -> str:
