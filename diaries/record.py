@@ -5,9 +5,8 @@ belong to a moment, or, for what the patients file says, to a patient. *Visits* 
 stays. *Doubts* are what a reader could not trust, kept so that a person can be asked.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -66,39 +65,6 @@ class Record:
     visits: Sequence[Visit] = ()
     doubts: Sequence[Doubt] = ()
     dated: bool = True
-
-    @classmethod
-    def of_events(
-        cls,
-        events: pd.DataFrame,
-        measures: Iterable[Measure],
-        followup_end: Mapping[str, float] = {},
-        visits: Sequence[Visit] = (),
-        doubts: Sequence[Doubt] = (),
-    ) -> Self:
-        """From one row for each reading, with `patient_id`, `day`, `minute`, `measure`, `number` and `text`.
-
-        A measure of the patients needs no day. A diary measure's row makes an entry even without a value.
-        `followup_end` names every enrolled patient, with NaN where there is no end.
-        """
-        catalogue = Catalogue(measures)
-        ids = np.array(sorted({*events["patient_id"].unique(), *followup_end}), object)
-        patient = pd.Index(ids).get_indexer(events["patient_id"]).astype(np.int32)
-        rows_of = events.groupby("measure", observed=True).indices
-        source = events["measure"].map({measure.name: measure.source for measure in catalogue}).to_numpy()
-        timed = source != "patients"
-        day, minute = (events[name].fillna(NO_TIME).to_numpy(np.int32) for name in ("day", "minute"))
-        moments = Moments(patient, day, minute.astype(np.int16), source == "diary").take(timed)
-        place = np.where(timed, np.cumsum(timed) - 1, patient)
-
-        def load(name: str) -> Readings:
-            rows = rows_of.get(name, np.empty(0, int))
-            if catalogue[name].kind in ("number", "date"):
-                return Readings.of(events["number"].to_numpy(float)[rows]).moved(place[rows])
-            return Readings.of(pd.Categorical(events["text"].iloc[rows].astype("str"))).moved(place[rows])
-
-        ends = np.array([followup_end.get(patient_id, np.nan) for patient_id in ids], float)
-        return cls(ids, moments, catalogue, cache(load), ends, visits, doubts)
 
     def described_by(self, catalogue: Catalogue) -> Self:
         return replace(self, catalogue=catalogue)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import tomli_w
 from jinja2 import Environment
 
@@ -13,19 +12,11 @@ from diaries.errors import Refusal
 from diaries.measures import Measure
 from diaries.proposals import Proposal, proposals
 from diaries.reading.files import Source
-from diaries.reading.guessing import first_look as first_look
-from diaries.reading.guessing import guessed_layout as guessed_layout
-from diaries.reading.guessing import guessed_order, side_tables_near
+from diaries.reading.guessing import first_look, guessed_layout, guessed_order, side_tables_near
 from diaries.reading.job import Job
-from diaries.reading.sheet import Sheet
 from diaries.reading.sources import SideTables, Sources, read_record
 from diaries.screening import screened
 from sessions.settings import Settings
-
-
-def preview(sheet: Sheet, rows: int = 5) -> pd.DataFrame:
-    shown = range(min(rows, len(sheet)))
-    return pd.DataFrame({name: [cells.text(row) for row in shown] for name, cells in sheet.columns.items()})
 
 
 def starter_settings(

@@ -16,8 +16,7 @@ import pyarrow as pa
 from diaries.errors import Refusal
 from diaries.reading.delimited import read_delimited
 from diaries.reading.frames import STATISTICAL, read_frame, read_objects, read_statistical
-from diaries.reading.sheet import Request as Request
-from diaries.reading.sheet import Sheet
+from diaries.reading.sheet import Request, Sheet
 
 LARGEST_FILE = 2_000_000_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")

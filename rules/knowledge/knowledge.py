@@ -6,8 +6,7 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
 from diaries.errors import Refusal, did_you_mean
-from diaries.facts import NUMBERS_ONLY, described, names
-from diaries.facts import Facts as Facts
+from diaries.facts import NUMBERS_ONLY, Facts, described, names
 from diaries.measures import Catalogue, Measure, column_key
 from diaries.model import Model
 from rules.language import nodes as n

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import pandas as pd
 
 from diaries.errors import Refusal
-from diaries.reading.files import Request, Source, open_sheet
+from diaries.reading.files import Source, open_sheet
+from diaries.reading.sheet import Request
 from sessions.ledger.feedback import Feedback, Verdict
 from sessions.ledger.messages import Message
 
