@@ -3,10 +3,19 @@
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
+from typing_extensions import TypedDict  # pydantic takes typing's own only from Python 3.12
 
 from diaries.model import Model
 
 Limit = Annotated[float, Field(gt=0, le=1e6)]
+
+
+class BudgetValues(TypedDict):
+    """A `Budget`, as results show it."""
+
+    per_100_days: float
+    patients: int
+    recipients: dict[str, float]
 
 
 class Budget(Model):
@@ -23,6 +32,10 @@ class Budget(Model):
         return self
 
     @property
+    def values(self) -> BudgetValues:
+        return BudgetValues(per_100_days=self.per_100_days, patients=self.patients, recipients=dict(self.recipients))
+
+    @property
     def is_set(self) -> bool:
         return bool(self.per_100_days or self.recipients)
 
@@ -31,21 +44,21 @@ class Budget(Model):
         return 100 * self.recipients[recipient] / self.patients if recipient in self.recipients else None
 
 
-class Duty(Model):
+class Duty(TypedDict):
     """One recipient's alerts."""
 
     recipient: str
     per_100_days: float
     mean_day: float
-    busy_day: int = Field(description="19 days in 20 bring no more alerts than this.")
-    limit: float | None = Field(description="The alerts a day that the recipient can take.")
+    busy_day: Annotated[int, Field(description="19 days in 20 bring no more alerts than this.")]
+    limit: Annotated[float | None, Field(description="The alerts a day that the recipient can take.")]
 
 
-class Burden(Model):
+class Burden(TypedDict):
     """What a rule set asks of a site, beside the site's budget."""
 
-    patients: int = Field(description="Under monitoring, for the figures by day. 100 unless the budget says.")
+    patients: Annotated[int, Field(description="Under monitoring, for the figures by day. 100 unless the budget says.")]
     per_100_days: float
     limit_per_100_days: float | None
     duties: list[Duty]
-    over_budget: list[str] = Field(description="A sentence for each limit that is passed.")
+    over_budget: Annotated[list[str], Field(description="A sentence for each limit that is passed.")]

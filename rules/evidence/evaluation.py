@@ -15,7 +15,7 @@ from rules.learning.feedback import Feedback, Learning
 from rules.learning.learner import Learner
 from rules.progress import Progress
 from rules.scoring import workload as loads
-from rules.scoring.assessment import Assessment, Sent, assess, with_rules
+from rules.scoring.assessment import Assessment, Sent, SetCounts, assess, with_rules
 from rules.scoring.figures import Costs
 from rules.scoring.intervals import Estimate, measured
 from rules.scoring.scorer import Scorer
@@ -38,9 +38,9 @@ class SweepStep(TypedDict):
 
 
 class Worth(Population):
-    """`counts` has the whole numbers, as `Assessment.as_dict` names them. `figures` has intervals."""
+    """`counts` has the plain numbers, and `figures` has intervals."""
 
-    counts: dict[str, Any]
+    counts: SetCounts
     figures: dict[str, Estimate]
 
 

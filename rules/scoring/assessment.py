@@ -23,7 +23,7 @@ from rules.alerting.actions import LEARNED_ACTION
 from rules.alerting.policy import Alerter, AlertRule
 from rules.language.matcher import Matcher
 from rules.language.nodes import Condition
-from rules.scoring.figures import Costs, lead_days
+from rules.scoring.figures import Costs, RuleFigures, lead_days
 from rules.scoring.monitored import Monitored
 from rules.scoring.scorer import Scorer
 
@@ -76,6 +76,16 @@ class Counts:
 
     def cost_never(self, costs: Costs) -> Any:
         return costs.of(self.positive_days, 0)
+
+
+class SetCounts(RuleFigures):
+    """A set of rules under the alert policy. A visit with no entry before it counts as missed."""
+
+    alerts: int  # that are sent
+    muted: int  # positive days whose alert the cooldown held back
+    patient_days: int
+    alerts_per_100_days: float
+    visits_without_entry: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,7 +178,7 @@ class Assessment:
         )
         return np.column_stack([getattr(tallies, field.name) for field in fields(tallies)]).astype(float)
 
-    def as_dict(self) -> dict[str, Any]:
+    def as_dict(self) -> SetCounts:
         """Plain numbers, under the names that a single rule's figures have, and a few more."""
         c = self.counts
         caught_by_patient = Counts(*self.by_patient.T).tp

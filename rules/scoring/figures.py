@@ -1,7 +1,7 @@
 """What a rule, or a set of rules, is worth on a cohort."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, TypedDict, cast
 
 import numpy as np
 from pydantic import Field
@@ -23,6 +23,26 @@ class Costs(Model):
 
     def of(self, missed: Any, false_alarms: Any) -> Any:
         return self.miss * missed + self.false_alarm * false_alarms
+
+
+class RuleFigures(TypedDict):
+    """`Figures` at given costs, as results and releases show them."""
+
+    cost: float
+    baseline: float  # the cost of never alerting
+    tp: int
+    fp: int
+    fn: int
+    tn: int
+    patients: int
+    visits: int
+    visits_ahead: int
+    visits_total: int
+    too_late: bool
+    one_patient: bool
+    precision: float
+    recall: float
+    f_measure: float
 
 
 @dataclass(frozen=True)
@@ -62,9 +82,9 @@ class Figures:
     def f_measure(self) -> float:
         return 2 * self.tp / max(1, 2 * self.tp + self.fp + self.fn)
 
-    def as_dict(self, costs: Costs) -> dict[str, Any]:
+    def as_dict(self, costs: Costs) -> RuleFigures:
         rates = {"precision": self.precision, "recall": self.recall, "f_measure": self.f_measure}
-        return {"cost": self.cost(costs), "baseline": self.baseline(costs), **asdict(self), **rates}
+        return cast(RuleFigures, {"cost": self.cost(costs), "baseline": self.baseline(costs), **asdict(self), **rates})
 
 
 def lead_days(fired: Mask, cohort: Cohort) -> Integers:

@@ -51,9 +51,9 @@ def burden(assessment: Assessment, budget: Budget) -> Burden:
             duties.append(duty)
     total = assessment.alerts_per_100_days
     over = [
-        f"{duty.mean_day:,.1f} alerts a day would go to the {duty.recipient}, who can take {duty.limit:g}."
+        f"{duty['mean_day']:,.1f} alerts a day would go to the {duty['recipient']}, who can take {duty['limit']:g}."
         for duty in duties
-        if duty.limit is not None and duty.mean_day > duty.limit
+        if duty["limit"] is not None and duty["mean_day"] > duty["limit"]
     ]
     if 0 < budget.per_100_days < total:
         over.insert(0, f"{total:.1f} alerts per 100 patient-days are more than the budget of {budget.per_100_days:g}.")

@@ -71,9 +71,9 @@ def test_the_busy_day_knows_chance_from_the_calendar():
         return burden(assessed(cohort_of(days_of(patient, day, pain=9.0 * alerting), []), "pain > 5"), site)
 
     even, mondays = duty(draw < 0.1), duty((draw < 0.7) & (day % 7 == 0))
-    assert [each.duties[0].mean_day for each in (even, mondays)] == pytest.approx([100, 100], abs=5)
-    assert 110 < even.duties[0].busy_day < 130 and 650 < mondays.duties[0].busy_day < 780
-    assert "oncologist, who can take 50" in even.over_budget[0]
+    assert [each["duties"][0]["mean_day"] for each in (even, mondays)] == pytest.approx([100, 100], abs=5)
+    assert 110 < even["duties"][0]["busy_day"] < 130 and 650 < mondays["duties"][0]["busy_day"] < 780
+    assert "oncologist, who can take 50" in even["over_budget"][0]
 
 
 def test_days_in_hospital_are_neither_monitored_nor_silent():
@@ -97,4 +97,4 @@ def test_an_alert_on_the_visits_own_day_is_no_warning_ahead():
 
 def test_all_alerts_count_towards_the_overall_budget():
     found = assessed(one_patient([9, 0, 1, 0], visits=[]), "pain > 5", ("pain = 1", "monitor"))
-    assert [len(burden(found, Budget(per_100_days=limit)).over_budget) for limit in (0, 49, 50)] == [0, 1, 0]
+    assert [len(burden(found, Budget(per_100_days=limit))["over_budget"]) for limit in (0, 49, 50)] == [0, 1, 0]

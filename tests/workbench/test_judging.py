@@ -1,12 +1,16 @@
 """What helps an expert judge a rule, and what keeps the test patients out of it."""
 
+from typing import get_type_hints
+
 import numpy as np
 import pytest
 
 from diaries import Refusal
+from rules.scoring.assessment import SetCounts
 from tests.studies import small_files, small_study, with_status
 from workbench import Study
-from workbench.study.ranking import ApprovedSet, CurvePoint
+from workbench.study.ranking import CurvePoint
+from workbench.study.setting_values import ActionValues, SettingValues
 
 FEVER = "symptom_fever >= 25 and symptom_chills >= 20"
 
@@ -122,5 +126,13 @@ def test_a_real_study_starts_without_a_knowledge_base(tmp_path):
 
 
 def test_the_approved_set_and_the_curve_hold_what_their_types_say(demo):
-    assert set(demo.approved_set()) == set(ApprovedSet.__annotations__)
+    assert set(demo.approved_set()) == set(SetCounts.__annotations__)
     assert set(demo.threshold_curve("wellbeing < 40", ())[0]) == set(CurvePoint.__annotations__)
+
+
+def test_the_settings_hold_what_their_types_say(demo):
+    values, types = demo.settings().values, get_type_hints(SettingValues)
+    assert set(values) == set(types)
+    for key in ("costs", "learning", "policy", "budget"):
+        assert set(values[key]) == set(types[key].__annotations__)
+    assert set(values["actions"]["call"]) == set(ActionValues.__annotations__)

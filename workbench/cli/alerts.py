@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from diaries.errors import Refusal
-from workbench.cli.common import Host, Port, RuleSetPath, progress_shown, say
+from workbench.cli.common import DateOrder, Events, Fhir, Host, Patients, Port, RuleSetPath, progress_shown, warn
 from workbench.cli.serve import LOOPBACK
 
 if TYPE_CHECKING:
@@ -23,11 +23,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Diary = Annotated[Path | None, typer.Option(metavar="FILE", help="Diary entries, with the days before them.")]
-Patients = Annotated[Path | None, typer.Option(metavar="FILE", help="One row for each enrolled patient.")]
-Events = Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A side table, such as blood counts.")]
-Fhir = Annotated[list[Path] | None, typer.Option(metavar="PATH", help="FHIR resources: a file, or a folder of them.")]
 AsOf = Annotated[str | None, typer.Option(metavar="DAY", help="Today: look for silence, ignore later days.")]
-DateOrder = Annotated[str | None, typer.Option(help="day-first or month-first, where dates do not show it.")]
 LedgerFile = Annotated[Path | None, typer.Option(metavar="LEDGER.db", help="Send each alert once. Made if absent.")]
 ShadowFile = Annotated[
     Path | None, typer.Option(metavar="NEW.json", help="Also run this release, silently, into the ledger.")
@@ -86,8 +82,7 @@ def alert(
             done = dispatch.once(deliver, partial(Ledger, ledger, create=True), in_shadow)
         else:
             done = dispatch.stateless(deliver)
-    for finding in done.findings:
-        say(f"Warning: {finding}", error=True)
+    warn(done.findings)
     if done.failures:
         raise Refusal("\n".join(done.failures))
 

@@ -30,6 +30,14 @@ Port = Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Seed = Annotated[int, typer.Option(min=0, help="Decides everything that is drawn at random.")]
 
+Patients = Annotated[Path | None, typer.Option(metavar="FILE", help="One row for each enrolled patient.")]
+Events = Annotated[
+    list[Path] | None, typer.Option(metavar="FILE", help="A side table, such as blood counts. May be repeated.")
+]
+Fhir = Annotated[
+    list[Path] | None, typer.Option(metavar="PATH", help="FHIR resources: a file or a folder. May be repeated.")
+]
+DateOrder = Annotated[str | None, typer.Option(help="day-first or month-first, where dates do not show it.")]
 _QUIET_SECONDS = 1.0
 _WIDE = 160  # characters
 

@@ -9,7 +9,11 @@ import typer
 from diaries.errors import Refusal
 from workbench.cli.common import (
     AsJson,
+    DateOrder,
     DryRun,
+    Events,
+    Fhir,
+    Patients,
     Reason,
     Reviewer,
     StudyPath,
@@ -31,11 +35,6 @@ app = typer.Typer()
 
 Diary = Annotated[Path | None, file_option("One row per patient and day, or per item. CSV, TSV, Excel or Parquet.")]
 Visits = Annotated[Path | None, file_option("The patient and date of each unplanned visit.")]
-Patients = Annotated[Path | None, file_option("One row per patient.")]
-Events = Annotated[list[Path] | None, file_option("A side table, such as laboratory results. May be repeated.")]
-Fhir = Annotated[
-    list[Path] | None, typer.Option(metavar="PATH", help="FHIR resources: a file or a folder. May be repeated.")
-]
 
 
 @app.command("import")
@@ -53,9 +52,7 @@ def import_(
     ] = None,
     settings: Annotated[Path | None, file_option("A study.toml; workbench init writes one.")] = None,
     test_share: Annotated[float, typer.Option(help="The share of patients set aside for testing.")] = 0.25,
-    date_order: Annotated[
-        str | None, typer.Option(help="day-first or month-first, where dates do not show it.")
-    ] = None,
+    date_order: DateOrder = None,
     skip_unreadable_rows: Annotated[
         bool, typer.Option("--skip-unreadable-rows", help="Leave out rows without a readable patient or date.")
     ] = False,
@@ -124,10 +121,11 @@ def versions(
         return
     rows = []
     for each in found.versions():
-        notes = {"current": each["current"], "added": each["added"], f"as version {each['restores']}": each["restores"]}
-        note = ", ".join(text for text, applies in notes.items() if applies)
+        notes = [name for name in ("current", "added") if each.get(name)]
+        if each["restores"]:
+            notes.append(f"as version {each['restores']}")
         counts = [each["patients"], each["days"], each["visits"]]
-        rows.append([each["version"], each["at"], each["who"], *counts, each["last_day"] or "", note])
+        rows.append([each["version"], each["at"], each["who"], *counts, each["last_day"] or "", ", ".join(notes)])
     say_table(["version", "at (UTC)", "who", "patients", "days", "visits", "until", ""], rows)
 
 

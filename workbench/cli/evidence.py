@@ -39,15 +39,19 @@ def evaluate(
     Example: workbench evaluate study.db --split time
     """
     with progress_shown() as progress:
-        found = opened(study).evaluate(split, ratio, seed, progress, reviewer=reviewer)
+        opened_study = opened(study)
+        found = opened_study.evaluate(split, ratio, seed, progress, reviewer=reviewer)
     if as_json:
-        return say_json(found)
+        say_json(found)
+        return
     learner, approved, dated = found["learner"], found["approved"], found["dated"]
     columns: dict[str, Any] = {f"Learner, {learner['patients']} development patients, split by {split}": learner}
     if approved:
         columns[f"Approved set, {approved['patients']} test patients"] = approved
     for title, worth in columns.items():
         say(f"{title}: {headline(worth['counts'], dated)}")
+    if opened_study.settings().budget.is_set:
+        say("The learner is judged here by cost, without the budget. For what the budget buys, run workbench plan.")
     say()
     names = figure_names(dated)
     rows = [
@@ -67,7 +71,7 @@ def evaluate(
         [f"{s['ratio']:g}:1", number(s["conditions"]), *(interval(s["figures"][key]) for key in swept)]
         for s in learner["sweep"]
     ]
-    return say_table(["Miss : false alarm", "Conditions", *(names[key] for key in swept)], rows)
+    say_table(["Miss : false alarm", "Conditions", *(names[key] for key in swept)], rows)
 
 
 @app.command()
@@ -84,7 +88,8 @@ def compare(
     with progress_shown() as progress:
         found = opened(study).compare(thorough, seed, progress)
     if as_json:
-        return say_json(found)
+        say_json(found)
+        return
     simulated = "simulated " if found["simulated"] else ""
     say(
         f"{found['patients']} {simulated}development patients, "
@@ -93,7 +98,7 @@ def compare(
     for title, table in comparison_tables(found).items():
         say(f"\n{title}")
         say_table(list(table[0]), [list(row.values()) for row in table])
-    return say("\n".join(["", *found["notes"]]))
+    say("\n".join(["", *found["notes"]]))
 
 
 @app.command()
@@ -111,17 +116,19 @@ def reproduce(
     with progress_shown() as progress:
         found = run(table, repeats, progress)
     if as_json:
-        return say_json(found)
+        say_json(found)
+        return
     say(f"The two guideline rules cover {found['rules_cover']:.1%} and get {found['rules_get_right']:.1%} right.")
     keys = ("accuracy", "sensitivity", "precision", "mcc", "adherence", "withheld")
 
     def cell(row: dict[str, Any], key: str) -> str:
         p_value = row["p_values"].get(key)
-        return f"{row['figures'][key]['value']:.3f}{'*' * (p_value is not None and p_value < 0.05)}"
+        star = "*" if p_value is not None and p_value < 0.05 else ""
+        return f"{row['figures'][key]['value']:.3f}{star}"
 
     rows = [[row["name"], *(cell(row, key) for key in keys), row["against"] or ""] for row in found["integrations"]]
     say_table(["method", *keys, "against"], rows)
-    return say("* p < 0.05 by the Nadeau-Bengio corrected t-test.")
+    say("* p < 0.05 by the Nadeau-Bengio corrected t-test.")
 
 
 @app.command()
@@ -169,7 +176,8 @@ def causes(
 
 
 def _say_layers(found: Mapping[str, Any]) -> None:
-    say(f"{found['visits']} {'simulated ' * found['simulated']}visits, each predicted before it was learned from.")
+    simulated = "simulated " if found["simulated"] else ""
+    say(f"{found['visits']} {simulated}visits, each predicted before it was learned from.")
     layers = {name: found[f"{name}_layer"] for name in ("two", "three")}
     rows = [
         [name, f"{r['top1']:.0%}", *r["bands"].values(), f"{r['misdiagnosis']:.0%}", f"{r['weight']:.2f}"]

@@ -42,6 +42,8 @@ def learn(
         f"Cost on the patients that it learned from: {done['cost_never']:g} never alerting, "
         f"{done['cost_approved']:g} with the approved rules, {done['cost_with_proposals']:g} with these too."
     )
+    if done["budget"]:
+        say("Under a budget, rules are chosen for the visits that they warn of, so the cost may well rise.")
     if proposed := {proposal["id"] for proposal in done["proposals"]}:
         say_rules(opened_study.rules(proposed))
 

@@ -7,9 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from diaries.errors import Refusal
-from workbench.cli.alerts import AsOf, DateOrder, Diary, Events, Fhir, Patients, need_entries, write_out
+from workbench.cli.alerts import AsOf, Diary, need_entries, write_out
 from workbench.cli.common import (
     AsJson,
+    DateOrder,
+    Events,
+    Fhir,
+    Patients,
     Reviewer,
     RuleSetPath,
     StudyPath,
@@ -18,6 +22,7 @@ from workbench.cli.common import (
     say,
     say_json,
     say_table,
+    warn,
 )
 
 if TYPE_CHECKING:
@@ -60,8 +65,7 @@ def monitor(
 
         def monitor_of(rules: RuleSet, verdicts: "list[NurseVerdict] | None" = None) -> Monitor:
             given = rules.read(Sources(diary, patients, visits, events or (), fhir or ()), as_of, date_order)
-            for finding in given.findings:  # they may quote cells, so they stay out of the report
-                say(f"Warning: {finding}", error=True)
+            warn(given.findings)  # they may quote cells, so they stay out of the report
             return Monitor.of(rules, given, verdicts, since)
 
         progress(0.1, "Reading and scoring the diary")
@@ -177,18 +181,19 @@ def shadow(
 
 
 def _say_report(report: "Report") -> None:
-    from workbench.documents.monitor import by_month, summary
+    from workbench.documents.monitor import RULES_ALONE, by_month, summary
 
     say(summary(report))
     for flag in report.flags:
         say(f"FLAG: {flag.message}")
-    for finding in report.findings:
-        say(f"Warning: {finding}", error=True)
+    warn(report.findings)
     say("\nAll rules together")
     say_table(*by_month(report.set))
     for rule in report.rules:
         say(f"\nRule {rule.id} ({rule.action}): {rule.words}")
         say_table(*by_month(rule))
+    if report.set.total.visits:
+        say(f"\n{RULES_ALONE}")
     if report.shadow:
         say()
         _say_shadow(report.shadow)

@@ -35,7 +35,8 @@ def plan(
     with progress_shown() as progress:
         found = opened(study).plan(budget, progress)
     if as_json:
-        return say_json(found)
+        say_json(found)
+        return
     simulated = "simulated " if found["simulated"] else ""
     say(f"{found['patients']:,} {simulated}development patients. {words.budget_words(found['budget'])}")
     if found["problem"]:
@@ -46,7 +47,7 @@ def plan(
         _section(f"Within the budget. {words.proposal_words(proposal)}", words.rules_table(proposal))
         _say_burden("Their workload.", proposal["fitted"]["burden"])
     _section(f"{words.cooldowns_title(found)}.", words.cooldowns_table(found))
-    return _section("What each budget buys, on patients left out.", words.curve_table(found))
+    _section("What each budget buys, on patients left out.", words.curve_table(found))
 
 
 @app.command("budget")
@@ -89,12 +90,13 @@ def list_protocols(study: StudyPath, as_json: AsJson = False) -> None:
     protocols = opened(study).protocols
     listed, starters = protocols.listed(), protocols.starters()
     if as_json:
-        return say_json({"protocols": listed, "starters": starters})
+        say_json({"protocols": listed, "starters": starters})
+        return
     for each in listed:
         _say_protocol(each)
         say()
     rows = [[each["name"], ", ".join(need["key"] for need in each["needs"]), each["source"]] for each in starters]
-    return say_table(["Starter (model-written)", "Needs", "Source"], rows)
+    say_table(["Starter (model-written)", "Needs", "Source"], rows)
 
 
 @protocol.command()
@@ -149,7 +151,8 @@ def compare(
     """
     found = opened(study).protocols.compare(name, test, reviewer=reviewer)
     if as_json:
-        return say_json(found)
+        say_json(found)
+        return
     say(words.contrast_words(found))
     say_table(*words.contrast_table(found))
     say(f"{words.PAIRED} {words.PREVENTED}" if test else f"{words.PAIRED} {words.FLATTERED} {words.PREVENTED}")
@@ -157,9 +160,7 @@ def compare(
     rows = [
         [visit["patient"], visit["visit"], str(visit["lead_days"]), who] for who, visits in sides for visit in visits
     ]
-    return _section(
-        "Visits that only one warns of.", words.Table(["Patient", "Visit", "Days ahead", "Warned by"], rows)
-    )
+    _section("Visits that only one warns of.", words.Table(["Patient", "Visit", "Days ahead", "Warned by"], rows))
 
 
 @protocol.command()

@@ -67,10 +67,15 @@ def releases(
     if compare is None:
         listed = opened(study).releases()
         rows = [[each["release"], each["at"], each["who"], len(each["rules"]), each["hash"]] for each in listed]
-        return say_json(listed) if as_json else say_table(["release", "at", "by", "rules", "hash"], rows)
+        if as_json:
+            say_json(listed)
+        else:
+            say_table(["release", "at", "by", "rules", "hash"], rows)
+        return
     found = opened(study).compare_releases(*compare)
     if as_json:
-        return say_json(found)
+        say_json(found)
+        return
     lines = [("-", rule) for rule in found["removed"]] + [("+", rule) for rule in found["added"]]
     for pair in found["changed"]:
         lines += [("-", pair["before"]), ("+", pair["after"])]
@@ -81,9 +86,7 @@ def releases(
     changed = {"gained": found["gained"], "lost": found["lost"], "with another action": found["other_action"]}
     for label, alerts in changed.items():
         say(f"Alerts {label}: {len(alerts)}, of which {sum(a['positive_day'] for a in alerts)} on positive days.")
-    return say(
-        f"Also changed: {', '.join(found['settings_changed']) or 'nothing'}. Alerts are on development patients."
-    )
+    say(f"Also changed: {', '.join(found['settings_changed']) or 'nothing'}. Alerts are on development patients.")
 
 
 @app.command()

@@ -4,6 +4,10 @@ from rules.monitoring.report import Period, Report, Shadow, Watched
 from workbench.wording import action_words, counted
 
 Table = tuple[list[str], list[list[str]]]  # header, rows
+RULES_ALONE = (
+    "A single rule's visits count every day on which it held, even one that the cooldown muted. "
+    "So it can show more of them than all rules together."
+)
 
 
 def summary(report: Report) -> str:
@@ -58,7 +62,7 @@ def page(report: Report) -> str:
         return Markup(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))  # Vega escapes the text that it draws
 
     words = {each.__name__: each for each in (summary, by_month, shadow_words, shadow_table)}
-    return rendered("monitor.html", report=report, charts=charts, drawn=drawn, **words)
+    return rendered("monitor.html", report=report, charts=charts, drawn=drawn, rules_alone=RULES_ALONE, **words)
 
 
 def _cells(period: Period) -> dict[str, str]:

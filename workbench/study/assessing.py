@@ -1,6 +1,7 @@
 """The report's figures. Each group of them says which patients it comes from."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 from scipy.special import expit, logit
@@ -21,6 +22,7 @@ from rules.scoring.scorer import Scorer
 from rules.scoring.subgroups import subgroups
 from sessions.feedback import bars
 from workbench.study.findings import Assessed, RuleWorth, Subject
+from workbench.study.setting_values import SettingValues
 from workbench.study.view import View
 
 TEST, HELD_OUT = "test patients", "development patients, each held out in turn"
@@ -43,7 +45,7 @@ def assessed(view: View, progress: Progress) -> Assessed:
         risk = calibrated(training_risk(rules, scorer, test.matcher), test.mask(test.union(rules)), shift)
         subjects.insert(0, _subject("Approved rules", TEST, test, assess(view.alerter, test, costs), risk))
     return {
-        "settings": view.settings.values,
+        "settings": cast(SettingValues, view.settings.values),
         "horizon": view.data.horizon,
         "log": {"position": len(state.log), "head": state.log[-1].hash, "rounds": len(state.rounds)},
         "reviewers": len({who.casefold() for rule in state.rules.values() for who in rule.accepts + rule.rejects}),

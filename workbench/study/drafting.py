@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import cast
 
 from diaries.errors import Refusal
 from diaries.measures import Measure, column_key
 from diaries.reading.layout import FileLayout, Reading
 from diaries.trust import as_released
-from rules.alerting.release import FORMAT, FORMAT_VERSION, Release, ReleasedCauses, ReleasedRule, SetFigures
+from rules.alerting.release import FORMAT, FORMAT_VERSION, Numbers, Release, ReleasedCauses, ReleasedRule, SetFigures
 from rules.alerting.ruleset import RuleSet
 from rules.alerting.selftest import run_vectors
 from rules.alerting.vectors import make_vectors
@@ -19,6 +20,7 @@ from rules.scoring.workload import burden
 from sessions.log import Author
 from sessions.review import Standing
 from workbench.study.causes import trained
+from workbench.study.effects import causes_approvers
 from workbench.study.view import View
 
 
@@ -37,7 +39,7 @@ def made_release(view: View, author: Author, consultations: int) -> Release:
 
 def _drafted(view: View, author: Author, consultations: int) -> Release:
     state, settings, alerter = view.state, view.settings, view.alerter
-    approvers = list({who.casefold(): who for who in state.causes_approved_by}.values())
+    approvers = causes_approvers(state)
     engine = trained(view) if len(approvers) >= settings.approvals else None
     conditions = [rule.condition for rule in alerter.rules]
     document = {
@@ -76,7 +78,7 @@ def _rule(view: View, rule: Standing) -> ReleasedRule:
         problem=rule.problem,
         origin="learner" if rule.origin == "learner" else "expert",
         approved_by=list(rule.accepts),
-        figures=view.data.figures(rule.text).as_dict(view.costs),
+        figures=cast(Numbers, view.data.figures(rule.text).as_dict(view.costs)),
     )
 
 
@@ -93,8 +95,8 @@ def _figures(view: View, consultations: int) -> SetFigures:
         horizon=data.horizon,
         miss_cost=view.costs.miss,
         false_alarm_cost=view.costs.false_alarm,
-        development=view.assessment.as_dict(),
-        test=assess(view.alerter, data.test, view.costs).as_dict() if data.test else None,
+        development=cast(Numbers, view.assessment.as_dict()),
+        test=cast(Numbers, assess(view.alerter, data.test, view.costs).as_dict()) if data.test else None,
         test_consultations=consultations,
         burden=burden(view.assessment, view.settings.budget) if data.dated else None,
     )

@@ -16,6 +16,7 @@ from workbench.study.core import By, Core, FilePath
 from workbench.study.importing import Importing
 from workbench.study.planning import Planning
 from workbench.study.protocols import Protocols, compared_protocols
+from workbench.study.setting_values import CostValues
 from workbench.study.view import View
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 class Evaluation(TypedDict):
     simulated: bool
     dated: bool  # False for a plain table
-    costs: dict[str, float]
+    costs: CostValues
     learner: LearnerFigures
     approved: OnTestPatients | None  # None without test patients or approved rules
 
@@ -53,7 +54,7 @@ class Evaluating:
         return {
             "simulated": view.state.data[-1].simulated,
             "dated": view.data.dated,
-            "costs": view.costs.model_dump(),
+            "costs": CostValues(miss=view.costs.miss, false_alarm=view.costs.false_alarm),
             "learner": learner_figures(validation, scorer, view.costs),
             "approved": self._on_test_patients(view, by),
         }

@@ -1,6 +1,6 @@
 """What `Study.compare` and `Study.evidence` give. Import it only for types, since it brings scikit-learn."""
 
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from rules.evidence.comparison import Findings
 from rules.evidence.evaluation import LearnerFigures, OnTestPatients, Population, Worth
@@ -11,6 +11,7 @@ from rules.scoring.subgroups import Subgroup
 from workbench.study.importing import Overview
 from workbench.study.planning import Outlook
 from workbench.study.protocols import ComparedProtocol, SetWorth
+from workbench.study.setting_values import SettingValues
 from workbench.study.view import Quality
 
 
@@ -52,7 +53,7 @@ class LogMark(TypedDict):
 
 
 class Assessed(TypedDict):
-    settings: dict[str, Any]  # as in study.toml
+    settings: SettingValues
     horizon: int
     log: LogMark
     reviewers: int

@@ -3,17 +3,17 @@
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, TypedDict, Unpack
+from typing import TypedDict, Unpack
 from weakref import WeakKeyDictionary
 
 from diaries.errors import Refusal
-from rules.alerting.budget import Budget
+from rules.alerting.budget import Budget, BudgetValues
 from rules.alerting.policy import Alerter, AlertRule
 from rules.learning.feedback import Feedback
 from rules.planning.limits import is_urgent
 from rules.planning.planner import Findings, Plan, Planner
 from rules.progress import Progress, no_progress
-from rules.scoring.assessment import Assessment, assess
+from rules.scoring.assessment import Assessment, SetCounts, assess
 from rules.scoring.workload import burden
 from sessions.feedback import feedback
 from workbench.study.configuring import Configuring
@@ -53,14 +53,14 @@ class CurvePoint(SetWorth):
 class Cooldown(TypedDict):
     days: int
     in_use: bool
-    counts: dict[str, Any]
+    counts: SetCounts
     over_budget: bool
 
 
 class Outlook(TypedDict):
     simulated: bool
     patients: int
-    budget: dict[str, Any]  # the fields of `Budget`
+    budget: BudgetValues
     approved: SetWorth
     protocols: list[Contrast]
     curve: list[CurvePoint]  # on patients left out
@@ -118,7 +118,7 @@ class Planning:
         return Outlook(
             simulated=view.state.data[-1].simulated,
             patients=len(view.data.development.cohort.patients),
-            budget=limits.model_dump(),
+            budget=limits.values,
             approved=set_worth(view.assessment, limits),
             protocols=[protocols.compare(each["name"]) for each in protocols.listed() if not each["problem"]],
             curve=_curve(planner, view) if planner else [],
@@ -218,7 +218,7 @@ def _cooldowns(alerter: Alerter, budget: Budget, view: View) -> list[Cooldown]:
     def tried(days: int) -> Cooldown:
         policy = alerter.policy.model_copy(update={"cooldown_days": days})
         assessment = assess(replace(alerter, policy=policy), view.data.development, view.costs)
-        over = bool(burden(assessment, budget).over_budget)
+        over = bool(burden(assessment, budget)["over_budget"])
         return Cooldown(days=days, in_use=days == in_use, counts=assessment.as_dict(), over_budget=over)
 
     in_use = alerter.policy.cooldown_days

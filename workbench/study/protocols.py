@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
 from diaries.errors import Refusal, did_you_mean
 from rules.alerting.actions import LEARNED_ACTION, known_action
-from rules.alerting.budget import Budget
+from rules.alerting.budget import Budget, Burden
 from rules.alerting.policy import Alerter, AlertRule
 from rules.language.printer import identity
 from rules.planning.contrast import Differences, Shared, Warned, differences, only, shared
 from rules.planning.protocol import Protocol, ProtocolRule
 from rules.planning.starters import STARTERS, starter
-from rules.scoring.assessment import Assessment, assess
+from rules.scoring.assessment import Assessment, SetCounts, assess
 from rules.scoring.intervals import Estimate, clinical_figures, drawn_together, estimate
 from rules.scoring.scorer import Scorer
 from rules.scoring.workload import burden
@@ -25,9 +25,9 @@ from workbench.study.view import View
 class SetWorth(TypedDict):
     """A set of rules, as a clinic counts it."""
 
-    counts: dict[str, Any]  # as `Study.approved_set` names them
+    counts: SetCounts
     figures: dict[str, Estimate]  # visits_caught_ahead, visits_caught, lead_days, alerts_per_100_days
-    burden: dict[str, Any]  # the fields of `Burden`
+    burden: Burden
 
 
 class ListedRule(TypedDict):
@@ -217,7 +217,7 @@ def set_worth(assessment: Assessment, budget: Budget) -> SetWorth:
     return SetWorth(
         counts=assessment.as_dict(),
         figures={name: estimate(values) for name, values in clinical_figures(draws).items() if name != "visits"},
-        burden=burden(assessment, budget).model_dump(),
+        burden=burden(assessment, budget),
     )
 
 

@@ -10,27 +10,18 @@ from rules.language.editing import Path
 from rules.language.english import phrase_of
 from rules.language.nodes import Condition
 from rules.scoring.anatomy import contributions, threshold_curve
-from rules.scoring.figures import score
+from rules.scoring.assessment import SetCounts
+from rules.scoring.figures import RuleFigures, score
 from sessions.feedback import bars
 from sessions.review import Standing
 from workbench.study.core import By, Core
 from workbench.study.deciding import RuleId
-from workbench.study.rows import OUT_OF_PLAY, Adds, RuleFigures, RuleRow, figures_of, row_of
+from workbench.study.rows import OUT_OF_PLAY, Adds, RuleRow, row_of
 from workbench.study.view import View
 
 
 class AddsVisits(Adds):
     adds_visits: int
-
-
-class ApprovedSet(RuleFigures):
-    """The approved rules together, under the alert policy. A visit with no entry before it counts as missed."""
-
-    alerts: int  # that are sent
-    muted: int  # positive days whose alert the cooldown held back
-    patient_days: int
-    alerts_per_100_days: float
-    visits_without_entry: int
 
 
 class CurvePoint(TypedDict):
@@ -109,9 +100,9 @@ class Ranking:
 
         return sorted(rows, key=place)
 
-    def approved_set(self) -> ApprovedSet:
+    def approved_set(self) -> SetCounts:
         """What the approved rules are worth together, on development patients and under the alert policy."""
-        return cast(ApprovedSet, self.core.view().assessment.as_dict())
+        return self.core.view().assessment.as_dict()
 
     def rule(self, rule_id: RuleId) -> RuleDetail:
         """Its row of `rules`, with what each condition contributes and which rules it overlaps."""
@@ -138,7 +129,7 @@ class Ranking:
         view = self.core.view()
         parsed = view.data.rule(rule)
         replaced = None if instead_of is None else view.state.rule(instead_of)
-        figures = figures_of(view.data.development.figures(parsed), view.costs)
+        figures = view.data.development.figures(parsed).as_dict(view.costs)
         try:
             warnings = view.vetted(parsed, action or (replaced.action if replaced else LEARNED_ACTION))
         except Refusal as never:  # a draft is shown even so; saving it is refused
@@ -189,10 +180,10 @@ class Ranking:
         # A slip of the pen must not use up a look. No action is asked for here, so any milder one fits.
         warnings = view.vetted(parsed, max(view.settings.actions, key=lambda name: view.settings.actions[name].tier))
         original = None if against is None else view.data.parsed(view.state.rule(against).text)
-        figures = figures_of(test.figures(parsed), view.costs)
+        figures = test.figures(parsed).as_dict(view.costs)
         before = None
         if original:
-            before = figures_of(test.figures(original), view.costs)
+            before = test.figures(original).as_dict(view.costs)
             self.core.consult(view, str(original), str(original), by)
         return {
             "consultations": self.core.consult(view, str(parsed), str(parsed), by),

@@ -199,5 +199,6 @@ def _over_budget_with(rule: Rule, view: View) -> list[str]:
     if not (budget.is_set and condition) or rule["id"] in view.approved or rule["action"] == NO_RISK:
         return []
     rules = (*view.alerter.rules, AlertRule(rule["id"], condition, rule["action"], rule["problem"]))
-    over = burden(assess(replace(view.alerter, rules=rules), view.data.development, view.costs), budget).over_budget
+    with_it = assess(replace(view.alerter, rules=rules), view.data.development, view.costs)
+    over = burden(with_it, budget)["over_budget"]
     return [f"With it, the approved set would be over budget. {' '.join(over)} See Plan."] if over else []

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version as installed
 from itertools import count
-from typing import Any, TypedDict, Unpack, cast
+from typing import Any, Never, TypedDict, Unpack, cast
 
 from diaries.errors import Refusal
 from rules.alerting.actions import LEARNED_ACTION
+from rules.alerting.budget import BudgetValues
 from rules.language.parser import parse
 from rules.language.printer import identity
 from rules.learning import expectation
@@ -25,6 +26,7 @@ from workbench.study.budget_round import learned_within
 from workbench.study.configuring import write_settings
 from workbench.study.core import By, Core
 from workbench.study.deciding import same_rule
+from workbench.study.setting_values import CostValues, LearningValues
 from workbench.study.view import Data, View
 
 _NOT_SHAPING = ("round", "release", "test-check", "confirm-cause", "approve-causes")
@@ -68,9 +70,9 @@ class RoundRow(TypedDict):
     log_position: int
     learner: str
     seed: int
-    costs: dict[str, float]
-    budget: dict[str, Any]
-    learning: dict[str, Any]
+    costs: CostValues
+    budget: BudgetValues | dict[str, Never]  # empty if none was set
+    learning: LearningValues
     tuning: dict[str, float]
     horizon: int
     libraries: dict[str, str]

@@ -1,36 +1,16 @@
 """What the ranking says about one rule."""
 
 from functools import lru_cache
-from typing import Any, TypedDict, cast
+from typing import Any, TypedDict
 
 from rules.language.parser import parse
-from rules.scoring.figures import Costs, Figures
+from rules.scoring.figures import RuleFigures
 from sessions.review import REJECTED, SUPERSEDED, WITHDRAWN, Standing
 from sessions.state import State
 from workbench.study.view import View
 
 OUT_OF_PLAY = (REJECTED, SUPERSEDED, WITHDRAWN)
 _VOTING = ("add", "accept", "reject", "settle", "edit", "retype")
-
-
-class RuleFigures(TypedDict):
-    """A rule alone, before cooldown."""
-
-    cost: float
-    baseline: float  # the cost of never alerting
-    tp: int  # patient-days, as are the next three
-    fp: int
-    fn: int
-    tn: int
-    patients: int  # with a caught day
-    visits: int  # with an alert in their window
-    visits_ahead: int  # with an alert at least a day before
-    visits_total: int
-    too_late: bool  # every catch is on the visit's own day
-    one_patient: bool  # most caught days are one patient's
-    precision: float
-    recall: float
-    f_measure: float
 
 
 class Adds(TypedDict):
@@ -79,10 +59,6 @@ class RuleRow(RuleFigures, Adds):
     seen: int  # the log's position, for a decision's `seen`
 
 
-def figures_of(figures: Figures, costs: Costs) -> RuleFigures:
-    return cast(RuleFigures, figures.as_dict(costs))
-
-
 def row_of(rule: Standing, view: View) -> RuleRow:
     state, scorer = view.state, view.data.development
     parsed, learned, status = view.data.parsed(rule.text), state.learned.get(rule.text), state.status(rule)
@@ -97,7 +73,7 @@ def row_of(rule: Standing, view: View) -> RuleRow:
         "status": status,
         "action": rule.action,
         "expected": expected,
-        **figures_of(view.data.figures(rule.text), view.costs),
+        **view.data.figures(rule.text).as_dict(view.costs),
         "adds_caught": caught,
         "adds_false_alarms": false_alarms,
         "adds_saving": float(-view.costs.of(-caught, false_alarms)),

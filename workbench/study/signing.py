@@ -44,7 +44,7 @@ def to_sign(view: View, newest: Release | None) -> ToSign:
         burden=load,
         newest=newest.release if newest else None,
         changes=_since(newest, view) if newest else [],
-        cautions=[*(f"Over budget: {sentence}" for sentence in load.over_budget), *_left_out(view), *_flagged(view)],
+        cautions=[*(f"Over budget: {sentence}" for sentence in load["over_budget"]), *_left_out(view), *_flagged(view)],
         obstacles=obstacles(view),
     )
 
@@ -125,7 +125,8 @@ def _policy(view: View) -> list[str]:
     policy, dated = view.settings.policy, view.data.dated
     sentences = [f"Where several rules hold on one {'day' if dated else 'row'}, the most urgent action wins."]
     if dated and policy.cooldown_days:
-        sentences.append(f"A rule is muted for {counted(policy.cooldown_days, 'day')}, unless it is an emergency.")
+        rest = counted(policy.cooldown_days, "day")
+        sentences.append(f"A rule is muted for {rest}, unless it is an emergency or things get clearly worse.")
     elif dated:
         sentences.append("There is no cooldown: a rule alerts on every day on which it holds.")
     if policy.escalate_to:

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from diaries.reading.files import Upload
-from rules.monitoring.report import Flag, Report, Watched
+from rules.monitoring.report import Flag, Report, Watched, WatchedRule
 from workbench.app import ui
 from workbench.app.buttons import button
 from workbench.app.case import pick_case, show_case
@@ -11,7 +11,7 @@ from workbench.app.form import Form
 from workbench.app.session import act, go, study, tell
 from workbench.charts import live as charts
 from workbench.charts.base import Spec
-from workbench.documents.monitor import by_month, shadow_table, shadow_words, summary
+from workbench.documents.monitor import RULES_ALONE, by_month, shadow_table, shadow_words, summary
 from workbench.wording import action_words, counted
 
 MONTHS, FEEDBACK, BRING_IN = "Month by month", "Nurses' feedback", "Bring in news"
@@ -60,6 +60,8 @@ def show_watched(watched: Watched, flags: list[Flag], *further: tuple[str, Spec]
                 ui.chart(spec)
     ui.text("Dashed: what the release promised. Triangles: months with a flag.", "quiet")
     ui.table(*by_month(watched))
+    if isinstance(watched, WatchedRule) and watched.total.visits:
+        ui.text(RULES_ALONE, "quiet")
 
 
 def show_feedback() -> None:

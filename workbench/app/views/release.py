@@ -9,11 +9,12 @@ from workbench.app.buttons import ask, button
 from workbench.app.form import Form
 from workbench.app.session import go, study, tell
 from workbench.app.settings_form import show_effects, tell_done
+from workbench.plan_wording import duties_table
 from workbench.study.release_changes import change_sentences
 from workbench.study.releasing import Released
 from workbench.study.signing import ToSign
 from workbench.study.undoing import Restorable
-from workbench.wording import action_words, counted, number, sentence_case
+from workbench.wording import action_words, counted, sentence_case
 
 DOWNLOADS = {
     "Protocol (HTML)": ("html", "duckdb", ".html"),
@@ -57,12 +58,8 @@ def show_standing(found: ToSign) -> None:
 
 
 def show_workload(found: ToSign) -> None:
-    ui.heading(f"Alerts a day, for {found.burden.patients:,} patients")
-    rows = [
-        [sentence_case(duty.recipient), number(duty.mean_day), duty.busy_day, number(duty.limit) if duty.limit else ""]
-        for duty in found.burden.duties
-    ]
-    ui.table(["Recipient", "Mean day", "Busy day", "Can take"], rows)
+    ui.heading("Alerts a day")
+    ui.table(*duties_table(found.burden))
 
 
 def show_set(found: ToSign) -> None:
