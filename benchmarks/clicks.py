@@ -1,31 +1,50 @@
-"""How long the server takes over a click on the review pages: python -m benchmarks.clicks [STUDY.db]
+"""How long a click takes: on the server for every part of every page, and in Chromium for the common ones.
 
-Without a study it uses the demo. A study is copied first, and needs a rule that waits for review. Each click is made
-once, after the warm-up that the app does when it starts. The browser's drawing is not counted.
+Both record decisions in the study, which needs a rule that waits for review and an approved point score.
 """
 
 import os
 import shutil
 import statistics
-import sys
-import tempfile
 import time
-from pathlib import Path
+from collections import defaultdict
 from typing import Any
 
+from playwright.sync_api import Locator, sync_playwright
 from streamlit.testing.v1 import AppTest
 
-import workbench.app
+from tests.browsing import DESKTOP, found, serving, settled
+from tests.paging import APP, labelled
+from workbench import Study
 from workbench.app.access import STUDY_VARIABLE
+from workbench.app.navigation import offered
 from workbench.app.session import warm_up
-from workbench.demo.build import demo_study
+
+ROUNDS = 3
+# From the next press to the frame that shows the page's last change. The shield against double clicks is not seen.
+STOPWATCH = """() => {
+  const running = () => document.querySelector(".stApp").dataset.testScriptState !== "notRunning";
+  const seen = (change) => ![...change.addedNodes, ...change.removedNodes].some((node) => node.className === "shield");
+  let pressed, drawn, ran;
+  addEventListener("pointerdown", (event) => (pressed = event.timeStamp), { capture: true, once: true });
+  const watch = new MutationObserver((changes) => {
+    ran ||= running();
+    if (changes.some(seen)) requestAnimationFrame(() => setTimeout(() => (drawn = performance.now())));
+  });
+  watch.observe(document.body, { childList: true, characterData: true, attributeFilter: ["data-test-script-state"], subtree: true });
+  window.taken = () => {
+    if (!ran || running() || !(performance.now() - drawn > 300)) return false;
+    watch.disconnect();
+    return (drawn - pressed) / 1000;
+  };
+}"""
 
 
-def click_times(study: Path) -> dict[str, float]:
-    """Seconds of CPU, by what was clicked. It records decisions in the study."""
-    os.environ[STUDY_VARIABLE] = str(study.absolute())
+def server_times(study: Study) -> dict[str, float]:
+    """Seconds of CPU, by what was clicked. Each click is made once, after the warm-up with which the app starts."""
+    os.environ[STUDY_VARIABLE] = str(study.path)
     warm_up()
-    app = AppTest.from_file(Path(workbench.app.__file__).with_name("main.py"), default_timeout=600)
+    app = AppTest.from_file(APP / "main.py", default_timeout=600)
     app.session_state["name"] = "benchmark"
     app.run()
     times = {}
@@ -45,33 +64,68 @@ def click_times(study: Path) -> dict[str, float]:
             next(each for each in app.segmented_control if each.options == options).set_value(options[0]).run()
 
     def button(label: str) -> Any:
-        return next(each for each in app.button if each.label == label).click()
+        return labelled(app.button, label).click()
 
-    for page in ("errors", "rounds", "editor", "review"):
-        click(page, app.switch_page(f"views/{page}.py"))
-        every_part(page)
+    def edit(what: str) -> None:
+        click(f"opening {what} in the editor", button("Edit"))
+        app.switch_page("views/editor.py").run()
+        click(f"{what}'s preview", button(r"\+"))
+        every_part(f"editor with {what}")
+        app.switch_page("views/review.py").run()
+
+    for page in reversed(offered(has_data=True, dated=True)):
+        click(page.name, app.switch_page(f"views/{page.name}.py"))
+        every_part(page.name)
     click("a decision", button("Accept"))
     click("its undo", button("Undo"))
-    click("opening the editor", button("Edit"))
-    app.switch_page("views/editor.py").run()
-    click("an edit's preview", button(r"\+"))
-    every_part("editor with a rule")
+    edit("an edit")
+    click("the approved rules", labelled(app.selectbox, "Show").set_value("Approved"))
+    click("a score's card", button(f"Open rule {_score_in(study)}"))
+    edit("a score")
+    app.switch_page("views/plan.py").run()
+    labelled(app.text_input, "All alerts, per 100 patient-days").set_value("15").run()
+    click("a change of budget", button("Save the budget"))
     return times
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "study.db"
-        if sys.argv[1:]:
-            shutil.copy(sys.argv[1], path)
-        else:
-            demo_study(path)
-        times = click_times(path)
-    slowest = sorted(times, key=times.__getitem__, reverse=True)[:6]
-    for name in dict.fromkeys(["a decision", "an edit's preview", *slowest]):
-        print(f"{times[name]:5.2f} s  {name}")
-    print(f"{statistics.median(times.values()):5.2f} s  the median of {len(times)} clicks")
+def browser_times(study: Study) -> dict[str, float]:
+    """Seconds from the press to the settled page: the median of a few rounds of the same clicks."""
+    times = defaultdict(list)
+    with serving(study) as address, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+        )
+        page = browser.new_page(**DESKTOP)
+        page.set_default_timeout(120_000)
+        page.goto(address)
+        page.get_by_label("Your name").fill("benchmark")
+        page.keyboard.press("Enter")
+
+        def click(name: str, target: str | Locator) -> None:
+            page.mouse.move(0, 0)
+            page.locator(".shield").first.wait_for(state="detached")
+            target = found(page, target) if isinstance(target, str) else target
+            target.hover()
+            page.evaluate(STOPWATCH)
+            page.mouse.down()
+            page.mouse.up()
+            times[name].append(page.wait_for_function("taken()", polling=100).json_value())
+
+        settled(page)
+        for _ in range(ROUNDS):
+            click("accepting a rule", "Accept")
+            click("undoing that", "Undo")
+            click("a caught visit's timeline", "Caught visits")
+            click("a rule's conditions", "Conditions")
+            click("opening the editor", "Edit")
+            click("an edit's preview", page.get_by_role("button", name="+", exact=True).first)
+            click("the page of misses", "Misses, false alarms>")
+            click("the Plan page", "Plan>")
+            click("the Live page", "Live>")
+            click("the Review page", "Review>")
+        browser.close()
+    return {name: statistics.median(seconds) for name, seconds in times.items()}
 
 
-if __name__ == "__main__":
-    main()
+def _score_in(study: Study) -> int:
+    return next(rule["id"] for rule in study.rules() if rule["origin"] == "expert" and rule["rule"].startswith("score"))
