@@ -6,7 +6,7 @@ import numpy as np
 
 from diaries.days import iso_date
 from rules.language.matcher import Matcher
-from rules.planning.search import in_time
+from rules.planning.options import in_time
 from rules.scoring.assessment import Assessment
 from rules.scoring.intervals import Estimate, clinical_figures, drawn_together, estimate, ratio, resampled, typical
 

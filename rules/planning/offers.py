@@ -12,7 +12,8 @@ from rules.language import nodes as n
 from rules.language.editing import tests
 from rules.learning.learner import Learner
 from rules.learning.points import PointScore
-from rules.planning.search import Chosen, Option, Search
+from rules.planning.options import Chosen, Option
+from rules.planning.search import Search
 from rules.scoring.anatomy import limit_of, with_limit
 from rules.scoring.figures import Costs
 from rules.scoring.scorer import Scorer

@@ -19,7 +19,8 @@ from rules.learning.feedback import Feedback, Learning
 from rules.learning.learner import Learner
 from rules.planning.limits import Limits
 from rules.planning.offers import BOTH, FOLD_SCALES, FORMS, RULES, SCALES, SCORE, Offers
-from rules.planning.search import Chosen, Option, Search
+from rules.planning.options import Chosen, Option, Tally
+from rules.planning.search import Search
 from rules.planning.sharing import shared
 from rules.progress import Progress, no_progress
 from rules.scoring.assessment import Assessment, Sent, assess, with_rules
@@ -86,6 +87,7 @@ class Planner:
         self.fixed = assess(findings.fixed, findings.scorer, costs)
         self._approved = [Option.of(rule, findings.fixed, findings.scorer) for rule in approved]
         self._written = [option for option in self._approved if option.approved in written]
+        self._tallies: dict[object, Tally] = {}
 
     def plan(self, budget: Budget) -> Plan:
         limits = Limits.of(budget, self.fixed)
@@ -138,7 +140,11 @@ class Planner:
         """By budget and form."""
         searches = [self._search(left_out, self._limits(100)) for left_out, _ in self._findings.folds]
         warned = [
-            [sum(map(Search.warned, searches, by_form[form])) for form in FORMS] for by_form in self._tried.values()
+            [
+                sum(search.warned(chosen) for search, chosen in zip(searches, by_form[form], strict=True))
+                for form in FORMS
+            ]
+            for by_form in self._tried.values()
         ]
         return np.array(warned, float).reshape(-1, len(FORMS))
 
@@ -172,7 +178,10 @@ class Planner:
         return Limits.of(Budget(per_100_days=per_100_days), self.fixed)
 
     def _search(self, patients: Mask, limits: Limits) -> Search:
-        return Search(self.fixed, patients, limits, self._findings.most_conditions)
+        counted = patients.tobytes(), limits.counts.tobytes(), limits.action
+        if counted not in self._tallies:
+            self._tallies[counted] = Tally(self.fixed, patients, limits)
+        return Search(self._tallies[counted], limits, self._findings.most_conditions)
 
     def _alerter(self, chosen: Chosen, action: str) -> Alerter:
         fixed = self._findings.fixed
