@@ -1,6 +1,7 @@
 """The one tokeniser, shared by the vectoriser, the matcher and the SQL export."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
@@ -54,6 +55,19 @@ def term_pattern(term: str) -> str:
     return f" {starred(term)} ".replace(SENTENCE_END, "[.]").replace("*", "[^ ]*")
 
 
+def holds_term(words: str, term: str) -> bool:
+    """Whether the term is found in these words, as "fever*" is in "no fever"."""
+    return bool(re.search(term_pattern(term), f" {phrase(words)} "))
+
+
+def blanking(phrases: Iterable[str], sentences_with: Iterable[str]) -> list[tuple[str, str]]:
+    """As `REPLACEMENTS`: they take these phrases, and the sentences with these terms, out of spaced text."""
+    sentences = [(f"(^|[.])[^.]*{term_pattern(term)}[^.]*", SENTENCE_END + " ") for term in sentences_with]
+    longest_first = sorted(map(term_pattern, phrases), key=lambda pattern: (-len(pattern), pattern))
+    # A phrase that is said twice running shares a space with itself.
+    return sentences + [(f"({pattern.rstrip()})+ ", " - ") for pattern in longest_first]
+
+
 def named_as_text(name: str) -> bool:
     return bool(
         re.search(r"^(diagnos(is|e)|text)$|(^|_)(notes?|comments?|notiz(en)?|bemerkung(en)?)$", column_key(name))
@@ -72,10 +86,14 @@ class Texts:
     def __init__(self, texts: pa.Array) -> None:
         self._lower = pc.utf8_lower(texts)
 
-    def have(self, term: str) -> Mask:
+    def have(self, term: str, blanked: Iterable[tuple[str, str]] = ()) -> Mask:
+        """`blanked` is what `blanking` gives."""
         # Tokenising is slow, so only texts that hold the term's longest word at all go through it.
         longest = max(re.split("[ '.]", phrase(term)), key=len)
         likely = pc.match_substring(self._lower, longest)
         found = np.array(likely)
-        found[found] = np.array(pc.match_substring_regex(spaced(self._lower.filter(likely)), term_pattern(term)))
+        texts = spaced(self._lower.filter(likely))
+        for pattern, replacement in blanked:
+            texts = pc.replace_substring_regex(texts, pattern, replacement)
+        found[found] = np.array(pc.match_substring_regex(texts, term_pattern(term)))
         return found

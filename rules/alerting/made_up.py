@@ -15,6 +15,7 @@ from diaries.readings import Readings, is_missing_code
 from diaries.trust import strange_readings
 from rules.alerting.unreadable import tested_by
 from rules.language import nodes as n
+from rules.language.excuses import Excused
 from rules.language.expansion import look_back
 
 FIRST_DAY = day_number("2000-01-01")
@@ -91,6 +92,10 @@ def _words(about: list[n.Node], measure: Measure) -> list[str]:
         word = term.replace("*", "")
         spelt += [word, f"So, {word.title()}!", f"{word}x", f"x{word}", word.replace(" ", ". ")]
     together = [". ".join(terms).replace("*", "")] * len(terms)
+    for test in about:
+        if isinstance(test, Excused):
+            excused = [*test.phrases, *(f"{test.term} {words}" for words in test.sentences_with)]
+            together += [text.replace("*", "") for words in excused for text in (words, f"{words}. {test.term}")]
     others = [answer for answer in measure.answers if answer_key(answer) not in map(answer_key, choices)]
     return [*(others[: None if terms else 1] or ["something else"]), *spelt, *together, *choices, *choices]
 

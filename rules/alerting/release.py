@@ -12,7 +12,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, PrivateAttr
 
 from diaries.errors import Refusal
-from diaries.measures import Measure, from_format_1
+from diaries.measures import Catalogue, Measure, from_format_1
 from diaries.model import Model
 from diaries.reading.layout import Reading
 from rules.alerting.actions import Actions, Policy
@@ -20,6 +20,7 @@ from rules.alerting.baseline import Baseline
 from rules.alerting.budget import Burden
 from rules.causes.base import KnowledgeBase
 from rules.language import nodes as n
+from rules.language.expansion import Unmet, signs
 
 FORMAT = "rule-workbench/ruleset"
 FORMAT_VERSION = 2
@@ -125,11 +126,25 @@ def content_hash(document: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(plain, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
-def negating_as_format_1(node: n.SomeNode, negated: bool = False) -> n.SomeNode | n.Condition:
-    """Format 1 judged a day by its highest reading, so `not (temp < 38)` held on 39 beside 36.5. It still must."""
-    if negated and isinstance(node, n.Compare) and node.operator in ("<", "<=", "=", "!="):
-        return n.And((node, n.Not(replace(node, operator=n.OPPOSITE[node.operator]))))
-    return n.with_children(node, lambda part: negating_as_format_1(part, negated != isinstance(node, n.Not)))
+def as_in_format_1(node: n.SomeNode, catalogue: Catalogue, sign: int = 1) -> n.SomeNode | n.Condition:
+    """Format 1 judged a day by one reading, and by all its notes together. No alert that it gave may be lost.
+
+    That is at stake only in a part that stands against the alert, as in `days(temp < 38, 3) < 1` on 39 beside 36.5.
+    """
+    own = iter(signs(node))
+    node = n.with_children(node, lambda part: as_in_format_1(part, catalogue, sign * next(own)))
+    if sign >= 0:
+        return node
+    match node:
+        case n.Not(of):
+            return Unmet(of)
+        case n.OneOf(of, choices, negated):
+            return n.And((node, Unmet(n.OneOf(of, choices, not negated))))
+        case n.Compare(left, operator):
+            took_lowest = any(catalogue[name].worse == "lower" for name in left.columns)
+            if operator not in (("<", "<=") if took_lowest else (">", ">=")):
+                return n.And((node, Unmet(replace(node, operator=n.OPPOSITE[operator]))))
+    return node
 
 
 def read_release(content: bytes | str, name: str) -> Release:

@@ -24,7 +24,7 @@ from diaries.record import Doubt, Record
 from rules.alerting.actions import known_action
 from rules.alerting.explaining import alert_table, silence_table
 from rules.alerting.policy import Alerter, AlertRule, SentBefore
-from rules.alerting.release import LARGEST_RELEASE, Release, negating_as_format_1, read_release
+from rules.alerting.release import LARGEST_RELEASE, Release, as_in_format_1, read_release
 from rules.alerting.selftest import run_vectors
 from rules.alerting.unreadable import needed_doubts, with_doubts
 from rules.causes.inference import Engine
@@ -64,7 +64,7 @@ class RuleSet:
         self.catalogue = catalogue = Catalogue(release.columns)
         conditions = [parse(rule.rule, catalogue) for rule in release.rules]
         if release.format_version == 1:
-            conditions = [negating_as_format_1(condition) for condition in conditions]
+            conditions = [as_in_format_1(condition, catalogue) for condition in conditions]
         rules = tuple(AlertRule(r.id, c, r.action, r.problem) for r, c in zip(release.rules, conditions, strict=True))
         if unknown := {*(rule.action for rule in rules), *release.policy.actions} - set(release.actions):
             raise Refusal(f"The rule set uses the action {some(unknown)}, but does not define it.")

@@ -19,7 +19,7 @@ from rules.alerting.made_up import FIRST_DAY, made_up, typed
 from rules.alerting.policy import Alerter
 from rules.alerting.release import ExpectedAlert, Record, TestVector
 from rules.language import nodes as n
-from rules.language.expansion import expanded, look_back
+from rules.language.expansion import Unmet, expanded, look_back
 from rules.language.matcher import Matcher
 
 PATIENT = "made-up"
@@ -97,7 +97,7 @@ def _situations(rule: n.Condition, matcher: Matcher) -> Iterator[tuple[str, Mask
                 other = n.replaced(rule, window, replace(window, days=length))
                 yield f"{window} differs from one a day {name}", fires != matcher.fires(other)
     for test in islice(dict.fromkeys(_tests(rule)), _MOST_TESTS):
-        decides = fires != matcher.fires(n.replaced(rule, test, n.Not(test)))
+        decides = fires != matcher.fires(n.replaced(rule, test, Unmet(test)))
         for name, rows in _situations_of_test(test, decides, matcher):
             yield f"{'the score' if _is_score(test) else test} {name}", rows
 
@@ -105,7 +105,7 @@ def _situations(rule: n.Condition, matcher: Matcher) -> Iterator[tuple[str, Mask
 def _milder_situations(forms: list[n.Condition], matcher: Matcher) -> Iterator[tuple[str, Mask]]:
     for milder in forms[1:]:
         for score in filter(_is_score, _tests(milder)):
-            decides = matcher.fires(milder) != matcher.fires(n.replaced(milder, score, n.Not(score)))
+            decides = matcher.fires(milder) != matcher.fires(n.replaced(milder, score, Unmet(score)))
             for name, rows in _situations_of_test(score, decides, matcher):
                 yield f"the milder action's total {name}", rows
 

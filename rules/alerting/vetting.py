@@ -13,7 +13,7 @@ from diaries.errors import Refusal, did_you_mean
 from diaries.measures import Catalogue, answer_key
 from rules.alerting.actions import NO_RISK, Action, known_action
 from rules.language import nodes as n
-from rules.language.expansion import days_reached, expanded, worse_end
+from rules.language.expansion import days_reached, expanded
 from rules.language.groups import members
 from rules.language.matcher import Matcher
 from rules.language.printer import counted, number_text
@@ -76,14 +76,6 @@ def _notices(node: n.Node, matcher: Matcher) -> Iterator[str]:
         for first, second in combinations(node.parts, 2):
             if need_two_readings(first, second):
                 yield f"{words(first)} and {words(second)} can never both hold for one reading. Did you mean either?"
-    if isinstance(node, n.Not) and isinstance(test := node.of, n.Compare) and isinstance(test.left, n.Name):
-        undirected = worse_end(days.catalogue[test.left.name]) is None
-        opposite = replace(test, operator=n.OPPOSITE[test.operator])
-        if undirected and (matcher.holds(test) & matcher.holds(opposite)).any():
-            yield (
-                f"On a day with several readings, {node} needs all of them to fail. "
-                f"For any one, write {opposite}, or say which way {test.left} is worse."
-            )
     if isinstance(node, n.OneOf) and not days.catalogue[node.columns[0]].levels:
         yield from _unseen_answers(node, days)
     if isinstance(node, n.Compare):

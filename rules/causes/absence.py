@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from diaries.measures import Catalogue
 from rules.language import nodes as n
+from rules.language.expansion import Unmet
 from rules.language.groups import for_each_member
 
 _NEVER = n.Compare(n.Number(0), ">", n.Number(0))
@@ -19,11 +20,11 @@ def refuted(condition: n.Condition, catalogue: Catalogue) -> n.Condition:
                     n.DayCount(against(of), days), ">" if operator == ">=" else ">=", n.Number(days - count)
                 )
             case n.Compare(of, _, n.Level()) | n.OneOf(of):
-                return n.And((n.Reported(of), n.Not(part)))
+                return n.And((n.Reported(of), Unmet(part)))
             case n.Compare(left, _, right):
-                return n.And((n.Reported(left), n.Reported(right), n.Not(part)))
+                return n.And((n.Reported(left), n.Reported(right), Unmet(part)))
             case n.Trend(_, of, days):
-                return n.And((n.Reported(n.Window("change", of, days)), n.Not(part)))
+                return n.And((n.Reported(n.Window("change", of, days)), Unmet(part)))
             case n.Not(of):
                 return of
             case n.And(parts):
@@ -44,6 +45,6 @@ def refuted(condition: n.Condition, catalogue: Catalogue) -> n.Condition:
         """The points if all that is unknown counted towards the score."""
         if not isinstance(points, n.Item):
             return n.with_children(points, at_most)
-        return replace(points, of=n.Not(against(points.of))) if points.points > 0 else points
+        return replace(points, of=Unmet(against(points.of))) if points.points > 0 else points
 
     return against(condition)

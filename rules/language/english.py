@@ -5,6 +5,7 @@ from contextlib import suppress
 from diaries.errors import Refusal
 from diaries.measures import Catalogue, Measure
 from rules.language import nodes as n
+from rules.language.excuses import Excused, with_exceptions
 from rules.language.groups import ROLES, Members, members
 from rules.language.printer import counted, number_text
 from rules.language.scales import scale_of
@@ -46,9 +47,9 @@ class _Wording:
             case n.OneOf(column, choices, negated):
                 return f"{self.of(column)} is {'other than ' if negated else ''}{_listed(choices, 'or')}"
             case n.Has(column):
-                return f"{self._definite(column)} mentions {_terms(node)}"
+                return f"{self._definite(column)} mentions {_terms(node.terms)}{_exceptions(node)}"
             case n.Not(n.Has(column) as test):
-                return f"{self._definite(column)} does not mention {_terms(test)}"
+                return f"{self._definite(column)} does not mention {_terms(test.terms)}"
             case n.Reported(of):
                 return f"{self.of(of)} is reported"
             case n.Not(n.Reported(of)):
@@ -58,6 +59,8 @@ class _Wording:
                 return f"{self.of(of)} has been {graded if self._in_grades(of) else direction} over {_last(days)}"
             case n.Not(of):
                 return f"the diary does not show that {self._grouped(of)}"
+            case n.And() if (excused := with_exceptions(node)) is not node:
+                return self.of(excused)
             case n.And(parts):
                 return _listed([self._grouped(part) for part in parts], "and")
             case n.Or(parts):
@@ -225,8 +228,15 @@ class _Wording:
         return self._catalogue[name] if name in self._catalogue else Measure.named(name, "number")
 
 
-def _terms(test: n.Has) -> str:
-    return _listed([f"“{term.replace('*', '…')}”" for term in test.terms], "or")
+def _terms(terms: tuple[str, ...]) -> str:
+    return _listed([f"“{term.replace('*', '…')}”" for term in terms], "or")
+
+
+def _exceptions(test: n.Has) -> str:
+    if not isinstance(test, Excused):
+        return ""
+    places = {"in": test.phrases, "in a sentence with": test.sentences_with}
+    return f" (other than {', or '.join(f'{place} {_terms(terms)}' for place, terms in places.items() if terms)})"
 
 
 def _last(days: int) -> str:

@@ -1,10 +1,13 @@
 """A rule spelt out over the files' own columns. The matcher and the SQL export both start from this.
 
 What is left has no formula, group, trend, score or word of a scale, and it tests words only of a column itself.
-Two nodes exist only here: `Worst` and `Answer`.
+Three nodes exist only here: `Worst`, `Answer` and `Unmet`.
+
+A harmless reading must not hide a bad one of the same day. So a test under `not` is put to the day's worse reading,
+and where nothing says which that is, to the one that favours alerting. Which one does depends on the part's sign.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import count
 from typing import Literal, cast
@@ -12,6 +15,7 @@ from typing import Literal, cast
 from diaries.errors import Refusal
 from diaries.measures import Catalogue, Measure
 from rules.language import nodes as n
+from rules.language.excuses import with_exceptions
 from rules.language.groups import for_each_member, members
 from rules.language.parser import DEEPEST_NESTING
 from rules.language.scales import formula_of, grade_of, scale_of, source_of
@@ -20,13 +24,16 @@ from rules.language.scales import formula_of, grade_of, scale_of, source_of
 TOLERANCE = 1e-9
 MOST_PARTS = 20_000
 
+End = Literal["lower", "higher"]
+_SIGN_OF_LEFT = {">": 1, ">=": 1, "<": -1, "<=": -1, "=": 0, "!=": 0}
+
 
 @dataclass(frozen=True)
 class Worst(n.Value):
     """Only the day's lowest or highest reading, which is what a trend and a negation take."""
 
     of: n.Value
-    end: Literal["lower", "higher"]
+    end: End
 
     def __str__(self) -> str:
         return str(self.of)
@@ -43,70 +50,132 @@ class Answer(n.Value):
         return f"({self.test})"
 
 
-def expanded(node: n.SomeNode, catalogue: Catalogue) -> n.SomeNode:
-    return cast(n.SomeNode, _expanded(node, catalogue))
+@dataclass(frozen=True)
+class Unmet(n.Not):
+    """Holds exactly where its condition does not. Each `not` is spelt out as this."""
+
+
+def expanded(node: n.SomeNode, catalogue: Catalogue, sign: int = 1) -> n.SomeNode:
+    """`sign` is 1 for what raises an alert by holding or by being high, and -1 for what does so by being low."""
+    return cast(n.SomeNode, _expanded(node, catalogue, sign))
 
 
 @lru_cache(maxsize=8192)  # a service asks for the same rules on every request
-def _expanded(node: n.Node, catalogue: Catalogue) -> n.Node:
+def _expanded(node: n.Node, catalogue: Catalogue, sign: int) -> n.Node:
     steps = count()
 
-    def expand(part: n.Node, depth: int, in_trend: bool) -> n.Node:
+    def expand(part: n.Node, depth: int, in_trend: bool, sign: int) -> n.Node:
         # Formulas of formulas, and trends of trends, can double a rule at each level.
         if next(steps) > MOST_PARTS or depth > 2 * DEEPEST_NESTING:
             raise Refusal("With its formulas, groups and trends spelt out, this is too large to run.")
         if isinstance(part, Worst | Answer):  # spelt out already
             return part
         if isinstance(part, n.Total) and depth in (1, 2):  # spelt out once for all the cut-offs of a score
-            return _expanded(part, catalogue)
+            return _expanded(part, catalogue, sign)
         if isinstance(part, n.Name):
             measure = catalogue[part.name]
             end = worse_end(measure) if in_trend else None
             value: n.Value = n.Name(measure.name)
             if measure.formula:
-                value = cast(n.Value, expand(formula_of(measure), depth + 1, in_trend and not end))
+                value = cast(n.Value, expand(formula_of(measure), depth + 1, in_trend and not end, sign))
                 value = n.Within(value, *measure.plausible) if measure.plausible else value
             return Worst(value, end) if end else value
         if isinstance(part, n.Trend):
-            return n.And(tuple(inside(test, depth, True) for test in _trend_spelt_out(part)))
+            return n.And(tuple(inside(test, depth, True, sign) for test in _trend_spelt_out(part)))
         if (plainer := _plainer(part, catalogue)) is not part:
-            return expand(plainer, depth + 1, in_trend)
+            return expand(plainer, depth + 1, in_trend, sign)
+        if isinstance(part, Unmet):
+            return inside(part, depth, False, -1)  # so that its condition means what it means alone
         if isinstance(part, n.Not):
-            return n.Not(_by_worse_reading(inside(part, depth, False).of, catalogue))
+            return Unmet(_under_not(inside(part, depth, False, sign).of, catalogue, sign > 0))
         if isinstance(part, n.Condition):
-            return inside(part, depth, _is_trend(part))
-        return inside(part, depth, in_trend or _is_trend(part))
+            return inside(part, depth, _is_trend(part), sign)
+        return inside(part, depth, in_trend or _is_trend(part), sign)
 
-    def inside(part: n.SomeNode, depth: int, in_trend: bool) -> n.SomeNode:
-        return n.with_children(part, lambda child: expand(child, depth + 1, in_trend))
+    def inside(part: n.SomeNode, depth: int, in_trend: bool, sign: int) -> n.SomeNode:
+        own = iter(signs(part))
+        return n.with_children(part, lambda child: expand(child, depth + 1, in_trend, sign * next(own)))
 
-    return expand(node, 0, False)
+    return expand(node, 0, False, sign)
 
 
-def worse_end(measure: Measure) -> Literal["lower", "higher"] | None:
+def signs(node: n.Node) -> tuple[int, ...]:
+    """For each child: 1 if the node holds or rises with it, -1 if against it, and 0 if neither."""
+    match node:
+        case n.Compare(n.DayCount(_, days), "=" | "!=" as operator, n.Number(limit)) if limit in (0, days):
+            return (1 if (limit == days) == (operator == "=") else -1), 0
+        case n.Compare(_, operator):
+            return _SIGN_OF_LEFT[operator], -_SIGN_OF_LEFT[operator]
+        case n.Arithmetic(_, operator):
+            return {"+": (1, 1), "-": (1, -1)}.get(operator, (0, 0))
+        case n.Item(points):
+            return (1 if points > 0 else -1,)
+        case n.Not() | n.DaysSince():
+            return (-1,)
+        case n.Window("change") | n.Reported() | n.Trend():
+            return (0,)
+    return (1,) * len(node.children)
+
+
+def worse_end(measure: Measure) -> End | None:
     if measure.worse in ("lower", "higher"):
         return measure.worse
     return "higher" if measure.levels else None
 
 
-def _by_worse_reading(node: n.SomeNode, catalogue: Catalogue) -> n.SomeNode | n.Condition:
-    """An expanded condition under `not`, where a harmless reading must not hide a bad one of the same day."""
-    match node:
+def _under_not(test: n.Condition, catalogue: Catalogue, alerting: bool) -> n.Condition:
+    """An expanded test, as `not` puts it. If its failing is `alerting`, one reading that fails is enough."""
+
+    def under_not(part: n.Node) -> n.Condition:
+        return _under_not(cast(n.Condition, part), catalogue, alerting)
+
+    match test:
         case n.And() | n.Or() | n.AtLeast():
-            return n.with_children(node, lambda part: _by_worse_reading(part, catalogue))
+            return n.with_children(test, under_not)
+        case n.Compare(carried) if isinstance(answer := source_of(carried), Answer):
+            return n.replaced(test, answer, Answer(under_not(answer.test), answer.of))
         case n.Compare(n.Number() as limit, operator, value) if not isinstance(value, n.Number):
-            return _by_worse_reading(n.Compare(value, n.MIRRORED[operator], limit), catalogue)
-        case n.Compare(value, operator, limit) if end := _common_end(value, catalogue):
-            sees_it = operator in (("<", "<=") if end == "lower" else (">", ">="))
-            return node if sees_it else n.Compare(Worst(value, end), operator, limit)
-        case n.OneOf(n.Name(name) as answer, choices, negated) if catalogue[name].levels:
+            return under_not(n.Compare(value, n.MIRRORED[operator], limit))
+        case n.Compare():
+            return _comparison_under_not(test, catalogue, alerting)
+        case n.OneOf(n.Name(name) as answer, choices, negated):
             grades = [grade for grade in map(catalogue[name].grade, choices) if grade is not None]
-            tests = [n.Compare(Worst(answer, "higher"), "!=" if negated else "=", n.Number(each)) for each in grades]
-            return n.any_of(tests) if len(grades) == len(choices) else node
-    return node
+            if len(grades) == len(choices):
+                worst = Worst(answer, "higher")
+                return n.any_of(n.Compare(worst, "!=" if negated else "=", n.Number(grade)) for grade in grades)
+            if alerting and _has_several(answer, catalogue):
+                return n.And((test, Unmet(n.OneOf(answer, choices, not negated))))
+    return test
 
 
-def _common_end(value: n.Value, catalogue: Catalogue) -> Literal["lower", "higher"] | None:
+def _comparison_under_not(test: n.Compare, catalogue: Catalogue, alerting: bool) -> n.Condition:
+    def at(end: End, value: n.Value) -> n.Value:
+        return Worst(value, end) if alerting and _has_several(value, catalogue) else value
+
+    left, operator, right = test.left, test.operator, test.right
+    worse = _common_end(left, catalogue)
+    if operator in ("=", "!="):
+        test = replace(test, left=Worst(left, worse)) if worse else test
+        if alerting and _has_several(n.Arithmetic(test.left, "-", right), catalogue):
+            return n.And((test, Unmet(replace(test, operator=n.OPPOSITE[operator]))))
+        return test
+    meeting: End = "lower" if operator in ("<", "<=") else "higher"
+    failing: End = "higher" if meeting == "lower" else "lower"
+    if worse != meeting:
+        left = Worst(left, worse) if worse else at(failing, left)
+    return n.Compare(left, operator, at(meeting, right))
+
+
+def _has_several(value: n.Node, catalogue: Catalogue) -> bool:
+    """Whether a day's readings can make more than one thing of an expanded value."""
+    if isinstance(value, n.Name):
+        measure = catalogue[value.name]
+        return measure.source != "patients" and not (measure.combine and measure.kind == "number")
+    single = isinstance(value, Worst | Answer | n.Condition)
+    return not single and any(_has_several(part, catalogue) for part in value.children)
+
+
+def _common_end(value: n.Value, catalogue: Catalogue) -> End | None:
     """The worse end of a value that rises and falls with its measures, if they agree on one."""
     follows = all(isinstance(part, n.Name | n.Window | n.Highest | n.Within) for part in value.walk())
     ends = {worse_end(catalogue[name]) for name in value.columns}
@@ -116,6 +185,8 @@ def _common_end(value: n.Value, catalogue: Catalogue) -> Literal["lower", "highe
 def _plainer(node: n.Node, catalogue: Catalogue) -> n.Node:
     """The same in plainer terms, or the node itself."""
     match node:
+        case n.And():
+            return with_exceptions(node)
         case n.AnyOf():
             return for_each_member(node, catalogue)
         case n.Score(total, cutoff):

@@ -20,6 +20,7 @@ from diaries.readings import Readings
 from diaries.windows import Windows
 from diaries.words import Texts
 from rules.language import nodes as n
+from rules.language.excuses import blanked
 from rules.language.expansion import Answer, Worst, expanded, tolerance, worse_end
 
 _CACHE_BYTES = 500_000_000
@@ -85,8 +86,9 @@ class Matcher:
 
     def compared(self, value: n.Value, operator: n.Comparison) -> Numbers:
         """The number of each day that decides `value < limit`, or the like, for any limit."""
-        low, high = self.bounds(value)
-        return low if operator in ("<", "<=") else high
+        if operator not in ("<", "<="):
+            return self.bounds(value).high
+        return self._bounds(expanded(value, self.days.catalogue, -1)).low
 
     def values(self, value: n.Value) -> Any:
         """One for each day, to show or to model: the worse reading, else the highest. Words are a `pd.Categorical`."""
@@ -101,7 +103,7 @@ class Matcher:
         """For a test of one column's words: which of the categories of `days.readings` meet it."""
         (name,) = test.columns
         if isinstance(test, n.Has):
-            return reduce(np.logical_or, map(self._texts(name).have, test.terms))
+            return reduce(np.logical_or, (self._texts(name).have(term, blanked(test)) for term in test.terms))
         among = pc.is_in(_answer_keys(self._distinct(name)), _answer_keys(pa.array(test.choices)))
         return np.array(among) != test.negated
 

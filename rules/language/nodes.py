@@ -235,8 +235,8 @@ class OneOf(Condition):
     negated: bool = False
 
     def __post_init__(self) -> None:
-        if not self.choices or (self.negated and len(self.choices) > 1):
-            raise Refusal("Give one value after != and at least one after in.")
+        if not self.choices:
+            raise Refusal("Give at least one answer.")
 
 
 @dataclass(frozen=True)

@@ -63,6 +63,8 @@ def as_text(node: n.Node) -> str:
             return f"{left} {comparison} {right}"
         case n.OneOf(of, (choice,), negated):
             return f"{of} {'!=' if negated else '='} {_quoted(choice)}"
+        case n.OneOf(of, choices, True):  # only a rule that is spelt out has this
+            return f"{of} other than ({', '.join(map(_quoted, choices))})"
         case n.OneOf(of, choices):
             return f"{of} in ({', '.join(map(_quoted, choices))})"
         case n.Has(of, term, ()):

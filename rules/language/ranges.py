@@ -9,7 +9,9 @@ from itertools import combinations, product
 from typing import NamedTuple
 
 from diaries.measures import Catalogue, answer_key
+from diaries.words import holds_term
 from rules.language import nodes as n
+from rules.language.excuses import Excused
 from rules.language.expansion import TOLERANCE, Answer, Worst
 from rules.language.printer import number_text
 from rules.language.retelling import retold
@@ -88,6 +90,8 @@ def why_never(condition: n.Condition, catalogue: Catalogue) -> str:
             return f"{retold(always, catalogue)} always has a value."
         case n.Not(n.Or(parts)):
             return why_never(n.And(tuple(p.of if isinstance(p, n.Not) else n.Not(p) for p in parts)), catalogue)
+        case Excused() if all(_always_excused(term, condition) for term in condition.terms):
+            return f"the exception leaves nothing of {retold(n.Has(condition.of, condition.term), catalogue)}."
         case n.Not() | n.OneOf() | n.Has() | n.Reported():
             return ""
     raise TypeError(type(condition))
@@ -95,14 +99,30 @@ def why_never(condition: n.Condition, catalogue: Catalogue) -> str:
 
 def need_two_readings(first: n.Condition, second: n.Condition) -> bool:
     """Whether no single reading meets both, as with `x < 3` and `x > 5`."""
-    match first, second:
-        case n.Compare(value, _, n.Number()), n.Compare(other, _, n.Number()) if value == other:
+    match _of_one_reading(first), _of_one_reading(second):
+        case ((n.Compare(value, _, n.Number()) as first), (n.Compare(other, _, n.Number()) as second)) if (
+            value == other
+        ):
             return not any(_meets(at, first) and _meets(at, second) for at in _trials(first, second))
         case n.OneOf(value, choices, False), n.OneOf(other, others, False) if value == other:
             return not set(map(answer_key, choices)) & set(map(answer_key, others))
         case n.OneOf(value, (choice,), negated), n.OneOf(other, (same,), also) if value == other and negated != also:
             return answer_key(choice) == answer_key(same)
     return False
+
+
+def _of_one_reading(test: n.Condition) -> n.Condition:
+    """What an expanded `not` asks of a reading."""
+    match test:
+        case n.Not(n.Compare(Worst(value), operator, limit)):
+            return n.Compare(value, n.OPPOSITE[operator], limit)
+        case n.Not(n.And((_, n.Not(failing)))):
+            return failing
+    return test
+
+
+def _always_excused(term: str, test: Excused) -> bool:
+    return "*" not in term and any(holds_term(term, words) for words in (*test.phrases, *test.sentences_with))
 
 
 def _out_of_reach(test: n.Compare, catalogue: Catalogue) -> str:

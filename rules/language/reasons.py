@@ -4,7 +4,9 @@ Of a day's readings, it shows the one that met the test. Of a group or a score, 
 held. A note is never quoted: only the words that were looked for.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ import pandas as pd
 from diaries.days import Integers, Mask, Numbers
 from diaries.readings import shown
 from rules.language import nodes as n
+from rules.language.excuses import with_exceptions
 from rules.language.groups import members
 from rules.language.matcher import Matcher
 from rules.language.printer import counted
@@ -24,7 +27,7 @@ class Reasons:
 
     def __init__(self, matcher: Matcher, rows: Integers) -> None:
         self._matcher, self._rows, self._catalogue = matcher, rows, matcher.days.catalogue
-        self._said: list[dict[str, None]] = [{} for _ in rows]
+        self._said: dict[int, dict[str, None]] = defaultdict(dict)  # by place, in order and without repeats
         self._met: dict[n.Value, Mask] = {}
 
     def add(self, rule: n.Condition, here: Mask) -> None:
@@ -36,17 +39,17 @@ class Reasons:
         self._condition(rule, here)
 
     def texts(self) -> list[str]:
-        return ["; ".join(said) for said in self._said]
+        return ["; ".join(self._said[place]) for place in range(len(self._rows))]
 
-    def _condition(self, node: n.Condition, here: Mask, suffix: str = "") -> None:
+    def _condition(self, node: n.Condition, here: Mask) -> None:
         match node:
             case n.And() | n.Or() | n.AtLeast() | n.Not():
                 for part in node.children:
                     assert isinstance(part, n.Condition)
-                    self._condition(part, here, suffix)
+                    self._condition(part, here)
             case n.AnyOf():
                 for condition in members(node, self._catalogue).conditions.values():
-                    self._condition(condition, here & self._holds(condition), suffix)
+                    self._condition(condition, here & self._holds(condition))
             case n.Score(total):
                 self._score(total, here)
             case n.Compare(left, operator, right):
@@ -54,25 +57,25 @@ class Reasons:
                 here = here & (self._holds(node) | ~self._met.get(left, np.zeros(len(here), bool)))
                 if operator == "=" and isinstance(right, n.Number):
                     equal = np.where(self._holds(node), right.value, self._matcher.compared(left, "=")[self._rows])
-                    self._number(left, equal, here, suffix)
+                    self._number(left, equal, here)
                 else:
-                    self._compared(left, operator, here, suffix)
-                self._compared(right, n.MIRRORED[operator], here, suffix)
+                    self._compared(left, operator, here)
+                self._compared(right, n.MIRRORED[operator], here)
             case n.Trend(direction, of, days):
                 operator = "<" if direction == "falling" else ">"
-                self._plain(of, here, "")
-                self._compared(n.Window("change", of, days), operator, here, suffix)
+                self._plain(of, here)
+                self._compared(n.Window("change", of, days), operator, here)
             case n.OneOf(n.Name(name) as of) if self._catalogue[name].kind == "category":
                 held = self._holds(node)
-                self._say(self._matcher.answers(node)[self._rows], here & held, lambda word: f"{of} = {word}{suffix}")
-                self._plain(of, here & ~held & ~self._met.get(of, held), suffix)
-            case n.Has(of):
-                for test in (n.Has(of, term) for term in node.terms):
-                    self._state(f"{test}{suffix}", here & self._holds(test))
+                self._say(self._matcher.answers(node)[self._rows], here & held, lambda word: f"{of} = {word}")
+                self._plain(of, here & ~held & ~self._met.get(of, held))
+            case n.Has():
+                for test in (replace(node, term=term, others=()) for term in node.terms):
+                    self._state(str(test), here & self._holds(test))
             case n.OneOf():
-                self._state(f"{node}{suffix}", here & self._holds(node))
+                self._state(str(node), here & self._holds(node))
             case n.Reported(of):
-                self._plain(of, here, suffix)
+                self._plain(of, here)
             case _:
                 raise TypeError(type(node))
 
@@ -82,38 +85,47 @@ class Reasons:
             points, told = self._matcher.values(part)[self._rows], ~here
             for item in n.Total((part,)).items:
                 counts = self._holds(item.of) & (points == item.points) & ~told
-                self._condition(item.of, counts, f" ({counted(item.points, 'point')})")
+                self._item(item, counts)
                 told |= counts
 
-    def _compared(self, value: n.Value, operator: n.Comparison, here: Mask, suffix: str) -> None:
+    def _item(self, item: n.Item, here: Mask) -> None:
+        """Its points stand once, after all of its values, so that the points shown add up to the score."""
+        if not here.any():
+            return
+        own, points = Reasons(self._matcher, self._rows), counted(item.points, "point")
+        own.add(item.of, here)
+        for place, said in own._said.items():
+            self._said[place][f"{'; '.join(said)} ({points}{' together' if len(said) > 1 else ''})"] = None
+
+    def _compared(self, value: n.Value, operator: n.Comparison, here: Mask) -> None:
         if isinstance(value, n.Total):
             self._score(value, here)
         elif not isinstance(value, n.Number | n.Level):
-            self._number(value, self._matcher.compared(value, operator)[self._rows], here, suffix)
+            self._number(value, self._matcher.compared(value, operator)[self._rows], here)
         if isinstance(value, n.Arithmetic) and value.operator == "-" and scale_of(value.left, self._catalogue):
-            self._plain(value.left, here, "")
-            self._plain(value.right, here, "")
+            self._plain(value.left, here)
+            self._plain(value.right, here)
 
-    def _plain(self, value: n.Value, here: Mask, suffix: str) -> None:
+    def _plain(self, value: n.Value, here: Mask) -> None:
         source = source_of(value)
         measure = self._catalogue[source.name] if isinstance(source, n.Name) else None
         if measure is None or measure.ordered:
             worse = self._matcher.values(value)
             numbers = self._matcher.compared(value, ">") if isinstance(worse, pd.Categorical) else worse
-            self._number(value, numbers[self._rows], here, suffix)
+            self._number(value, numbers[self._rows], here)
         elif measure.kind == "category" and source == value:
-            self._say(self._matcher.values(value)[self._rows], here, lambda word: f"{value} = {word}{suffix}", value)
+            self._say(self._matcher.values(value)[self._rows], here, lambda word: f"{value} = {word}", value)
         else:
-            self._state(f"{value} reported{suffix}", here & self._holds(n.Reported(value)))
+            self._state(f"{value} reported", here & self._holds(n.Reported(value)))
 
-    def _number(self, value: n.Value, numbers: Numbers, here: Mask, suffix: str) -> None:
+    def _number(self, value: n.Value, numbers: Numbers, here: Mask) -> None:
         scale = scale_of(value, self._catalogue)
         in_grades = scale or _is_difference_of_grades(value, self._matcher)
 
         def text(number: float) -> str:
             if scale and number % 1 == 0:
-                return f"{value} = {scale.levels[int(number)]}{suffix}"
-            return f"{value} = {counted(round(number, 2), 'grade') if in_grades else shown(number)}{suffix}"
+                return f"{value} = {scale.levels[int(number)]}"
+            return f"{value} = {counted(round(number, 2), 'grade') if in_grades else shown(number)}"
 
         self._say(numbers, here, text, value)
 
@@ -137,12 +149,14 @@ def _as_wanted(node: n.SomeNode, wanted: bool) -> n.SomeNode | n.Condition:
     match node:
         case n.Not(of):
             return _as_wanted(of, not wanted)
+        case n.And() if (excused := with_exceptions(node)) is not node:
+            return _as_wanted(excused, wanted)
         case n.And() | n.Or() | n.AtLeast():
             return n.with_children(node, lambda part: _as_wanted(part, wanted))
         case n.Compare(left, operator, right) if not wanted:
             return n.Compare(left, n.OPPOSITE[operator], right)
-        case n.OneOf(n.Name() as of, (choice,), negated) if not wanted:
-            return n.OneOf(of, (choice,), not negated)
+        case n.OneOf(n.Name() as of, choices, negated) if not wanted:
+            return n.OneOf(of, choices, not negated)
     return node
 
 

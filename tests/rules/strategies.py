@@ -35,6 +35,7 @@ TEXTS = (
     "a\nb",
     "38 100",
     'say "pain"',
+    "Say pain say pain. Übel: pain",
 )
 KINDS = ("Ä", "it's", 'a"b', "back\\slash", "%")
 CELLS = (0, 0.1, 0.2, 1, 2, 37, 37.3, 40)
@@ -83,6 +84,10 @@ def scores(of):
     return st.builds(n.Score, st.builds(n.Total, tuples(item | st.builds(n.Highest, tuples(item)))), st.integers(1, 4))
 
 
+def excepted(text, term, exception):
+    return n.And((n.Has(text, "pain", (term,)), n.Not(n.Has(text, exception))))
+
+
 def conditions(depth):
     value, terms = values(depth), st.sampled_from(TERMS)
     compared = st.builds(n.Compare, value, orders | st.sampled_from(["=", "!="]), amounts.map(n.Number) | names)
@@ -96,6 +101,7 @@ def conditions(depth):
         st.builds(n.Reported, value | now_or_carried(NOTE, KIND)),
         st.builds(n.Trend, st.sampled_from(["falling", "rising"]), value, days),
         groups(),
+        st.builds(excepted, now_or_carried(NOTE), terms, st.sampled_from(["say pain", "übel", "a.b", "*el pain*"])),
     )
     if not depth:
         return simple

@@ -31,6 +31,18 @@ DAYS = readings_of(
         ("spo2 < 90", [(2, 82)], "spo2 = 82"),
         ("spo2 < 90 or spo2 > 99", [(2, 82)], "spo2 = 82"),
         ("not (pain < 2)", [(2, "Moderate")], "pain = Moderate"),
+        ("not (spo2 > 85)", [(2, 82)], "spo2 = 82"),
+        ('not (bleeding in ("none", "slight"))', [(2, "heavy")], "bleeding = heavy"),
+        (
+            'note has ("slept", "symptoms") and not note has "slept well"',
+            [(2, "Withdrawl symptoms")],
+            'note has "symptoms"',
+        ),
+        (
+            "score(3: any(2, symptoms, each >= 1)) >= 3",
+            [(2, "Moderate"), (2, "Mild")],
+            "score = 3; pain = Moderate; rash = Mild (3 points together)",
+        ),
         ("spo2 = 91", [(2, 91)], "spo2 = 91"),
         ("change(spo2, 2) <= -10", [(0, 96), (2, 82)], "change(spo2, 2) = -14"),
         ("days(wellbeing < 77, 3) >= 2", [(0, 34), (1, 76)], "days(wellbeing < 77, 3) = 2"),

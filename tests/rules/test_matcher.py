@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from diaries import Refusal
 from rules import Matcher, in_words, parse
 from rules.language import nodes as n
-from rules.language.expansion import expanded, look_back, measures_read
+from rules.language.expansion import Unmet, expanded, look_back, measures_read
 from rules.language.printer import as_text, identity
 from tests.rules import strategies
 from tests.rules.readings import GRADES, readings_of
@@ -58,7 +58,25 @@ DAYS = readings_of(
         ("not (spo2 < 90)", "#...#."),
         ("not (90 <= spo2 or temp > 40)", ".#...."),
         ('not (symptom_pain in ("None", "Mild"))', ".#..#."),
-        ("not (temp < 37)", ".#...."),
+        ("not (temp < 38)", "#...#."),
+        ("not (temp >= 36.5)", "#...#."),
+        ("not (temp = 36)", "##..#."),
+        ("not (temp != 39)", "....#."),
+        ("not (40 > temp)", "....#."),
+        ("not (spo2 - 58 > temp)", "##..#."),
+        ("not (not (temp >= 38))", "#...#."),
+        ("not (temp < 38 and not (temp < 36))", "#...#."),
+        ("not (temp < 38 and not (temp < 36.5 or temp > 50)) and spo2 > 96", "#....."),
+        ("not (max(temp, 2) < 38)", "##..#."),
+        ('not (regimen in ("A", "B"))', ".#..#."),
+        ('not (regimen in ("B", "C"))', "##...."),
+        ('not (latest(regimen, 2) in ("A", "B"))', "....#."),
+        ('not (latest(symptom_pain, 1) in ("None", "Mild"))', ".#..#."),
+        ("days(not (temp < 38), 1) = 1", "#...#."),
+        ("days(not (temp >= 38), 1) < 1", "#...#."),
+        ("days(not (temp >= 38), 1) = 0", "#...#."),
+        ("days_since(not (temp >= 38), 7) >= 3", "....#."),
+        ("score(1: spo2 > 0, -1: not (temp >= 38)) >= 1", "#...#."),
         ("temp > 40", "....#."),
         ("fahrenheit > 102", "....#."),
         ("fahrenheit > 103", "......"),
@@ -111,6 +129,52 @@ DAYS = readings_of(
 def test_where_a_rule_fires(rule, expected):
     fired = Matcher(DAYS).fires(parse(rule, DAYS.catalogue))
     assert "".join(".#"[int(day)] for day in fired) == expected
+
+
+NO_FEVER = 'note has "fever" and not note has "no fever"'
+
+
+@pytest.mark.parametrize(
+    ("rule", "notes", "fires"),
+    [
+        (NO_FEVER, ("No fever", "Fever now 39"), True),
+        (NO_FEVER, "No fever this morning. Fever now.", True),
+        (NO_FEVER, "no fever at 8 but fever now", True),
+        (NO_FEVER, ("No fever", "Still no fever"), False),
+        (NO_FEVER, "no fever no fever, no fever", False),
+        (NO_FEVER, "No. Fever!", True),
+        ('note has ("fever", "chills") and not note has "no fever"', "No fever but chills", True),
+        ('note has "pain" and note has "fever" and not note has "no fever"', "Pain, no fever", False),
+        ('note has "fever*" and not (note has "no fever" or note has "hay fever")', "Hay fever, no fever", False),
+        ('note has "fever*" and not note has ("no fever", "hay fever")', "Hay fever and feverish", True),
+        (
+            'note has ("fever", "chills") and not note has ("no fever", "no fever or chills")',
+            "No fever or chills",
+            False,
+        ),
+        ('note has "fever" and not note has "gone"', ("Fever has gone", "Fever again"), True),
+        ('note has "fever" and not note has "gone"', "Fever now. The rash is gone.", True),
+        ('note has "fever" and not note has "gone"', "Fine. Fever gone. Gone is the fever! Yes", False),
+        ('(temp > 38 or note has "fever") and not note has "no fever"', "No fever", True),
+        ('score(1: temp > 38, 1: note has "fever") >= 2 and not note has "no fever"', "No fever. Fever.", True),
+        ('(temp > 38 or note has "fever") and not note has "vaccine"', "Had the vaccine. Fever.", False),
+        ('temp > 38 and not note has "vaccine"', ("Had the vaccine", "Tired"), False),
+        ('latest(note, 3) has "fever" and not latest(note, 3) has "no fever"', "No fever. Fever.", True),
+        (f"days({NO_FEVER}, 2) >= 1", "No fever. Fever.", True),
+    ],
+)
+def test_an_exception_excuses_only_the_mentions_that_it_covers(rule, notes, fires):
+    days = readings_of([1], note=[notes], temp=[39])
+    assert Matcher(days).fires(parse(rule, days.catalogue)).tolist() == [fires]
+
+
+@settings(max_examples=100)
+@given(strategies.rules, st.integers(0, 20))
+def test_a_rule_that_is_spelt_out_twice_means_the_same(rule, seed):
+    matcher = Matcher(strategies.some_days(seed))
+    spelt_out = expanded(rule, matcher.days.catalogue)
+    assert (matcher.holds(spelt_out) == matcher.holds(rule)).all()
+    assert (matcher.holds(Unmet(rule)) != matcher.holds(rule)).all()
 
 
 def test_the_previous_entry_is_looked_for_60_days_back():
@@ -183,6 +247,10 @@ def test_a_rule_needs_only_its_look_back_and_its_own_measures(rule, seed):
             "(within 14 days).",
         ),
         ('any(symptoms, each >= "Moderate")', "Any symptom (except fever) is moderate or worse."),
+        (
+            'note has "fever" and not note has ("no fever", "gone")',
+            "The note mentions “fever” (other than in “no fever”, or in a sentence with “gone”).",
+        ),
         ("latest(anc, 7) < 1", "The latest anc in the last 7 days is below 1."),
         ('note has ("fever", "chill*")', "The note mentions “fever” or “chill…”."),
     ],

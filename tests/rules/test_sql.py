@@ -171,6 +171,20 @@ CASES = {
         {"types": {"bleeding": "boolean", "temp": "real", "date": "date"}},
         "A 04-01",
     ),
+    "exceptions in notes": (
+        'note has "fever*" and not note has ("no fever", "gone")',
+        "patient_id,date,note\nA,2026-04-01,No fever\nA,2026-04-01,Fever now 39\nB,2026-04-01,No fever. Feverish.\n"
+        "C,2026-04-01,no fever no fever\nD,2026-04-01,Ok. Fever gone. Gone: fever\nE,2026-04-01,Rash gone. Fever\n",
+        {},
+        "A 04-01, B 04-01, E 04-01",
+    ),
+    "a harmless reading beside one that fails": (
+        'not (temp < 38 and bleeding in ("no", "unsure"))',
+        "patient_id,date,temp,bleeding\nA,2026-04-01,39,no\nA,2026-04-01,37,no\nB,2026-04-01,37,no\n"
+        "B,2026-04-01,37,yes\nC,2026-04-01,37,no\nC,2026-04-01,36,unsure\nD,2026-04-01,,no\n",
+        {},
+        "A 04-01, B 04-01, D 04-01",
+    ),
     "the study's date order": (
         "temp >= 38",
         "patient_id,date,temp\nA,03/04/2026,39\n",

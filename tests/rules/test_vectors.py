@@ -96,7 +96,10 @@ def test_selftest_says_where_we_alert_more_than_format_1_expects():
     assert "alert more" in ran.stdout and "unreadable" in ran.stdout
 
 
-@pytest.mark.parametrize("rule", ["not (temp < 38)", "not (temp = 36.5 or spo2 < 90)", "days(not (temp <= 38), 2) > 0"])
+@pytest.mark.parametrize(
+    "rule",
+    ["not (temp < 38)", "not (temp = 36.5 or spo2 < 90)", "days(not (temp <= 38), 2) > 0", "days(temp < 38, 2) < 1"],
+)
 def test_in_format_1_a_harmless_reading_does_not_undo_a_negation(rule):
     release = RuleSet.load(FORMATS / "release-1-losing.json").release
     ruleset = RuleSet(release.model_copy(update={"rules": [release.rules[1].model_copy(update={"rule": rule})]}))

@@ -46,7 +46,8 @@ def vetted(text, action="visit"):
         ("change(diarrhoea, 14) >= 3", "from -2 to 2"),
         ("score(2: temp > 38, highest(1: temp < 36, 2: temp < 35)) >= 5", "score is always from 0 to 4"),
         ("at_least(2, diarrhoea > 2, diarrhoea < 0, temp > 38)", "runs from Never"),
-        ("temp > 39 and not (temp > 38)", "rule each other out"),
+        ("symptom_pain > 5 and not (symptom_pain > 3)", "rule each other out"),
+        ('note has "chest pain" and not note has "pain"', "the exception leaves nothing"),
         ("not reported(temp) and temp > 38", "rule each other out"),
         ("days(temp > 38, 9) > 2 and days(temp > 38, 9) < 2", "rule each other out"),
         ('score(2: temp > 38, 1: temp > 39) >= 3 ("emergency" from 2)', "must be milder"),
@@ -72,7 +73,8 @@ def test_a_rule_that_can_never_fire_is_refused(rule, why):
         ('bleeding = "none" and bleeding = "heavy"', "Did you mean either?"),
         ("symptom_pain >= 70", "runs from 0 to 9"),
         ("temp > temp", "with itself"),
-        ("not (temp < 38)", "For any one, write temp >= 38"),
+        ("temp > 39 and not (temp > 38)", "can never both hold for one reading"),
+        ('bleeding = "heavy" and not (bleeding = "heavy")', "can never both hold for one reading"),
         ("empty > 1", "empty throughout"),
         ("change(temp, 3) >= 1", "every 7 days"),
         ("rising(diarrhoea, 3)", "every 7 days"),
@@ -91,6 +93,7 @@ def test_a_part_that_never_holds_is_named(rule, notice):
     [
         'diarrhoea >= "Frequently" and bleeding = "Heavy"',
         "change(temp, 10) >= 1 and days(temp > 36, 8) >= 2 and days(temp > 36, 3) >= 1",
+        "temp >= 37 and not (temp >= 38)",
         'score(2: temp > 38, 1: temp >= 37 and temp < 38) >= 2 ("call" from 1)',
     ],
 )
