@@ -15,6 +15,9 @@ def test_from_a_starter_to_a_budget_and_its_rules(browser, tmp_path):
         double_click(page, "Add this protocol")
         sees(page, "Against Severe or worsening")
         sees(page, "each visit that it prevented")
+        click(page, "Adopt as my rule", "Adopted as rule")
+        click(page, "Undo", "Undone.")
+        assert not with_status(study, "accepted")
         double_click(page, "Adopt as my rule")
         assert len(study.settings().protocols) == len(with_status(study, "accepted")) == 1
 

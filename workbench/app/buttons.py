@@ -16,13 +16,13 @@ from diaries.errors import Refusal
 from workbench.app import ui
 from workbench.app.access import Role
 from workbench.app.desk import Action, Question, desk
-from workbench.app.session import may, signature, tell
+from workbench.app.session import Arguments, may, signature, tell
 
 
 def button(
     label: str,
-    do: Callable[..., object],
-    *arguments: Any,
+    do: Callable[[*Arguments], object],
+    *arguments: *Arguments,
     about: object = None,
     role: Role | None = None,
     repeats: bool = False,
@@ -54,7 +54,9 @@ def button(
     st.button(label, key=f"{'again' if repeats else 'once'}_{name}_{turn}", on_click=note, **looks)
 
 
-def ask(title: str, changes: Sequence[str] | Action, yes: str, do: Callable[..., object], *arguments: Any) -> None:
+def ask(
+    title: str, changes: Sequence[str] | Action, yes: str, do: Callable[[*Arguments], object], *arguments: *Arguments
+) -> None:
     """From a button's action: show what will change, and call `do(*arguments)` only if the reviewer agrees.
 
     `changes` are sentences, or a function that draws. `title` and `yes` are read as Markdown: no user's text there.

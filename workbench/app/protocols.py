@@ -69,7 +69,8 @@ def _show_rules(protocol: ListedProtocol) -> None:
 
 def _adopt(name: str, number: int) -> None:
     rule = study().protocols.adopt(name, number, reviewer=signature())
-    tell("done", f"Adopted as rule {rule['id']}.", lambda: act(study().undo, done="Undone."))
+    adopted = " ".join([f"Adopted as rule {rule['id']}.", *rule["warnings"]])
+    tell("done", adopted, lambda: act(study().undo, rule["position"], done="Undone."))
 
 
 def _ask_to_remove(name: str) -> None:

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, TypeVarTuple
 
 from diaries.errors import Refusal
 from workbench.app.access import STUDY_VARIABLE, Role
 from workbench.app.desk import Action, Notice, desk
 from workbench.study.study import Study
 
+Arguments = TypeVarTuple("Arguments")  # so that mypy checks a call that only a click makes
 _opened = cache(Study)
 
 
@@ -48,10 +49,10 @@ def signature(role: Role = "review") -> str:
     return reviewer()
 
 
-def act(do: Callable[..., Any], *arguments: Any, done: str = "", **options: Any) -> Any:
+def act(do: Callable[[*Arguments], Any], *arguments: *Arguments, done: str = "", **options: Any) -> Any:
     """Call a method of the study in the reviewer's name. Gives None, and leaves a notice, if it is refused."""
     try:
-        result = do(*arguments, reviewer=signature(), **options)
+        result = do(*arguments, **options | {"reviewer": signature()})
     except Refusal as refusal:
         tell("problem", str(refusal))
         return None

@@ -7,7 +7,18 @@ import typer
 
 from diaries.errors import Refusal
 from workbench import plan_wording as words
-from workbench.cli.common import AsJson, Reason, Reviewer, StudyPath, opened, progress_shown, say, say_json, say_table
+from workbench.cli.common import (
+    AsJson,
+    Reason,
+    Reviewer,
+    StudyPath,
+    opened,
+    progress_shown,
+    say,
+    say_json,
+    say_table,
+    warn,
+)
 from workbench.wording import action_words, headline
 
 app = typer.Typer()
@@ -28,7 +39,7 @@ def plan(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show visits warned against alerts sent: for the approved set, the protocols, and each budget.
+    """Show visits warned against alerts sent. It covers the approved set, the protocols, and each budget.
 
     Example: workbench plan study.db --budget 5
     """
@@ -177,6 +188,7 @@ def adopt(
     """
     rule = opened(study).protocols.adopt(name, number, reviewer=reviewer, reason=reason)
     say(f"Rule {rule['id']} is {rule['status']}.")
+    warn(rule["warnings"])
 
 
 @protocol.command()
