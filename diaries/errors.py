@@ -23,5 +23,7 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     # People leave out the prefix: "nausea" for "symptom_nausea".
     without_prefix = {key.partition("_")[2]: other for key, other in spellings.items() if "_" in key}
     spellings = without_prefix | spellings
-    nearest = get_close_matches(wanted, spellings, n=1, cutoff=0.6)
+    # They also shorten: "temp" for "temperature".
+    longer = [key for key in spellings if key.startswith(wanted)] if len(wanted) >= 3 else []
+    nearest = get_close_matches(wanted, spellings, n=1, cutoff=0.6) or longer
     return f" Did you mean {spellings[nearest[0]]}?" if nearest else ""

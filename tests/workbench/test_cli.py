@@ -9,6 +9,7 @@ from contextlib import redirect_stderr, redirect_stdout
 import pytest
 from typer.testing import CliRunner
 
+from diaries import Refusal
 from tests.studies import small_files, small_study, workbench
 from workbench.cli import common
 from workbench.cli.main import app
@@ -137,3 +138,13 @@ def test_learned_rules_lead_with_what_to_expect_on_new_patients(run, demo):
     header, *lines = run("rules demo.db").splitlines()
     assert header.index("on new patients") < header.index("cost")
     assert any(best["rule"] in line and f"{best['expected']['recall']:.0%} caught" in line for line in lines)
+
+
+def test_help_gives_each_command_whole_and_the_version_is_at_hand():
+    assert "...\n" not in workbench("--help").stdout.partition("Commands:")[2]
+    assert workbench("--version").stdout.startswith("Rule Workbench 0.")
+
+
+def test_a_shortened_name_gets_the_whole_one_as_a_hint(demo):
+    with pytest.raises(Refusal, match="Did you mean symptom_breathlessness"):
+        demo.add("bre > 3")

@@ -52,6 +52,9 @@ def _show_comparison(staged: Staged) -> None:
     found = staged.comparison
     for concern in found["concerns"]:
         ui.notice("problem", concern)
+    origin = staged.origin
+    if found["concerns"] and found["before"] and not (origin.added or origin.restores or origin.shape == "table"):
+        ui.text("To keep the study's data, cancel, and choose “Add to the data” under “These files”.")
     for rule in (rule for rule in found["rules"] if rule["fresh_look"]):
         ui.notice("caution", f"Rule {rule['id']} loses its approvals and needs a fresh look. {rule['fresh_look']}")
     after = _figures(found["after"])

@@ -21,6 +21,8 @@ def show_card(rule: Rule) -> None:
     ui.text(heading_of(rule["rule"]), "sentence")
     if rule["expected"]:
         ui.text(expectation(rule["expected"]), "lead")
+        if rule["expected"]["saved"] < 0 and study().settings().budget.is_set:
+            ui.text("Under a budget, rules are chosen for the visits that they warn of, not for their cost. See Plan.")
     for score in editing.scores(parse(rule["rule"])) if rule["contributions"] else ():
         show_items(score)
         show_risks(score, rule["action"])

@@ -18,7 +18,8 @@ def trade_off(outlook: Mapping[str, Any], picked: float | None = None) -> Spec:
     """`picked` is the budget of a point to ring."""
     patients, proposal = outlook["approved"]["burden"]["patients"], outlook["proposal"]
     curve = [_point(point, _CURVE, "") | {"budget": point["budget"]} for point in outlook["curve"]]
-    marks = [_point(outlook["approved"], _APPROVED, _APPROVED)]
+    # Without an alert it sits in the corner, where its name would cover the axis.
+    marks = [_point(outlook["approved"], _APPROVED, _APPROVED if outlook["approved"]["counts"]["alerts"] else "")]
     marks += [_point(each["protocol"], _PROTOCOL, each["name"]) for each in outlook["protocols"]]
     budget = [{"alerts": proposal["budget_per_100_days"] * patients / 100, "name": "Budget"}] if proposal else []
     title = f"Alerts a day, for {counted(patients, 'patient')}"

@@ -34,7 +34,7 @@ def evaluate(
     reviewer: Reviewer = None,
     as_json: AsJson = False,
 ) -> None:
-    """Cross-validate the learner, and score the approved set on the test patients.
+    """Measure the learner and the approved set. The first is cross-validated, the second scored on the test patients.
 
     Example: workbench evaluate study.db --split time
     """
@@ -81,7 +81,7 @@ def compare(
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Compare knowledge, models and joined models on the same folds.
+    """Compare the learner with other models. Knowledge and joined models are tried on the same folds.
 
     Example: workbench compare study.db --thorough
     """
@@ -107,7 +107,7 @@ def reproduce(
     repeats: Annotated[int, typer.Option(min=1, max=100, help="Of ten folds each.")] = 10,
     as_json: AsJson = False,
 ) -> None:
-    """Reproduce the eight integrations of the medical-informed learning paper.
+    """Reproduce the medical-informed learning paper. It has eight integrations of rules and models.
 
     Example: workbench reproduce pima.csv
     """
@@ -154,7 +154,7 @@ def causes(
     evaluating: Annotated[bool, typer.Option("--evaluate", help="Compare two layers with three.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Rank the likely causes of one patient-day, or evaluate the knowledge base.
+    """Rank the likely causes of one patient-day. With --evaluate, judge the knowledge base instead.
 
     Example: workbench causes study.db --evaluate
     """
@@ -212,7 +212,7 @@ def knowledge_base(
     reviewer: Reviewer = None,
     reason: Reason = "",
 ) -> None:
-    """Print the knowledge base of causes as XML, load one, or approve it.
+    """Print, load or approve the causes. Their knowledge base is XML.
 
     Example: workbench knowledge-base study.db --load causes.xml --approve
     """

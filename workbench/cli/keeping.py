@@ -65,7 +65,7 @@ def verify(
     study: KeptPath,
     release: Annotated[Path | None, typer.Option(metavar="FILE.json", help="Also check against this export.")] = None,
 ) -> None:
-    """Check that no log entry, data version or release was altered.
+    """Check that a study or a ledger is intact. No log entry, data version or release may have been altered.
 
     Example: workbench verify study.db --release release.json
     """
@@ -106,7 +106,7 @@ def erase(
     reviewer: Reviewer = None,
     reason: Reason = "",
 ) -> None:
-    """Erase a patient from a study or a ledger, or one typed reason. This cannot be undone.
+    """Erase a patient, or one typed reason. It works on a study or a ledger, and cannot be undone.
 
     Example: workbench erase study.db --patient S012 --reason "Consent withdrawn"
     """

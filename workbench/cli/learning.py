@@ -27,7 +27,7 @@ def learn(
     reviewer: Reviewer = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run a round: propose rules for what the approved ones still miss.
+    """Run a round of learning. It proposes rules for what the approved ones still miss.
 
     Example: workbench learn study.db --fn-cost 20
     """

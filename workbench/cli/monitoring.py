@@ -101,7 +101,7 @@ def sent(
     after: Annotated[int, typer.Option(min=0, metavar="SEQUENCE", help="Only what came after this message.")] = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Print a ledger's alerts again as CSV, with nurses' feedback. It changes nothing.
+    """Print a ledger's alerts again. They come as CSV, with nurses' feedback, and nothing is changed.
 
     Example: workbench sent ledger.db --after 120
     """
@@ -162,7 +162,7 @@ def shadow(
     days: Annotated[bool, typer.Option("--days", help="Print each patient-day that differs, as CSV.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show how the release in shadow has differed from the live one.
+    """Compare the release in shadow with the live one.
 
     Example: workbench shadow ledger.db
     """

@@ -19,7 +19,7 @@ def settings(
     reviewer: Reviewer = None,
     reason: Reason = "",
 ) -> None:
-    """Print the settings and clinical knowledge as TOML, or change them.
+    """Print or change the settings. They include the clinical knowledge, and are TOML.
 
     Example: workbench settings study.db --apply study.toml --reason "Add bands"
     """

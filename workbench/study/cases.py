@@ -9,7 +9,7 @@ import numpy as np
 from diaries.days import Integers, Mask, day_keys, day_number, iso_date
 from diaries.errors import Refusal
 from rules.language.english import phrase_of
-from rules.language.nodes import Compare
+from rules.language.nodes import Compare, Score
 from rules.language.scales import scale_of
 from rules.scoring.figures import lead_days
 from rules.scoring.misses import Miss, misses
@@ -140,7 +140,7 @@ class Cases:
                     "why": miss.why,
                     "signs": list(miss.signs),
                     "nearest_rule": miss.rule or None,
-                    "failing": phrase_of(miss.failing, view.data.catalogue) if miss.failing else None,
+                    "failing": _lacking(miss, view),
                     "value": miss.value,
                     "answer": _answer(miss, view),
                     "remedy": str(miss.remedy) if miss.remedy else None,
@@ -226,6 +226,12 @@ def case_row(view: View, patient: str, day: Day) -> int:
     if len(visit) and first[visit[0]] < stop[visit[0]]:
         return int(stop[visit[0]]) - 1
     return cohort.days.row(patient, day)
+
+
+def _lacking(miss: Miss, view: View) -> str | None:
+    if isinstance(miss.failing, Score):  # its items would fill a paragraph
+        return f"a total of {miss.failing.cutoff} points or more"
+    return phrase_of(miss.failing, view.data.catalogue) if miss.failing else None
 
 
 def _answer(miss: Miss, view: View) -> str | None:
