@@ -48,8 +48,8 @@ def serving(study, *options):
     """Gives the address that the app prints."""
     log = study.path.with_name("log")
     with listening([*COMMAND, "serve", study.path, *options], free_port(), log):
-        yield re.search(r"is open at (\S+?)\.?\s", log.read_text())[1]
-    assert "Traceback" not in log.read_text(), log.read_text()
+        yield re.search(r"is open at (\S+?)\.?\s", log.read_text(encoding="utf-8"))[1]
+    assert "Traceback" not in log.read_text(encoding="utf-8"), log.read_text(encoding="utf-8")
 
 
 @contextmanager

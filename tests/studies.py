@@ -48,7 +48,7 @@ def with_status(study, status):
 
 
 def workbench(*arguments, **options):
-    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, **options)
+    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8", **options)
 
 
 def free_port():
@@ -66,7 +66,7 @@ def listening(command, port, log, **options):
             with socket.socket() as probe:
                 if probe.connect_ex(("127.0.0.1", port)) == 0:
                     break
-            assert server.poll() is None, log.read_text()
+            assert server.poll() is None, log.read_text(encoding="utf-8")
             time.sleep(0.1)
         yield f"http://127.0.0.1:{port}"
     finally:

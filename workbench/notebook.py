@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any, TypeVar, cast
 
+from workbench.wording import interval
+
 Result = TypeVar("Result")
 MOST_ROWS = 60
 _FOLDED_FROM = 9  # rows, in a list that is only one of a result's fields
@@ -39,6 +41,8 @@ def shown(result: Result, call: str) -> Result:
 
 
 def _html(value: Any, columns: Sequence[str] = ()) -> str:
+    if isinstance(value, Mapping) and value.keys() == {"value", "low", "high"}:
+        return interval(value)
     if isinstance(value, Mapping):
         lines = (f"<tr>{_heading(key)}<td {_LEFT}>{_folded(each)}</td></tr>" for key, each in value.items())
         return f"<table>{''.join(lines)}</table>"

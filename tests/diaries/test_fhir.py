@@ -306,7 +306,7 @@ def test_every_public_example_is_read_or_left_out_with_a_reason(shared_data):
         job = Job(Reading())
         read_fhir([path], job)
         said = [str(each) for each in job.findings if str(each).startswith(("FHIR used", "FHIR left out"))]
-        given = len(path.read_text().splitlines()) if path.suffix == ".ndjson" else 1
+        given = len(path.read_text(encoding="utf-8").splitlines()) if path.suffix == ".ndjson" else 1
         assert sum(map(int, re.findall(r"\d+", " ".join(said)))) == given and "not valid" not in str(said), path
     record, _ = imported(shared_data / "fhir", facts={})
     assert values(record, "body_temperature") == [36.5, 36.55556]  # the 39 was entered in error

@@ -69,14 +69,17 @@ def test_a_failed_export_keeps_the_last_good_file(released, tmp_path):
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)),
     )
     assert "Cannot write" in failed.stderr
-    assert target.read_text() == good and {file.name for file in tmp_path.iterdir()} == {"kept", "release.json"}
+    assert target.read_text(encoding="utf-8") == good and {file.name for file in tmp_path.iterdir()} == {
+        "kept",
+        "release.json",
+    }
 
 
 @unix
 def test_an_export_keeps_a_link_and_the_rights_of_the_file_that_it_replaces(released, tmp_path):
     (real := tmp_path / "real.json").touch(0o600)
     (link := tmp_path / "link.json").symlink_to(real)
-    assert released.export(link) == real.read_text()
+    assert released.export(link) == real.read_text(encoding="utf-8")
     assert link.is_symlink() and real.stat().st_mode & 0o777 == 0o600
 
 

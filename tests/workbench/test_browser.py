@@ -92,7 +92,7 @@ def test_kiddivax_from_files_to_alerts(browser, shared_data, tmp_path):
             click(page, "Rule set (JSON)")
         download.value.save_as(release)
     assert not {first["id"], runner_up["id"]} & {proposal["id"] for proposal in study.rounds()[1]["proposals"]}
-    assert json.loads(release.read_text()) == json.loads(study.export())
+    assert json.loads(release.read_text(encoding="utf-8")) == json.loads(study.export())
     alerts, shown = (
         pd.read_csv(io.StringIO(workbench("alert", release, *files, check=True).stdout), dtype="str"),
         study.alerts(),

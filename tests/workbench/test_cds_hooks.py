@@ -167,7 +167,7 @@ def test_another_patients_data_or_another_hook_is_refused(client):
 
 def test_the_specifications_own_messages(client, shared_data):
     def message(name):
-        return json.loads((shared_data / "fhir" / "cds-hooks" / f"{name}.json").read_text())
+        return json.loads((shared_data / "fhir" / "cds-hooks" / f"{name}.json").read_text(encoding="utf-8"))
 
     request, ours = message("request-L167"), call(client)
     assert client.post(SERVICE, json=request).status_code == 412  # its prefetch is for another service

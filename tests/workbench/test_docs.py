@@ -26,6 +26,7 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")])
+@pytest.mark.skipif(sys.platform == "win32", reason="the examples are for bash")
 @pytest.mark.outside
 def test_examples_run(page, tmp_path, request):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
@@ -59,17 +60,18 @@ def test_links_lead_somewhere():
         for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\(([^)]+)\)", text)):
             file = (ROOT if page == "README.md" else ROOT / "docs") / (target or page)
             assert file.exists(), (page, target)
-            assert not anchor or f"# {anchor.replace('-', ' ')}\n" in file.read_text().lower().replace("-", " "), (
-                page,
-                anchor,
-            )
+            assert not anchor or f"# {anchor.replace('-', ' ')}\n" in file.read_text(encoding="utf-8").lower().replace(
+                "-", " "
+            ), (page, anchor)
 
 
 def test_the_published_schema_is_current():
-    assert json.loads(workbench("schema").stdout) == json.loads((ROOT / "docs/ruleset.schema.json").read_text())
+    assert json.loads(workbench("schema").stdout) == json.loads(
+        (ROOT / "docs/ruleset.schema.json").read_text(encoding="utf-8")
+    )
 
 
 def test_ci_runs_the_readmes_test_command():
-    assert (
-        next(block for block in blocks("README.md", "console") if "pytest" in block) in (ROOT / ".ci/run").read_text()
+    assert next(block for block in blocks("README.md", "console") if "pytest" in block) in (ROOT / ".ci/run").read_text(
+        encoding="utf-8"
     )

@@ -201,7 +201,7 @@ def test_from_fhir_to_a_release_and_back_by_command(tmp_path):
     (export := tmp_path / "export").mkdir()
     (export / "all.ndjson").write_bytes(f.ndjson(resources))
     listed = workbench("init", "--fhir", export, cwd=tmp_path, check=True)
-    listed = listed.stdout + "".join(path.read_text() for path in tmp_path.glob("*.toml"))
+    listed = listed.stdout + "".join(path.read_text(encoding="utf-8") for path in tmp_path.glob("*.toml"))
     assert all(part in listed for part in (f.TEMPERATURE, "Body temperature", "Cel"))
     study = Study(tmp_path / "study.db", reviewer="first")
     said = workbench("import", study.path, "--fhir", export, check=True)

@@ -155,7 +155,7 @@ def test_the_command_gives_text_json_a_page_and_an_exit_code(built, study, tmp_p
     before = workbench(*command, "--as-of", "2026-03-01", "--shadow", folder / "release.json")
     assert before.returncode == 0 and "no flag" in before.stdout and "0 would be gained and 0 lost" in before.stdout
     after = workbench(*command, "--json", "--ledger", folder / "ledger.db", "--html", tmp_path / "page.html")
-    report, page = json.loads(after.stdout), (tmp_path / "page.html").read_text()
+    report, page = json.loads(after.stdout), (tmp_path / "page.html").read_text(encoding="utf-8")
     assert after.returncode == 3 and report["set"]["total"]["needed"] > 0
     assert {flag["subject"] for flag in report["flags"]} >= {"neutrophils", str(NEUTROPENIC_FEVER), str(NEUTROPENIA)}
     assert "Has the unit changed?" in page and "<svg" in page and "<script" not in page

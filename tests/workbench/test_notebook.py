@@ -16,6 +16,11 @@ def test_results_are_tables_with_charts_and_text_stays_text(demo):
     assert "&lt;script&gt;" in page and "<script" not in page
 
 
+def test_a_figure_stands_with_its_interval_in_one_cell(demo):
+    page = demo.evaluate(ratios=[10])._repr_html_()
+    assert " to " in page and ">low<" not in page
+
+
 def test_results_are_still_lists_and_dicts(demo):
     ranked = demo.rules()
     assert json.loads(json.dumps(ranked)) == ranked == demo.ranking.rules()

@@ -83,4 +83,4 @@ def test_a_role_sees_every_page_and_can_press_only_its_own_buttons(browser, demo
             click(page, "Review>")
             click(page, "Accept", "is approved")
             assert demo.log()[-1]["who"] == role
-    assert "Traceback" not in (demo.path.parent / "log").read_text()
+    assert "Traceback" not in (demo.path.parent / "log").read_text(encoding="utf-8")

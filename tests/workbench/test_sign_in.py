@@ -151,6 +151,7 @@ def test_a_socket_without_the_token_never_reaches_the_app():
         assert act(socket) == b""
 
 
+@pytest.mark.skipif(os.name != "posix", reason="looks at Unix file rights")
 def test_the_browser_is_opened_without_the_token_in_its_arguments(tmp_path, monkeypatch):
     opened = []
 

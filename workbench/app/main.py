@@ -72,7 +72,8 @@ st.html(HERE / "style.css")
 if not visitor().roles:
     st.stop()
 with st.container(key="guard"):
-    st.html(f"<script>{(HERE / 'guard.js').read_text()}</script>", unsafe_allow_javascript=True)
+    guard = (HERE / "guard.js").read_text(encoding="utf-8")
+    st.html(f"<script>{guard}</script>", unsafe_allow_javascript=True)
 seat_reviewer()
 collect_entries()
 carry_out_clicks()

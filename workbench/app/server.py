@@ -104,5 +104,5 @@ def _sign_in_door(file: SignInFile) -> Middleware:
     try:
         from workbench.app.signin import SignInDoor
     except ModuleNotFoundError:
-        raise Refusal("Sign-in needs an extra. In the project's folder: pip install '.[signin]'.") from None
+        raise Refusal('Sign-in needs an extra. In the clone, run: pip install ".[signin]"') from None
     return Middleware(SignInDoor, file=file)

@@ -112,7 +112,7 @@ def service(
     try:
         from workbench.service.app import run_service
     except ModuleNotFoundError:
-        raise Refusal("The service needs an extra. In the clone, run: pip install '.[service]'") from None
+        raise Refusal('The service needs an extra. In the clone, run: pip install ".[service]"') from None
     token, in_shadow = os.environ.get("WORKBENCH_TOKEN"), RuleSet.load(shadow) if shadow else None
     run_service(RuleSet.load(ruleset), host, port, token, allow_host or [], ledger, in_shadow, cds_clients)
 

@@ -74,7 +74,7 @@ def run() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
-        app()
+        app(windows_expand_args=False)  # or the star in --term "pain*" would stand for file names
     except Refusal as refusal:
         say(str(refusal), error=True)
         sys.exit(1)
