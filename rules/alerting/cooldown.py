@@ -5,6 +5,9 @@ the one before, and so on back to the day on which the rule began to fire. A led
 lie before the history that was given, and a nightly run on a sliding window could find today muted every night. So
 the calendar is cut into periods as long as a cooldown and its alert, and in that case the patient's newest day is
 also heard if it is the rule's first in its period.
+
+Counting from the window's first day may also end on today every night. Nothing in the days tells that from a rule
+that began to fire on the first day, so only a nightly run then leaves the repeat to the calendar.
 """
 
 from collections.abc import Sequence
@@ -13,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from diaries.days import Days, Integers, Mask, Numbers
+from diaries.days import Days, Integers, Mask, Numbers, day_keys
 
 _CLEARLY = 1 - 1e-9
 
@@ -42,15 +45,22 @@ class Firings:
     side_rows: Sequence[Integers] = ()  # for each side table's measure that it reads, the sorted rows with a reading
 
 
-def heard(firings: Firings, days: Days, cooldown: int, sent: Sent | None) -> Mask:
+def heard(firings: Firings, days: Days, cooldown: int, sent: Sent | None, nightly: bool = False) -> Mask:
     """Which of the firings raise an alert."""
     if not len(firings.rows):
         return np.zeros(0, bool)
     if sent is not None:
         return _heard_after(sent, firings, days, cooldown)
-    severities = [firings.tiers.astype(float), *firings.severities]
-    alerts = _chain(days.keys[firings.rows], firings.never_muted, severities, cooldown)
-    return alerts | _due_by_calendar(firings, days, cooldown)
+    keys, severities = days.keys[firings.rows], [firings.tiers.astype(float), *firings.severities]
+    alerts, newest = _chain(keys, firings.never_muted, severities, cooldown), _is_newest(firings, days)
+    period = day_keys(days.patient[firings.rows], days.day[firings.rows] // (cooldown + 1))
+    first_in_period = np.append(True, np.diff(period) != 0)
+    may_be_older, from_the_start = _cut_off(firings, days, cooldown, nightly)
+    repeated = alerts & newest & from_the_start & ~first_in_period
+    if nightly and repeated.any():
+        sent_earlier = first_in_period & np.isin(period, period[repeated])
+        alerts = _chain(keys, firings.never_muted | sent_earlier, severities, cooldown)
+    return alerts | (may_be_older & first_in_period & newest)
 
 
 def _heard_after(sent: Sent, firings: Firings, days: Days, cooldown: int) -> Mask:
@@ -101,16 +111,22 @@ def _chain(
     return alerts
 
 
-def _due_by_calendar(firings: Firings, days: Days, cooldown: int) -> Mask:
+def _cut_off(firings: Firings, days: Days, cooldown: int, nightly: bool) -> tuple[Mask, Mask]:
+    """The firings whose run may be older than the history, and those of them whose run fills all of it."""
     day, patient = days.day[firings.rows], days.patient[firings.rows]
     starts_run = np.append(True, np.diff(days.keys[firings.rows]) > cooldown)
-    run_began = day[starts_run][np.cumsum(starts_run) - 1]
+    needed_from = day[starts_run][np.cumsum(starts_run) - 1] - firings.look_back
+    may_be_older, from_the_start = np.zeros((2, len(day)), bool)
     # The diary and each side table may have been cut off on a day of its own.
-    sources = (np.flatnonzero(days.entry), *firings.side_rows)
-    history_began = np.fmax.reduce([_first_days(days, rows) for rows in sources])[patient]
-    may_be_older = run_began - history_began < cooldown + firings.look_back
-    first_in_period = np.append(True, np.diff(day // (cooldown + 1)) != 0)
-    return may_be_older & first_in_period & _is_newest(firings, days)
+    for rows in (np.flatnonzero(days.entry), *firings.side_rows):
+        began = _first_days(days, rows)[patient]
+        from_the_start |= needed_from <= began
+        may_be_older |= needed_from - began < cooldown
+        if nightly and len(rows):
+            # The calendar must be heard for a whole cooldown before the last quiet day slides out of the window.
+            before = np.searchsorted(days.keys[rows], day_keys(patient, needed_from)) - 1
+            may_be_older |= (needed_from > began) & (days.day[rows[before]] - began < cooldown)
+    return may_be_older, from_the_start
 
 
 def _first_days(days: Days, rows: Integers) -> Numbers:

@@ -63,10 +63,13 @@ class Alerter:
     actions: dict[str, Action]
     policy: Policy
 
-    def alerts(self, matcher: Matcher, cooldown: bool = True, sent: SentBefore | None = None) -> Alerts:
+    def alerts(
+        self, matcher: Matcher, cooldown: bool = True, sent: SentBefore | None = None, nightly: bool = False
+    ) -> Alerts:
         """`sent` has, by a rule's id, the `day_keys` of the days on which its alert really went out, and its tiers.
 
         Those days mute like alerts raised here, even if they lie before the days given, and are never muted.
+        `nightly` says that earlier days were judged on earlier nights, each with a stretch of history of its own.
         """
         cooling = cooldown and self.policy.cooldown_days > 0 and matcher.days.dated
         asked = [self._asked(rule, matcher) for rule in self.rules]
@@ -75,12 +78,12 @@ class Alerter:
             for rule, tiers, mask in zip(self.rules, asked, sounding, strict=True):
                 firings = self._firings(rule, tiers, matcher)
                 before = None if sent is None else Sent(*sent.get(rule.id, NOTHING_SENT))
-                mask[firings.rows] = heard(firings, matcher.days, self.policy.cooldown_days, before)
+                mask[firings.rows] = heard(firings, matcher.days, self.policy.cooldown_days, before, nightly)
         tier = np.zeros(len(matcher.days), np.int8)
         for tiers, mask in zip(asked, sounding, strict=True):
             np.maximum(tier, tiers * mask, out=tier)
         alerts = Alerts(tier, sounding, np.zeros(len(tier), bool), asked)
-        return self._escalated(alerts, matcher.days, cooling, sent is not None) if self.escalating else alerts
+        return self._escalated(alerts, matcher.days, cooling, sent is not None, nightly) if self.escalating else alerts
 
     @cached_property
     def escalating(self) -> list[list[int]]:
@@ -140,7 +143,7 @@ class Alerter:
         urgent = asked[rows] >= self._urgent_tier
         return Firings(rows, asked[rows], urgent, found, matcher.chances(widest), look_back(spelt_out), side)
 
-    def _escalated(self, alerts: Alerts, days: Days, cooling: bool, with_ledger: bool) -> Alerts:
+    def _escalated(self, alerts: Alerts, days: Days, cooling: bool, with_ledger: bool, nightly: bool) -> Alerts:
         """A muted rule still counts as a problem. An escalation of muted rules alone has a cooldown of its own."""
         raised = self.tier_of(self.policy.escalate_to)
         places = [place for group in self.escalating for place in group]
@@ -151,7 +154,8 @@ class Alerter:
             rows = np.flatnonzero(escalated)
             new = np.any([alerts.sounding[place][rows] & fired[place][rows] for place in places], axis=0)
             firings = Firings(rows, np.full(len(rows), raised), new, [], (days.entry & days.at_home) | escalated)
-            escalated[rows] = heard(firings, days, self.policy.cooldown_days, NOTHING_SENT if with_ledger else None)
+            sent = NOTHING_SENT if with_ledger else None
+            escalated[rows] = heard(firings, days, self.policy.cooldown_days, sent, nightly)
         escalated &= alerts.tier < raised
         sounding = list(alerts.sounding)
         for place in places:

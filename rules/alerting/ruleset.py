@@ -154,7 +154,7 @@ class RuleSet:
     def judge(self, given: Input, cooldown: bool = True, sent: SentBefore | None = None) -> Scored:
         """The rules' alerts, those that ask a person to look at a value, and those for silence."""
         days, today, incomplete = given.days, given.as_of, ""
-        table = self.scored_days(days, cooldown, sent)
+        table = self.scored_days(days, cooldown, sent, _is_nightly(given))
         table = with_doubts(table, _at_home(given), self.alerter, _newest_day(given) if days.dated else None)
         if today is not None and days.dated and self.release.policy.silent_days:
             silent = self.alerter.silent(days, today, given.record.followup_end, given.record.in_hospital)
@@ -169,9 +169,11 @@ class RuleSet:
             table = table.sort_values(["patient_id", "date"], kind="stable")
         return Scored(table.reset_index(drop=True), given.findings, incomplete)
 
-    def scored_days(self, days: Days, cooldown: bool = True, sent: SentBefore | None = None) -> pd.DataFrame:
+    def scored_days(
+        self, days: Days, cooldown: bool = True, sent: SentBefore | None = None, nightly: bool = False
+    ) -> pd.DataFrame:
         matcher = Matcher(days if self._describes(days) else days.described_by(self.catalogue))
-        table = alert_table(self.alerter, self.alerter.alerts(matcher, cooldown, sent), matcher)
+        table = alert_table(self.alerter, self.alerter.alerts(matcher, cooldown, sent, nightly), matcher)
         if self._causes:
             table["cause"] = self._causes.likeliest(matcher, table.index.to_numpy())
         return table
@@ -207,6 +209,11 @@ def _at_home(given: Input) -> list[Doubt]:
     patient = match_ids([doubt.patient_id for doubt in given.doubts], record.patient_ids)
     day = np.array([_newest_day(given) if doubt.day is None else doubt.day for doubt in given.doubts])
     return [doubt for doubt, away in zip(given.doubts, record.in_hospital(patient, day), strict=True) if not away]
+
+
+def _is_nightly(given: Input) -> bool:
+    """Whether this is a run for today, and no look at the past."""
+    return given.as_of is not None or bool((np.abs(given.days.day - day_number(date.today())) <= 1).any())
 
 
 def _newest_day(given: Input) -> int:

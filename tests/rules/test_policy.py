@@ -24,9 +24,9 @@ def alerter(*rules, **policy):
     )
 
 
-def actions(alerter, cooldown=True, days=DAYS, sent=None):
+def actions(alerter, cooldown=True, days=DAYS, sent=None, nightly=False):
     initials = {0: "."} | {action.tier: name[0] for name, action in alerter.actions.items()}
-    return "".join(initials[tier] for tier in alerter.alerts(Matcher(days), cooldown, sent).tier)
+    return "".join(initials[tier] for tier in alerter.alerts(Matcher(days), cooldown, sent, nightly).tier)
 
 
 def test_the_highest_tier_wins_and_only_clinicians_catch():
@@ -119,6 +119,37 @@ def test_a_nightly_run_hears_a_lasting_rule_whatever_history_it_is_given(cooldow
         sent = day[[actions(lasting, days=night)[-1] == "c" for night in nights]]
         assert sent[0] == 9
         assert all(((sent <= today) & (sent >= today - cooldown)).any() for today in day[day >= 9])
+
+
+def sent_nightly(alerter, days, stretch):
+    nights = (days.take((days.day <= today) & (days.day > today - stretch)) for today in days.day)
+    return days.day[[actions(alerter, days=night, nightly=True)[-1] != "." for night in nights]]
+
+
+@pytest.mark.parametrize("cooldown", [1, 2, 6])
+@pytest.mark.parametrize("rules", [["x >= 70"], ["days(x >= 70, 2) >= 2"], ["x >= 70", "x >= 71"]], ids=str)
+def test_a_nightly_run_repeats_a_lasting_alert_once_a_cooldown_whatever_its_window(cooldown, rules):
+    lasting = alerter(*((rule, "call") for rule in rules), cooldown_days=cooldown, escalate_to="visit")
+    for stretch in range(cooldown + 2, 17):
+        sent = sent_nightly(lasting, daily(x=[75] * 40), stretch)
+        assert set(np.diff(sent[sent > 17])) == {cooldown + 1}
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_nightly_run_mutes_nothing_for_longer_than_the_cooldown(seed):
+    random = np.random.default_rng(seed)
+    cooldown, day = int(random.choice([1, 2, 3, 6])), np.cumsum(random.choice([1, 1, 1, 1, 2, 4, 8], 40))
+    fires = np.repeat(random.random(8) < 0.7, 5) & (random.random(40) < 0.95)
+    lasting = alerter(("x >= 70", "call"), cooldown_days=cooldown)
+    for periods in (1, 2):
+        sent = sent_nightly(lasting, readings_of(day, x=(75 * fires).tolist()), periods * (cooldown + 1) + 1)
+        assert all(((sent <= today) & (sent >= today - cooldown)).any() for today in day[fires])
+
+
+def test_a_nightly_run_hears_a_worsening_between_the_calendars_days():
+    lasting = alerter(("x >= 70", "call"), cooldown_days=2)
+    assert actions(lasting, days=daily(first=1, x=[75, 75, 75, 75]), nightly=True) == "c.c."
+    assert actions(lasting, days=daily(first=1, x=[75, 75, 75, 99]), nightly=True) == "c.cc"
 
 
 @pytest.mark.parametrize("long", ["diary", "side table"])
