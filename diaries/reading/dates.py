@@ -28,6 +28,9 @@ _ZONE = re.compile(r"(?i)([+-])(\d\d?):?(\d\d)?\b|\b(?:z|utc|gmt)\b(?![+-])|\dz$
 _MONTHS = ("j[aä]n", "feb", "m[aä]?e?r", "apr", "ma[yi]", "jun", "jul", "aug", "sep", "o[ck]t", "nov", "de[cz]")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.]?(\d\d)[-/.]?(\d\d)|(\d{4})[-/.](\d\d?)[-/.](\d\d?)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
+_YEAR_LAST_START = r"^\d\d?[-/]"
+_ABOVE_12 = r"(1[3-9]|[2-9]\d)"
+_OUTNUMBERED = 20  # times; a daily diary has at most 12 days running that do not tell the order
 _UNIX = r"^[1-3]\d{9}(\d{3})?(\.\d+)?$|^9\d{8}(\d{3})?(\.\d+)?$"
 _SPREADSHEET_ZERO = day_number("1899-12-30")
 # Only spreadsheets count so high. SAS, Stata and R have other first days, and cannot be told from each other.
@@ -80,7 +83,21 @@ def own_order(cells: Cells, usual: Order | None = None) -> Order | None:
     if bool(day_first) == bool(month_first):
         return usual
     order: Order = "day-first" if day_first else "month-first"
+    if usual is None and day_first + month_first == 1:
+        return None if _is_slip(cells, order) else order
     return order if usual in (None, order) or day_first + month_first > 2 else None
+
+
+def _is_slip(cells: Cells, order: Order) -> bool:
+    """Whether the one date that tells the order is rather mistyped. It would move every other patient's days."""
+    ambiguous = [match for match in _year_last(cells) if either_order(match[0])]
+    firsts, seconds = ({int(match[part]) for match in ambiguous} for part in (1, 3))
+    days, months = (firsts, seconds) if order == "day-first" else (seconds, firsts)
+    if len(days) == 1 and len(months) > 2:  # the other order makes days running of them
+        return True
+    telling = cells.matching(f"^({_ABOVE_12}[-/]|\\d\\d?[-/] ?{_ABOVE_12}[-/])")
+    others = cells.matching(_YEAR_LAST_START) & ~telling
+    return bool(cells.counts[others].sum() > _OUTNUMBERED * cells.counts[telling].sum())
 
 
 def either_order(text: str) -> bool:
@@ -92,7 +109,7 @@ def either_order(text: str) -> bool:
 
 
 def _year_last(cells: Cells) -> list[re.Match[str]]:
-    starts = pc.unique(pc.utf8_slice_codeunits(cells.distinct.filter(cells.matching(r"^\d\d?[-/]")), 0, 10))
+    starts = pc.unique(pc.utf8_slice_codeunits(cells.distinct.filter(cells.matching(_YEAR_LAST_START)), 0, 10))
     return [match for text in starts.to_pylist() if (match := _YEAR_LAST.match(text))]
 
 

@@ -20,15 +20,13 @@ from diaries.screening import is_answer
 _DATE = r"\d+[-./]\d+[-./]\d+"
 _DICTIONARY = pa.dictionary(pa.int32(), pa.string())  # so that each distinct text is cleaned once
 _SHORT = 30  # characters; longer cells are notes, which are slow to clean
+_WINDOWS = ("windows-1252", "latin-1")  # the second has a letter for every byte
 _TOP = 1_000_000  # bytes in which the header is looked for
 
 
 def read_delimited(title: str, content: bytes, request: Request) -> Sheet:
-    from bs4.dammit import UnicodeDammit
-
     csv.field_size_limit(2**31 - 1)  # the limit on a cell is checked later, for that patient alone
-    given = [request.encoding] if request.encoding else []
-    data = (UnicodeDammit(content, given, user_encodings=["utf-8", "windows-1252"]).unicode_markup or "").encode()
+    data = _decoded(content, request.encoding).encode()
     lines = _top_lines(data)
     separator = max(",;\t|", key=lambda mark: request.header_row(_cells(line, mark) for line in lines)[0])
     header_line = request.header_row(_cells(line, separator) for line in lines)[1]
@@ -56,6 +54,18 @@ def read_delimited(title: str, content: bytes, request: Request) -> Sheet:
         _Rest(body, separator, len(header), len(table)).cells,
     )
     return replace(sheet, written=True, broken=[first + row for row in broken])
+
+
+def _decoded(content: bytes, encoding: str | None) -> str:
+    from bs4.dammit import UnicodeDammit
+
+    read = UnicodeDammit(content, [encoding] if encoding else [], user_encodings=["utf-8", *_WINDOWS])
+    if read.original_encoding not in _WINDOWS:
+        return read.unicode_markup or ""
+    from ftfy.fixes import decode_inconsistent_utf8
+
+    # One patient's stray byte must not garble what the others wrote in UTF-8.
+    return decode_inconsistent_utf8(read.unicode_markup or "")
 
 
 def _fullest(names: list[str], rows: list[list[str]], request: Request) -> list[str]:

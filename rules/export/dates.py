@@ -31,7 +31,7 @@ def stage_dates(query: Query, reading: Reading) -> None:
         ],
         sql.fence,
     )
-    query.step("date_order", ["*", f"{_day_first(reading)} AS day_first"])
+    query.step("date_order", ["*", f"{_day_first(reading)} AS day_first", f"{_on_one_date(reading)} AS on_one_date"])
     century = case(("last_part < 69", "2000"), ("last_part < 100", "1900"), otherwise="0")
     day_first, month_first = "day_first OR first_part = middle", "NOT day_first"
     query.step(
@@ -54,6 +54,7 @@ def stage_dates(query: Query, reading: Reading) -> None:
     problem = case(
         query.problem(unread, "SQL cannot read this date. Write it as 2026-01-31", "written"),
         query.problem(against_study, "The diary's dates contradict the study's order. Set date_order", "written"),
+        query.problem("on_one_date", "Only one date tells day from month. Set date_order", "written"),
         _instant_problem(reading, query),
     )
     query.step("dates", ["*", f"{case((exists, day))} AS day_number", f"{problem} AS date_problem"])
@@ -77,6 +78,18 @@ def _day_first(reading: Reading) -> str:
         (f"{days} <> {months}", f"{days} = 1"),
         (f"source = {DIARY}", usual),
     )
+
+
+def _on_one_date(reading: Reading) -> str:
+    """Whether a date's order rests on a single other date, which may be a slip."""
+    if reading.date_order:
+        return "FALSE"
+    slashed = "NOT year_first AND mark <> '.'"
+    telling = case((f"{slashed} AND (first_part > 12) <> (middle > 12)", "100 * first_part + middle"))
+    first, last = (f"{end}({telling}) OVER (PARTITION BY source, hidden)" for end in ("MIN", "MAX"))
+    ambiguous = f"{slashed} AND first_part <= 12 AND middle <= 12 AND first_part <> middle"
+    without_order = f"source <> {DIARY}" if reading.usual_date_order else "TRUE"
+    return f"({ambiguous} AND {without_order} AND {first} = {last})"
 
 
 def _at_site(day: str, reading: Reading, query: Query) -> str:

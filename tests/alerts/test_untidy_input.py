@@ -313,3 +313,26 @@ def test_one_spoilt_cell_changes_no_other_patients_alerts_and_loses_none(ruleset
 def test_any_text_under_the_header_is_scored_or_refused_clearly(ruleset, body):
     with suppress(Refusal):
         assert set(ruleset.score(csv(f"{HEADER}\n{body}")).alerts["action"]) <= {"emergency", "call"}
+
+
+@pytest.mark.parametrize("others", ["utf-8", "utf-8-sig", "windows-1252"])
+@pytest.mark.parametrize("note", ["Mir ist übel", "“Übel”… seit früh", "„heiß“ und übel", "heiß…"])
+def test_one_patients_stray_byte_changes_no_other_patients_note(tmp_path, note, others):
+    ruleset = released(tmp_path, KNOWN, 'note has ("übel", "heiß")')
+    content = f"patient_id,date,note\nA,2026-04-01,{note}\n".encode(others) + b"B,2026-04-01,\xfcbel\n"
+    alerts = ruleset.score(Upload("diary.csv", content)).alerts
+    assert days_with(alerts) == ["A 2026-04-01", "B 2026-04-01"]
+    assert patients_with(alerts, "unreadable") == []
+
+
+def test_only_a_run_for_today_leaves_a_lasting_alerts_repeat_to_the_calendar(tmp_path):
+    ruleset = released(tmp_path, KNOWN, "temp >= 38.5", "[policy]\ncooldown_days = 6", "call")
+
+    def heard(last_day, **options):
+        diary = pd.DataFrame({"patient_id": "A", "date": pd.date_range(end=last_day, periods=8), "temp": 39})
+        return f"A {last_day}" in days_with(ruleset.score(diary, **options).alerts, "call")
+
+    week = pd.date_range("2020-04-01", periods=7).date
+    assert sum(heard(day) for day in week) == 7
+    assert sum(heard(day, as_of=day) for day in week) == 1
+    assert not all(heard(day) for day in pd.date_range(end="today", periods=2).date)

@@ -63,3 +63,12 @@ def test_a_files_own_dates_outrank_the_usual_order_but_one_slip_does_not():
     assert read("03/04/2026", "13/04/2026", usual_date_order="month-first") == [None, "2026-04-13"]
     assert read(*(f"{day}/04/2026" for day in (3, 13, 14, 15)), usual_date_order="month-first")[0] == "2026-04-03"
     assert read("03/04/2026", "13/04/2026", "04/14/2026") == [None, "2026-04-13", "2026-04-14"]
+
+
+def test_without_a_usual_order_one_slip_does_not_move_the_other_dates():
+    assert read("03/04/2026", "13/04/2026") == ["2026-04-03", "2026-04-13"]
+    assert read(*(f"{day:02}/04/2026" for day in range(1, 14)))[0] == "2026-04-01"
+    assert read("04/01/2026", "04/02/2026", "04/03/2026", "25/03/2026") == [None, None, None, "2026-03-25"]
+    assert read("01/04/2026", "02/04/2026", "03/04/2026", "03/25/2026") == [None, None, None, "2026-03-25"]
+    assert read(*["04/05/2026"] * 21, "14/05/2026")[0] is None
+    assert read(*["04/05/2026"] * 21, *["14/05/2026"] * 2)[0] == "2026-05-04"

@@ -239,8 +239,9 @@ def test_each_engine_reads_a_sites_tables_as_alert_does(engine, name, tmp_path):
         ("patient_id,date,tmp\nA,2026-04-01,39\n", {}, "lacks a column that a rule needs: temp"),
         ("patient_id,date,temp\nA,1st Apr 2026,39\n", {}, "cannot read this date"),
         ('patient_id,date,temp\nA,2026-04-01,"1,200"\n', {}, "temp = 1,200"),
+        ("patient_id,date,temp\nA,04/05/2026,39\nB,14/05/2026,37\n", {}, "Only one date tells"),
     ],
-    ids=["instant", "column", "date", "number"],
+    ids=["instant", "column", "date", "number", "order"],
 )
 def test_what_sql_cannot_read_stops_the_query(engine, diary, options, message, tmp_path):
     ruleset, files, types, zone = case_of("temp >= 38", diary, options, tmp_path)
