@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -310,3 +311,39 @@ def test_days_that_are_added_under_unknown_ids_wait_to_be_confirmed(study):
     others = small_files(seed=1)[0]
     with pytest.raises(Unconfirmed, match="40 new patients, and of no known one"):
         study.import_diary(others.assign(patient_id=others["patient_id"].str[1:]), add=True)
+
+
+def month(number):
+    """Made up. Fever and a low count are too rare for their absence from one month to show."""
+    random, diary = np.random.default_rng(number), DIARY[["patient_id", "date"]]
+    diary = diary.assign(
+        date=pd.to_datetime(diary["date"]) + pd.Timedelta(days=30 * number),
+        temp=random.normal(36.9, 0.4, len(diary)).round(1),
+        symptom_pain=random.integers(1, 80, len(diary)) * (random.random(len(diary)) < 0.2),
+        bleeding=random.choice(["none", "slight", "heavy"], len(diary), p=[0.9, 0.095, 0.005]),
+        note=random.choice(["Slept well", "Short of breath"], len(diary), p=[0.9, 0.1]),
+    )
+    return diary, diary[["patient_id", "date"]][::20].assign(anc=random.lognormal(1, 0.7, 60).round(2))
+
+
+@pytest.mark.parametrize(
+    ("change", "concern"),
+    [
+        ({}, ""),
+        ({"anc": lambda labs: labs["anc"] * 1000}, "rule 1 reads anc, whose new values lie around"),
+        ({"temp": lambda diary: diary["temp"] * 1.8 + 32}, "rule 2 reads temp, whose new values lie around 98"),
+        ({"symptom_pain": lambda diary: diary["symptom_pain"] // 10}, "rule 3 reads symptom_pain, whose new values"),
+        ({"bleeding": lambda diary: diary["bleeding"].str[0]}, "rule 4 reads bleeding, whose new answers are 100%"),
+        ({"note": "Bin heute kurzatmig"}, "rule 5 would fire on 0 of the 1,200 new days"),
+    ],
+    ids=["unchanged", "unit", "implausible", "scale", "wording", "language"],
+)
+def test_an_added_month_that_silences_a_rule_waits_to_be_confirmed(tmp_path, change, concern):
+    study, (diary, labs) = Study(tmp_path / "study.db"), month(0)
+    settings = {"knowledge": {"columns": {"temp": {"plausible": [30, 45]}}}}
+    study.import_diary(diary, VISITS, settings=settings, test_share=0, events={"labs": labs})
+    for rule in ("anc < 0.5", "temp >= 38", "symptom_pain >= 78", 'bleeding = "heavy"', 'note has "breath"'):
+        study.add(rule)
+    diary, labs = (table.assign(**{name: change[name] for name in change if name in table}) for table in month(1))
+    with pytest.raises(Unconfirmed, match=concern) if concern else nullcontext():
+        study.import_diary(diary, VISITS, events={"labs": labs}, add=True)

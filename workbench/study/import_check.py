@@ -5,15 +5,14 @@ from typing import TypedDict
 
 import numpy as np
 
-from diaries.days import Days, day_keys
 from diaries.errors import Refusal
 from diaries.quality import Summary, summary
 from diaries.reading.sheet import some
-from diaries.readings import Mask
 from rules.knowledge.knowledge import Knowledge
 from rules.language.expansion import measures_read
 from sessions.entries.data import Worse
 from sessions.review import ACCEPTED, DISPUTED, PROPOSED
+from workbench.study.import_shifts import FEW, new_rows, shifts
 from workbench.study.meanings import change_of_meaning, change_with_files
 from workbench.study.view import Data, View
 from workbench.wording import counted
@@ -21,8 +20,6 @@ from workbench.wording import counted
 Counts = Summary  # over all patients; in a plain table, days are rows and visits are positive rows
 
 SUSPECT_LOSS = 0.2  # of the patients, days or visits
-FEW = 10  # visits or patients, too few to conclude anything from
-FLOOD = 0.5  # of the days
 WORSE, SAVING_LOST = 0.02, 1 / 3  # of the cost of never alerting, and of what the rule saved
 
 
@@ -85,7 +82,7 @@ def compared(
         comparison["concerns"] += _gains(old.data, new, comparison["after"], set(now_called.values()))
         comparison["concerns"] += _unlike_before(old, new, now_called)
     if old:
-        comparison["concerns"] += _flooding(old, new, now_called)
+        comparison["concerns"] += shifts(old, new, now_called)
     return comparison
 
 
@@ -106,7 +103,7 @@ def only_strangers(old: Data, new: Data, now_called: Mapping[str, str]) -> list[
     days = new.everyone.days
     if days.day.max() > old.everyone.days.day.max():
         return []  # `_gains` looks at later days
-    ids = set(days.patient_ids[days.patient[_new_rows(old.everyone.days, days, now_called)]])
+    ids = set(days.patient_ids[days.patient[new_rows(old.everyone.days, days, now_called)]])
     if len(ids) > FEW and ids.isdisjoint(now_called.values()):
         return [f"The added days are those of {len(ids):,} new patients, and of no known one. Have the ids changed?"]
     return []
@@ -168,16 +165,10 @@ def _gains(old: Data, new: Data, after: Counts, stayed: Container[str]) -> Itera
         yield f"The newest days are those of {newcomers:,} new patients, and of no known one. Have the ids changed?"
 
 
-def _new_rows(old: Days, new: Days, now_called: Mapping[str, str]) -> Mask:
-    place = {patient_id: number for number, patient_id in enumerate(new.patient_ids)}
-    moved = np.array([place.get(now_called.get(patient_id), -1) for patient_id in old.patient_ids], int)
-    return ~np.isin(new.keys, day_keys(moved[old.patient], old.day))
-
-
 def _unlike_before(old: View, new: Data, now_called: Mapping[str, str]) -> Iterator[str]:
     """Added files keep every column, though they may hold none of them, or one under another name."""
     before, days = old.data.everyone.days, new.everyone.days
-    added = _new_rows(before, days, now_called) & days.entry
+    added = new_rows(before, days, now_called) & days.entry
     kept = [each.name for each in old.data.files if each.source == "diary" and each.name in new.files]
     if not (kept and added.any()):
         return
@@ -189,21 +180,6 @@ def _unlike_before(old: View, new: Data, now_called: Mapping[str, str]) -> Itera
             expected = added.sum() * len(np.unique(before.given(name).row)) / len(before)
             if expected > 5 * FEW and not added[days.given(name).row].any():
                 yield f"Approved rule {rule_id} reads {name}, which none of the {added.sum():,} new days has."
-
-
-def _flooding(old: View, new: Data, now_called: Mapping[str, str]) -> Iterator[str]:
-    """A measure in another unit makes a rule fire far more often: everywhere, or on the days that are added."""
-    before, after = old.data.development, new.development
-    added = _new_rows(before.cohort.days, after.cohort.days, now_called)
-    for rule_id, rule in old.approved.items():
-        if not (now := new.parsed(old.state.rules[rule_id].text)):
-            continue
-        was, fires = before.matcher.fires(rule).mean(), after.matcher.fires(now)
-        share = max(fires.mean(), fires[added].mean() if added.sum() > 5 * FEW else 0)
-        if share > max(3 * was, FLOOD):
-            rows = "days" if new.dated else "rows"
-            growth = f"{share:.0%} of the new {rows}, from {was:.0%}"
-            yield f"Approved rule {rule_id} would fire on {growth}. Has a unit changed?"
 
 
 def _silenced(rules: list[RuleEffect]) -> Iterator[str]:
