@@ -25,6 +25,7 @@ from rules.language.expansion import Unmet, signs
 FORMAT = "rule-workbench/ruleset"
 FORMAT_VERSION = 2
 LARGEST_RELEASE = 50_000_000
+_ADVICE = "Make one with workbench export."
 
 Record = dict[str, str | float | None]
 Numbers = dict[str, bool | int | float]
@@ -156,9 +157,9 @@ def read_release(content: bytes | str, name: str) -> Release:
         known = isinstance(document, dict) and document.get("format") == FORMAT
         intact = known and document.get("content_hash") == content_hash(document)
     except (ValueError, RecursionError):
-        raise Refusal(f"{name} is damaged or is not a rule set: it is not valid JSON.") from None
+        raise Refusal(f"{name} is damaged or is not a rule set: it is not valid JSON. {_ADVICE}") from None
     if not known:
-        raise Refusal(f"{name} is not a rule set. Make one with workbench export.")
+        raise Refusal(f"{name} is not a rule set. {_ADVICE}")
     if document.get("format_version") not in (1, FORMAT_VERSION):
         raise Refusal(
             f"{name} has format version {document.get('format_version')!r:.40}, and this program reads "

@@ -17,7 +17,7 @@ from rules import RuleSet
 from rules.alerting.release import Release, content_hash, read_release
 from rules.alerting.ruleset import InputWarning
 from rules.alerting.selftest import run_vectors
-from tests.studies import small_files, small_study, with_status
+from tests.studies import small_files, small_study, with_status, workbench
 from workbench import Study
 from workbench.output import as_csv
 
@@ -243,3 +243,20 @@ def test_no_export_overwrites_a_study(released, demo):
         with pytest.raises(Refusal, match="never overwritten"):
             released.export(target)
     assert released.verify() and demo.verify()
+
+
+def test_releasing_again_with_nothing_changed_keeps_the_one_release(tmp_path):
+    study = small_study(tmp_path, test_share=0.25)
+    study.add("symptom_fever >= 50")
+    first = study.release().release
+    study.reject(study.add("wellbeing < 55")["id"])
+    log = study.log()
+    ran = workbench("release", study.path, "--reviewer", "second")
+    assert ran.returncode == 0 and "Nothing has changed since release 1" in ran.stdout
+    assert first.content_hash in ran.stdout
+    assert study.release().release.content_hash == first.content_hash
+    assert study.log() == log
+    study.configure({"policy": {"cooldown_days": 2}})
+    assert "Nothing has changed" not in workbench("release", study.path).stdout
+    assert [each["release"] for each in study.releases()] == [1, 2]
+    assert study.restore(1).release.release == 3

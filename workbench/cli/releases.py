@@ -30,13 +30,14 @@ def release(
     reviewer: Reviewer = None,
     reason: Reason = "",
 ) -> None:
-    """Sign off the approved rules as a numbered release.
+    """Sign off the approved rules as a numbered release, unless the newest holds just the same.
 
     Example: workbench release study.db --reason "Tumour board"
     """
     from workbench.study.undoing import EVERYTHING
 
     opened_study = opened(study)
+    so_far = len(opened_study.releases())
     with progress_shown():
         if restore is None:
             to_sign = opened_study.releasing.to_sign()
@@ -48,6 +49,8 @@ def release(
             made = opened_study.restore(restore, reviewer=reviewer, reason=reason).release
             for line in (*map(str, effects.settings), *effects.consequences):
                 say(line)
+    if made.release == so_far:
+        say(f"Nothing has changed since release {so_far}, so no new one was made.")
     say(
         f"Release {made.release}: {counted(len(made.rules), 'rule')}, "
         f"signed off by {made.released_by}. Hash {made.content_hash}"
@@ -93,7 +96,7 @@ def releases(
 def export(
     study: StudyPath,
     output: Output,
-    format: Annotated[str, typer.Option(help="json, sql or html.")] = "json",
+    format: Annotated[str, typer.Option(help="json, sql or html. Default: as the file's name ends, or json.")] = "",
     dialect: Annotated[str, typer.Option(help="For SQL: duckdb, postgres or spark.")] = "duckdb",
     number: Annotated[int | None, typer.Option("--release", metavar="N", help="Default: the newest.")] = None,
 ) -> None:
@@ -101,7 +104,8 @@ def export(
 
     Example: workbench export study.db --format sql --dialect postgres -o alerts.sql
     """
-    opened(study).export(output, format, dialect, number)
+    by_ending = {".sql": "sql", ".html": "html"}.get(output.suffix.lower(), "json")
+    opened(study).export(output, format or by_ending, dialect, number)
     say(f"Wrote {output}.")
 
 

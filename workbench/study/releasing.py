@@ -1,7 +1,7 @@
 """Numbered, immutable releases of the approved set."""
 
 from dataclasses import dataclass
-from typing import TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 import pandas as pd
 
@@ -30,6 +30,10 @@ from workbench.study.view import Data, View
 
 FORMATS = ("json", "sql", "html")
 _CHANGES_A_RELEASE = Decision | SettingsChange | Import | CausesApproved | CausesApprovals
+_OF_THE_SIGN_OFF: dict[str, Any] = {
+    **dict.fromkeys(("release", "released_at", "released_by", "log_position", "log_head", "content_hash"), True),
+    "figures": {"test_consultations"},
+}
 
 
 class Released(TypedDict):
@@ -50,7 +54,10 @@ class Releasing:
         return to_sign(view, self.core.store.release(len(view.state.releases)) if view.state.releases else None)
 
     def release(self, seen: int | None = None, **by: Unpack[By]) -> RuleSet:
-        """Sign off the approved rules. With `seen`, a position in the log, it is refused if they changed since."""
+        """Sign off the approved rules. If the newest release holds just what this one would, that one is given.
+
+        With `seen`, a position in the log, it is refused if the rules changed since.
+        """
         with self.core.store.writing() as writer:
             for entry in reversed(writer.state.log[seen:]) if seen is not None else ():
                 if isinstance(entry.body, SignOff):
@@ -144,6 +151,11 @@ class Releasing:
             raise Refusal(found[0])
         consulted = view.consultation(view.alerter) if view.data.test else None
         release = made_release(view, author, len(view.state.consulted | {consulted} - {None}))
+        if view.state.releases:
+            newest = self.core.store.release(len(view.state.releases))
+            the_same = newest.model_dump(exclude=_OF_THE_SIGN_OFF) == release.model_dump(exclude=_OF_THE_SIGN_OFF)
+            if the_same and not to_sign(view, newest).changes:
+                return RuleSet(newest)
         writer.add_release(release)
         ids = [rule.id for rule in release.rules]
         writer.append(
