@@ -17,12 +17,18 @@ _YES_NO = {"yes": 1.0, "true": 1.0, "checked": 1.0, "no": 0.0, "false": 0.0, "un
 def checked(node: n.Node, catalogue: Catalogue | None) -> n.Node:
     """The node with its name in the catalogue's spelling."""
     if isinstance(node, n.Name) and catalogue is not None:
+        if node.name not in catalogue and answer_key(node.name) in _words_of_scales(catalogue):
+            raise Refusal(f'There is no column {node.name}. An answer goes in quotes: "{node.name}".')
         return n.Name(catalogue[node.name].name)
     if isinstance(node, n.Has) and _kind(node.of, catalogue) in ("number", "date"):
         raise Refusal(f"{node.of} holds no words. Compare it instead, such as {node.of} > 0.")
     if not isinstance(node, n.Total | n.Highest) and any(isinstance(child, n.Item) for child in node.children):
         raise Refusal("Points belong in a score, such as score(2: temperature >= 38, 1: pulse > 90) >= 2.")
     return node
+
+
+def _words_of_scales(catalogue: Catalogue) -> set[str]:
+    return {answer_key(word) for measure in catalogue for word in (*measure.levels, *dict(measure.bands))}
 
 
 def as_condition(part: Part) -> n.Condition:

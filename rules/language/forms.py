@@ -104,15 +104,18 @@ def kind_of(measure: Measure) -> str:
 
 
 def forms_for(columns: list[Measure], dated: bool) -> list[str]:
-    """Those that fit every one of the columns."""
+    """Those that fit every one of the columns. The first is the one to start with, and looks to the worse side."""
     signs = all(column.role in ("symptom", "drug") or column.yes_no for column in columns)
-    return [
+    fitting = [
         name
         for name, form in FORMS.items()
         if all(kind_of(column) in form.kinds for column in columns)
         and (dated or "days" not in form.blanks)
         and (signs or name != "is present")
     ]
+    if "is below" in fitting and all(column.worse == "lower" for column in columns):
+        return list(dict.fromkeys(["is below", *fitting]))
+    return fitting
 
 
 def whens_for(form: str, columns: list[Measure], dated: bool) -> list[str]:

@@ -263,6 +263,7 @@ def test_plain_english(rule, words):
     ("rule", "problem"),
     [
         ('symptom_pain >= "sever"', "Did you mean Severe?"),
+        ("symptom_pain >= severe", 'in quotes: "severe"'),
         ('regimen >= "B"', "levels"),
         ('change(symptom_pain, 3) >= "Mild"', "holds numbers"),
         ("any(symtoms, each > 1)", "Did you mean symptoms?"),

@@ -77,3 +77,8 @@ def test_a_score_loses_items_one_by_one():
 def test_a_scores_two_cutoffs_change_together():
     lowered = changed(SCORE, Alert_from_a_total_of=2, Milder_action=n.Milder("call", 1))
     assert lowered.endswith('>= 2 ("call" from 1)')
+
+
+def test_a_new_condition_starts_on_the_worse_side():
+    assert forms_for([CATALOGUE["wellbeing"]], True)[0] == "is below"
+    assert forms_for([CATALOGUE["neutrophils"]], True)[0] == "is at least"  # nothing says which way is worse
