@@ -80,7 +80,7 @@ def with_alternative(rule: n.Condition, path: Path, other: n.Condition) -> n.Con
 
 
 def with_exception(rule: n.Condition, test: n.Has, words: str) -> n.Condition:
-    """The test no longer holds for a note with these words, as "no fever" is left out of "fever"."""
+    """A mention in these words no longer counts, as "no fever" is left out of "fever"."""
     return n.replaced(rule, test, n.And((test, n.Not(n.Has(test.of, words)))))
 
 
@@ -88,6 +88,11 @@ def with_item(rule: n.Condition, path: Path, item: n.Item) -> n.Condition:
     """The score at `path` gains an item."""
     score = cast(n.Score, part_at(rule, path))
     return swapped(rule, path, replace(score, total=n.Total((*score.total.parts, item))))
+
+
+def with_band(rule: n.Condition, path: Path, item: n.Item) -> n.Condition:
+    """The part of a score at `path` gains a band. Of its bands, only the highest counts."""
+    return swapped(rule, path, n.Highest((*n.Total((cast(n.Value, part_at(rule, path)),)).items, item)))
 
 
 def as_score(rule: n.Condition) -> n.Score:
@@ -98,6 +103,11 @@ def as_score(rule: n.Condition) -> n.Score:
 
 def scores(rule: n.Condition) -> list[n.Score]:
     return [node for node in rule.walk() if isinstance(node, n.Score)]
+
+
+def signs_of(score: n.Score, path: Path) -> dict[Path, tuple[n.Item, ...]]:
+    """Each part of the score at `path`, with its bands. A plain item is its only band."""
+    return {(*path, 0, place): n.Total((part,)).items for place, part in enumerate(score.total.parts)}
 
 
 def items(node: n.Node, path: Path = ()) -> Iterator[tuple[Path, n.Item]]:

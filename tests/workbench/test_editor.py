@@ -94,6 +94,20 @@ def test_a_score_is_built_and_shown_as_a_card(opened, clinic):
     assert "<th>+2</th>" in card and 'class="alerts few" title="6 of 6"' in card and 'class="milder' in card
 
 
+def test_a_measure_that_a_score_has_already_gains_a_band(opened, clinic):
+    app = opened(clinic, "editor")
+    add(app, "temp", Test="is at least", Value="38")
+    click(app, "Make it a point score")
+    add(app, "symptom_pain", Answer="Moderate")
+    add(app, "temp", Test="is at least", Value="39", Points="3")
+    add(app, "temp", Test="is below", Value="36", Points="2")
+    add(app, "symptom_rash", Answer="Mild", This="is another band beside: pain", Points="2")
+    assert saved(app, clinic) == (
+        "score(highest(1: temp >= 38, 3: temp >= 39, 2: temp < 36), "
+        'highest(1: symptom_pain >= "Moderate", 2: symptom_rash >= "Mild")) >= 1'
+    )
+
+
 def test_the_editor_follows_what_is_typed_while_another_entry_is_wrong(opened, clinic):
     clinic.add('score(2: temp >= 38, 2: symptom_pain >= "Moderate") >= 4')
     app = opened(clinic)

@@ -23,7 +23,7 @@ from workbench.study.composing import Subject
 
 @dataclass(frozen=True)
 class Place:
-    how: str  # and, or, instead, or item
+    how: str  # and, or, instead, item, or band
     path: Path = ()
 
 
@@ -51,8 +51,9 @@ def show_adder(draft: RuleDraft) -> None:
             counts = {need: f"at least {need}" for need in range(1, len(chosen) + 1)} | {1: "any of them"}
             form.choice("need", "For", counts, words=counts.__getitem__, width=140)
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
-        places = _places(draft.shape)
-        if form.choice("place", "This", places, words=places.__getitem__, disabled=len(places) == 1).how == "item":
+        places = _places(draft.shape, measures)
+        place = form.choice("place", "This", places, words=places.__getitem__, disabled=len(places) == 1)
+        if place.how in ("item", "band"):
             form.number("points", "Points", 1, -n.MOST_POINTS, n.MOST_POINTS, whole=True, step=1)
         button("Add condition", _add, draft, about=draft, icon=":material/add:", type="primary")
 
@@ -78,9 +79,15 @@ def _condition(subject: Subject, test: str, when: str, blanks: Blanks) -> n.Cond
     return made(test, when, n.Name(subject.measure.name), blanks)
 
 
-def _places(rule: n.Condition | None) -> dict[Place, str]:
+def _places(rule: n.Condition | None, measures: list[Measure]) -> dict[Place, str]:
+    """The likeliest first: a score that has the measure already gains a band of it, or it would count twice."""
     tests = list(editing.tests(rule)) if rule else []
-    places = {Place("item", path): "adds points to the score" for path, test in tests if isinstance(test, n.Score)}
+    scores = {path: test for path, test in tests if isinstance(test, n.Score)}
+    signs = {at: bands[0].of for path, score in scores.items() for at, bands in editing.signs_of(score, path).items()}
+    bands = {Place("band", at): f"is another band beside: {study().composing.words(of)}" for at, of in signs.items()}
+    names = tuple(measure.name for measure in measures)
+    places = {place: words for place, words in bands.items() if signs[place.path].columns == names}
+    places |= {Place("item", path): "adds points to the score" for path in scores} | bands
     places[Place("and")] = "must also hold" if rule else "starts the rule"
     for path, test in tests:
         words = "the score" if isinstance(test, n.Score) else study().composing.words(test)
@@ -94,6 +101,8 @@ def _placed(rule: n.Condition | None, new: n.Condition, form: Form) -> n.Conditi
         return new
     if place.how == "item":
         return editing.with_item(rule, place.path, n.Item(form["points"], new))
+    if place.how == "band":
+        return editing.with_band(rule, place.path, n.Item(form["points"], new))
     if place.how == "or":
         return editing.with_alternative(rule, place.path, new)
     return n.And((rule, new)) if place.how == "and" else editing.swapped(rule, place.path, new)
