@@ -7,13 +7,17 @@ come between a decision and its notice.
 """
 
 import threading
+from ast import literal_eval
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import streamlit as st
+from pydantic_core import to_jsonable_python
 
+from workbench.app.entries import Number
 from workbench.study.study import Study
 
 Action = Callable[[], object]
@@ -40,10 +44,27 @@ class Draft:
 
     start: Any = None
     entered: dict[str, Any] = field(default_factory=dict)
-    readers: dict[str, Callable[[Any], Any]] = field(default_factory=dict)  # from a field's entry to its value
+    numbers: dict[str, Number] = field(default_factory=dict)  # how the fields that hold numbers are read
+    lasting: bool = False  # it is stored, to outlast the app
 
     def copy(self) -> "Draft":
-        return Draft(self.start, dict(self.entered), dict(self.readers))
+        return Draft(self.start, dict(self.entered), dict(self.numbers), self.lasting)
+
+    def stored(self) -> dict[str, Any]:
+        """Entries are written as Python's literals, which unlike JSON tell a tuple from a list."""
+        return {
+            "start": to_jsonable_python(self.start),
+            "entered": {name: repr(entry) for name, entry in self.entered.items()},
+            "numbers": {name: asdict(kind) for name, kind in self.numbers.items() if name in self.entered},
+        }
+
+    @classmethod
+    def restored(cls, stored: dict[str, Any]) -> "Draft":
+        draft = cls(stored["start"], {}, {name: Number(**kind) for name, kind in stored["numbers"].items()}, True)
+        for name, entry in stored["entered"].items():
+            with suppress(ValueError, SyntaxError):  # no literal: that field starts afresh
+                draft.entered[name] = literal_eval(entry)
+        return draft
 
 
 @dataclass

@@ -17,33 +17,34 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from diaries.errors import Refusal
+from diaries.model import Model
 from workbench.app import ui
 from workbench.app.access import STUDY_VARIABLE, Role
 from workbench.app.buttons import button
 from workbench.app.desk import Draft, Field, desk
 from workbench.app.entries import Number, written
-from workbench.app.session import shared_study
+from workbench.app.session import shared_study, study
 
 Item = TypeVar("Item")
 _serial = count()
 _kept: dict[tuple[str, str], dict[str, Draft]] = {}  # by study and reviewer, for the tab that follows a reload
 
 
-def _as_it_is(value: Any) -> Any:
-    return value
-
-
 class Form:
     """`name` says what the form is about, such as "cause infection". `start` is what its fields begin from.
 
     While anything is entered, `form.start` stays what it was, so that a save can say what the reviewer saw.
+    A form that has a `start`, or is `lasting`, also outlasts the app.
     Each method draws a field and gives its value. `looks` go to Streamlit's widget.
     """
 
-    def __init__(self, name: str, start: Any = None) -> None:
+    def __init__(self, name: str, start: Any = None, lasting: bool = False) -> None:
         self.name = name
+        self._draft.lasting |= lasting or start is not None
         if start is not None and (self.start is None or not self.changed):
             self._draft.start = start
+        elif isinstance(start, Model) and isinstance(self.start, dict):  # as it was stored
+            self._draft.start = start.model_validate(self.start)
 
     def __repr__(self) -> str:
         return f"Form({self.name!r})"
@@ -69,7 +70,7 @@ class Form:
         """The value of a field that has been drawn. Refuses an entry that cannot be read."""
         entered = self._draft.entered
         entry = entered[name] if name in entered else desk().fields[self.name, name].initial
-        return self._draft.readers.get(name, _as_it_is)(entry)
+        return self._draft.numbers[name].read(entry) if name in self._draft.numbers else entry
 
     def get(self, name: str, otherwise: Any = None) -> Any:
         """What was entered, in a field or by `set`."""
@@ -115,7 +116,7 @@ class Form:
     ) -> Any:
         """None, with the reason below the field, while the entry is no such number. `step` adds buttons."""
         kind = Number(label, least, most, whole, optional)
-        field = self._field(name, written(value), read=kind.read, prefix="number")
+        field = self._field(name, written(value), number=kind)
         if step is None:
             st.text_input(label, field.mounted, key=field.key, **looks)
         else:
@@ -199,15 +200,17 @@ class Form:
             self.clear(name)
         return self._field(name, value, repr([*map(words, options)]))
 
-    def _field(
-        self, name: str, initial: Any, looks: str = "", read: Callable[[Any], Any] = _as_it_is, prefix: str = "field"
-    ) -> Field:
+    def _field(self, name: str, initial: Any, looks: str = "", number: Number | None = None) -> Field:
         """A new widget whenever the browser's would show something else than the draft holds."""
         looks += desk().page  # to Streamlit, the same key on another page is another widget
         holds, field = self._draft.entered.get(name, initial), desk().fields.get((self.name, name))
         if field is None or field.key not in st.session_state or (field.holds, field.looks) != (holds, looks):
-            field = Field(f"{prefix}_{next(_serial)}", looks, initial, holds, holds)
-        field.initial, self._draft.readers[name] = initial, read
+            field = Field(f"{'number' if number else 'field'}_{next(_serial)}", looks, initial, holds, holds)
+        field.initial = initial
+        if number:
+            self._draft.numbers[name] = number
+        else:
+            self._draft.numbers.pop(name, None)
         desk().fields[self.name, name] = field
         return field
 
@@ -219,10 +222,16 @@ class Form:
             _kept_drafts()[self.name] = self._draft.copy()
         else:
             _kept_drafts().pop(self.name, None)
+        if self._draft.lasting and desk().who:
+            study().unsaved.keep(self.name, self._draft.stored() if self.changed else None)
 
 
 def _kept_drafts() -> dict[str, Draft]:
-    return _kept.setdefault((os.environ[STUDY_VARIABLE], desk().who.casefold()), {})
+    seat = os.environ[STUDY_VARIABLE], desk().who.casefold()
+    if seat not in _kept:
+        stored = study().unsaved.drafts() if desk().who else {}
+        _kept[seat] = {name: Draft.restored(each) for name, each in stored.items()}
+    return _kept[seat]
 
 
 def take_seat(who: str, roles: Collection[Role]) -> None:

@@ -22,8 +22,8 @@ class RuleDraft:
 
     def __init__(self, rule_id: int | None, now: Rule | None = None) -> None:
         self.id = rule_id
-        self.form = Form(f"rule {rule_id}", now)
-        self.adding = Form(f"condition for rule {rule_id}")
+        self.form = Form(f"rule {rule_id}", now, lasting=True)
+        self.adding = Form(f"condition for rule {rule_id}", lasting=True)
         self.reasons = reasons_for(rule_id)
 
     def __repr__(self) -> str:
@@ -110,7 +110,7 @@ def field_of(slot: Slot) -> str:
 
 def reasons_for(rule_id: int | None, now: Rule | None = None) -> Form:
     """Review and the editor share it, so a reason follows its rule from one to the other."""
-    return Form(f"reason for rule {rule_id}", now)
+    return Form(f"reason for rule {rule_id}", now, lasting=True)
 
 
 def reason_in(form: Form) -> str:
@@ -119,7 +119,7 @@ def reason_in(form: Form) -> str:
 
 def open_editor(rule_id: int | None = None, text: str | None = None) -> None:
     """On a saved rule, or a new one; `text` is a change to start from."""
-    Form("editor").set("rule", rule_id)
+    Form("editor", lasting=True).set("rule", rule_id)
     draft = RuleDraft(rule_id, study().rule(rule_id) if rule_id else None)
     if text:
         draft.replace(text)

@@ -9,6 +9,7 @@ from sessions import database
 from sessions.entries.data import Erasure, ReasonErasure
 from sessions.erasure import erase, erase_reason, to_be_erased
 from workbench.study.core import By, Core, FilePath
+from workbench.study.unsaved import Unsaved
 
 
 class Verified(TypedDict):
@@ -53,13 +54,16 @@ class Keeping:
         return to_be_erased(self.core.store, str(patient_id))
 
     def erase(self, patient_id: str, **by: Unpack[By]) -> ErasedPatient:
-        """Remove a patient from every data version, with their cases and the reasons that name them.
+        """Remove a patient from every data version, with their cases, the reasons that name them, and all drafts.
 
         Backups and exports made earlier are not touched. If another program's reading or a full disk keeps the old
         bytes in the file, this raises `sessions.database.NotOverwritten`; calling it again finishes the job.
         """
+        author = self.core.author(by, "release")
+        to_be_erased(self.core.store, str(patient_id))  # a mistyped id must cost no drafts
+        Unsaved(self.core).forget_all()
         try:
-            erased = erase(self.core.store, str(patient_id), self.core.author(by, "release"))
+            erased = erase(self.core.store, str(patient_id), author)
         finally:
             self.core.loaded.forget()
         return ErasedPatient(

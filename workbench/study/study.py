@@ -24,6 +24,7 @@ from workbench.study.releasing import Releasing
 from workbench.study.reviewing import Reviewing
 from workbench.study.rounds import Learning
 from workbench.study.undoing import Undoing
+from workbench.study.unsaved import Unsaved
 
 
 class Study:
@@ -54,6 +55,7 @@ class Study:
     - `live`: nurses' feedback and the monitor's reports.
     - `auditing`: the log, and each rule's history.
     - `keeping`: checks, backups and erasure.
+    - `unsaved`: reviewers' drafts in the app.
 
     The everyday calls are also on the study itself: `study.accept` is short for `study.deciding.accept`.
     Results are lists and dicts, which a notebook shows as tables and charts.
@@ -153,6 +155,8 @@ class Study:
     log = auditing.offer(Auditing.log)
     log_csv = auditing.offer(Auditing.log_csv)
     history = auditing.offer(Auditing.history)
+
+    unsaved = Part(Unsaved)
 
     keeping = Part(Keeping)
     verify = keeping.offer(Keeping.verify)
