@@ -148,3 +148,10 @@ def test_help_gives_each_command_whole_and_the_version_is_at_hand():
 def test_a_shortened_name_gets_the_whole_one_as_a_hint(demo):
     with pytest.raises(Refusal, match="Did you mean symptom_breathlessness"):
         demo.add("bre > 3")
+
+
+def test_an_export_has_the_format_that_its_name_promises(demo, tmp_path):
+    demo.release()
+    for name, start in (("a.html", "<!doctype"), ("a.sql", "--"), ("a.txt", "{")):
+        workbench("export", demo.path, "-o", tmp_path / name)
+        assert (tmp_path / name).read_text(encoding="utf-8").lower().startswith(start)
