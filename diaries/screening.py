@@ -8,6 +8,7 @@ import numpy as np
 
 from diaries.cohort import Cohort
 from diaries.measures import Catalogue, Kind, Measure, column_key, role_by_name
+from diaries.readings import is_reported
 
 DISGUISED = "looks like the outcome in disguise"
 IDENTIFIER = "looks like an identifier"
@@ -24,6 +25,7 @@ _OF_THE_FORM = re.compile(
 )
 NO_ANSWER = "|".join(each.pattern for each in (_BOOKKEEPING, _OF_THE_FORM, _IDENTIFYING))  # the SQL export uses it too
 _FEWEST_TO_JUDGE = 20
+_SHORTEST_RUN = 200  # of whole numbers without a gap, to be taken for a numbering
 
 
 def is_answer(name: str) -> bool:
@@ -86,10 +88,12 @@ class _Screen:
     def _identifies(self, values: Any, kind: Kind, named: bool) -> bool:
         """By its name, or by giving each patient or row a value of its own that is no measurement or prose."""
         if kind == "number":
-            if not np.fmax.reduce(values, initial=0) > (1 if named else 198) or (np.floor(values) < values).any():
+            # A yes or no identifies nobody, and without a telling name it takes a run of row numbers or a long id.
+            too_small = np.fmax.reduce(values, initial=0) <= (1 if named else _SHORTEST_RUN - 2)
+            if too_small or (np.floor(values) < values).any():
                 return False
             distinct, codes = np.unique(values), values
-            numbered = len(distinct) >= 200 and distinct[-1] - distinct[0] == len(distinct) - 1
+            numbered = len(distinct) >= _SHORTEST_RUN and distinct[-1] - distinct[0] == len(distinct) - 1
             if not (named or numbered or distinct[0] >= 1e6):
                 return False
         else:
@@ -111,7 +115,7 @@ class _Screen:
         if kind != "number":
             values = np.where(values.codes < 0, np.nan, values.codes if len(values.categories) == 2 else 1)
         at_visits, elsewhere = values[self._visits], values[self._some_negatives]
-        for test in (lambda x: x == x, lambda x: x > 0, lambda x: x == 0):
+        for test in (is_reported, lambda x: x > 0, lambda x: x == 0):
             if np.count_nonzero(test(elsewhere)) > 0.3 * len(elsewhere):
                 continue
             if np.count_nonzero(test(at_visits)) < 0.97 * len(at_visits) or (values < 0).any():

@@ -1,7 +1,7 @@
 """Which readings a person should look at. A doubt never stops the scoring, and is never dropped."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -36,15 +36,17 @@ def as_released(measure: Measure, days: Days) -> Measure:
     return replace(measure, answers=tuple(answers)) if len(answers) <= _MOST_ANSWERS else measure
 
 
-def doubts(record: Record, needed: Iterable[Measure]) -> list[Doubt]:
+def doubts(record: Record, needed: Sequence[Measure]) -> list[Doubt]:
     """All that cannot be trusted about whole rows and about these measures, less declared missing-value codes."""
     codes = {column_key(measure.name): missing_words(measure) for measure in needed}
-    found = [
-        doubt
-        for doubt in record.doubts
-        if not doubt.measure
-        or answer_key(doubt.text) not in codes.get(column_key(doubt.measure), [answer_key(doubt.text)])
-    ]
+
+    def matters(doubt: Doubt) -> bool:
+        if not doubt.measure:
+            return True
+        key = column_key(doubt.measure)
+        return key in codes and answer_key(doubt.text) not in codes[key]
+
+    found = list(filter(matters, record.doubts))
     for measure in needed:
         readings = record.load(measure.name)
         readings = readings.take(~is_missing_code(readings.value, measure))

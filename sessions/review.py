@@ -1,5 +1,6 @@
 """A rule under review, and what each decision makes of it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -35,13 +36,19 @@ class Standing:
     def content(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in CONTENT}
 
+    def has(self, content: Mapping[str, Any]) -> bool:
+        """Whether saving this content would change nothing."""
+        return all(getattr(self, name) == value for name, value in content.items())
+
     def verdict(self, approvals: int) -> str | None:
         """None while nobody has voted."""
         if self.withdrawn:
             return WITHDRAWN
         if self.rejects:
             return DISPUTED if self.accepts else REJECTED
-        return ACCEPTED if len(self.accepts) >= approvals else PROPOSED if self.accepts or self.reopened else None
+        if len(self.accepts) >= approvals:
+            return ACCEPTED
+        return PROPOSED if self.accepts or self.reopened else None
 
     def voted(self, who: str, accept: bool, approvals: int) -> Self:
         """Where one approval is enough, the latest decision stands. Otherwise each expert has one vote."""
@@ -72,7 +79,7 @@ class Standing:
 
     def restored(self, earlier: "Standing") -> "Standing":
         """As it was then, votes included. Other content is a new version."""
-        return replace(earlier, version=self.version + (earlier.content != self.content))
+        return replace(earlier, version=self.version if earlier.content == self.content else self.version + 1)
 
 
 def _others(votes: tuple[str, ...], who: str) -> tuple[str, ...]:

@@ -87,6 +87,10 @@ class State:
         changes = (entry.body.after for entry in reversed(self.entries(SettingsChange)) if entry.position <= position)
         return int(next(change["approvals"] for change in changes if "approvals" in change))
 
+    def at(self, position: int) -> "State":
+        """As it was once the entry at this position had been written."""
+        return State().after(self.log[:position])
+
     def after(self, entries: Iterable[Entry]) -> "State":
         if not (entries := list(entries)):
             return self

@@ -79,7 +79,8 @@ def _in_one_unit(item: Item, declared: Measure, job: Job) -> tuple[Item, str, li
     units = item.units
     if units is None or not len(units.distinct):
         return item, "", []
-    unit = declared.unit_in_file or declared.unit if job.scoring else units.texts[int(units.counts.argmax())]
+    commonest = units.texts[int(units.counts.argmax())]
+    unit = (declared.unit_in_file or declared.unit) if job.scoring else commonest
     differs = np.array([bool(unit) and not same_unit(text, unit) for text in units.texts], bool)
     other = units.spread(differs, False) & item.cells.filled
     if not other.any():

@@ -81,10 +81,10 @@ class Items:
         if job.scoring:
             given = sheet[self._rows.layout.item].texts if self.long else headers
             job.unknown.extend(self._name(name) for name in given if not self._is_wanted(name))
-        elif self.long and (
-            unused := [n for n in headers if not self._is_item(n) and column_key(n) not in UNIT_COLUMNS]
-        ):
-            job.note(f"{sheet.title} is long, so these columns are not used: {some(unused)}.")
+        elif self.long:
+            unused = [name for name in headers if not self._is_item(name) and column_key(name) not in UNIT_COLUMNS]
+            if unused:
+                job.note(f"{sheet.title} is long, so these columns are not used: {some(unused)}.")
 
     def answered(self, by_wanted: Mask) -> Mask:
         """The rows that answer anything, given those that answer a listed item."""
@@ -119,9 +119,8 @@ class Items:
         return ~np.any(begun, axis=0) if states else np.zeros(len(sheet), bool)
 
     def counts_as_answer(self, name: str) -> bool:
-        return (is_answer(name) or self._is_known(name)) and column_key(name) not in map(
-            column_key, self._rows.layout.where
-        )
+        filters = map(column_key, self._rows.layout.where)
+        return (is_answer(name) or self._is_known(name)) and column_key(name) not in filters
 
     def _name(self, header: str) -> str:
         name = self._renames.get(column_key(header), header)

@@ -42,15 +42,16 @@ def read_numbers(
         mark = decimal or _decimal_mark(cells, with_point, with_comma, sheet)
         chosen = {".": with_point, ",": with_comma}.get(mark or "", np.full(len(numbers), np.nan))
         if scoring and not decimal:
-            chosen = _without_others(chosen, with_point, with_comma, usual)
+            chosen = _like_the_study(chosen, with_point, with_comma, usual)
         numbers[unclear] = chosen[unclear]
-    numbers = beyond(numbers, 1 * cells.matching("^[>≥]") - cells.matching("^[<≤]"))
+    side_of_limit = np.select([cells.matching("^[>≥]"), cells.matching("^[<≤]")], [1, -1], 0)
+    numbers = beyond(numbers, side_of_limit)
     numbers[cells.matching(YES)] = 1
     numbers[cells.matching(NO)] = 0
     return numbers
 
 
-def _without_others(chosen: Numbers, one: Numbers, other: Numbers, usual: tuple[float, float] | None) -> Numbers:
+def _like_the_study(chosen: Numbers, one: Numbers, other: Numbers, usual: tuple[float, float] | None) -> Numbers:
     """The reading that is like the study's values. Another patient's comma never multiplies a value by 1,000."""
     small, large = np.where(abs(one) < abs(other), (one, other), (other, one))
     chosen = np.where(chosen == small, small, np.nan)

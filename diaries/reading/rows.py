@@ -90,7 +90,8 @@ def open_rows(source: Source, role: str, layouts: Sequence[FileLayout], job: Job
             raise Refusal(f"{sheet.title} has two columns named {name}. Rename or remove one, such as {key}.")
     sheet = _without_headers(sheet, layout, role != "patients", job)
     kept = _matching(sheet, layout)
-    shown, hidden = sheet.take(kept), sheet.take(~kept & job.scoring)
+    # Only scoring looks at what the filter hides: a value there is a doubt.
+    shown, hidden = sheet.take(kept), sheet.take(~kept if job.scoring else np.zeros(len(sheet), bool))
     if role == "patients":
         return undated(shown, layout), undated(hidden, layout)
     if role != "diary":
@@ -112,17 +113,18 @@ def placed(rows: Rows, job: Job, dated: bool = True) -> tuple[Mask, list[Doubt]]
         raise Refusal(f"{problem} Look for a stray separator, line break or quotation mark, or a second header.")
     for row in np.flatnonzero(rows.broken):
         doubts.append(rows.doubt(row, "", f"row {sheet.row_numbers[row]}", "has cells that do not fit the header"))
-    nobody, never = ~rows.patients.filled, np.isnan(rows.times.day) & dated
+    nobody = ~rows.patients.filled
+    undatable = np.isnan(rows.times.day) if dated else np.zeros(len(sheet), bool)
     for row in np.flatnonzero(nobody):
         doubts.append(rows.doubt(row, "", f"row {sheet.row_numbers[row]} of {sheet.title}", "names no patient"))
-    for row in np.flatnonzero(never & ~nobody):
+    for row in np.flatnonzero(undatable & ~nobody):
         text = sheet[layout.date].text(row)
         why = "could have the day or the month first" if either_order(text) else "is no date that can be read"
         doubts.append(rows.doubt(row, "", f'the date "{text[:40]}"', why))
-    for column, unreadable in ((layout.patient, nobody), (layout.date, never)):
+    for column, unreadable in ((layout.patient, nobody), (layout.date, undatable)):
         if unreadable.any():
             _account_for(rows, column, unreadable, job)
-    return ~nobody & ~never, doubts + _after_as_of(rows, job)
+    return ~nobody & ~undatable, doubts + _after_as_of(rows, job)
 
 
 def _account_for(rows: Rows, column: str, unreadable: Mask, job: Job) -> None:

@@ -223,8 +223,10 @@ def _check_present(needed: Sequence[Measure], record: Record, dated: Sequence[Ta
             holders: Sequence[Table] = [patients]
         elif measure.source == "events" and len(dated) == 1 and not dated[0].rows.sheet.sparse:
             raise Refusal(f"The rules need {measure.name}, which comes from the side table {measure.table}. Give it.")
+        elif measure.source == "events":
+            holders = dated[1:] or dated
         else:
-            holders = dated[1:] or dated if measure.source == "events" else dated[:1]
+            holders = dated[:1]
         if not any(holder.open_ended for holder in holders):
             sheet = holders[0].rows.sheet
             near = did_you_mean(measure.name, [*sheet.columns, *sheet.unread])

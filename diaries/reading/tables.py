@@ -42,14 +42,16 @@ def read_dated(rows: Rows, hidden: Rows, job: Job, side_table: str | None = None
         others = items.answered(answered)
         # An item that no rule reads makes an entry if it can be placed, and otherwise is nobody's concern.
         unplaced = ~rows.patients.filled | np.isnan(rows.times.day)
-        answered |= others & ~unplaced if job.scoring and items.long else others
+        answered |= (others & ~unplaced) if job.scoring and items.long else others
     answered |= rows.broken
     readable, doubts = placed(rows.take(answered), job)
     kept = answered.copy()
     kept[answered] = readable
     doubts += _nameless(rows, job) if items.long else []
     doubts += [*_valueless(listed, rows, job), *_hidden(hidden, job)]
-    ids, patient = _numbered(rows, rows.patients.filled & (answered | job.scoring | (side_table is None)))
+    # A blank diary row still shows that its patient takes part. At import, a side table's does not.
+    named = rows.patients.filled & answered if side_table and not job.scoring else rows.patients.filled
+    ids, patient = _numbered(rows, named)
     entry = np.full(len(kept), side_table is None)
     moments = Moments(patient, np.nan_to_num(rows.times.day).astype(np.int32), rows.times.minute, entry).take(kept)
     if side_table:

@@ -7,13 +7,14 @@ from graphlib import CycleError, TopologicalSorter
 
 from diaries.errors import Refusal, did_you_mean
 from diaries.facts import NUMBERS_ONLY, Facts, described, names
-from diaries.measures import Catalogue, Measure, column_key
+from diaries.measures import Catalogue, Measure, Source, column_key
 from diaries.model import Model
 from rules.language import nodes as n
 from rules.language.expansion import expanded
 from rules.language.parser import RuleError, parse_value
 
 OUTCOME = "outcome"  # the causal graph's name for what is predicted
+_MOST_FREQUENT_FIRST: tuple[Source, ...] = ("diary", "events")  # a formula changes as often as any of its inputs
 NOT_CHOSEN = "is not among the physicians' features"
 NOT_LINKED = "is not linked directly to the outcome"
 
@@ -106,7 +107,7 @@ class Knowledge(Model):
         column = Measure(
             n.Name(name).name,
             "number",
-            "diary" if "diary" in sources else "events" if "events" in sources else "patients",
+            next((source for source in _MOST_FREQUENT_FIRST if source in sources), "patients"),
             yes_no=name in self.groups and all(column.yes_no for column in inputs),
             excluded=f"uses {kept_out.name}, which {kept_out.excluded}" if kept_out and not allowed else "",
             formula=str(value),

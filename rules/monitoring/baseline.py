@@ -70,8 +70,10 @@ def _number_bands(readings: Readings, tallies: Tallies) -> tuple[float | None, l
     lowest, low, median, high, highest = (
         _rounded(cut, 3) for cut in np.quantile(others.value, [0.1, 0.25, 0.5, 0.75, 0.9], method="nearest")
     )
-    bands += [Band(kind="below", at=cut, rate=None) for cut in (lowest, low) if is_common(others.value <= cut)][:1]
-    bands += [Band(kind="above", at=cut, rate=None) for cut in (highest, high) if is_common(others.value >= cut)][:1]
+    if common := [cut for cut in (lowest, low) if is_common(others.value <= cut)]:
+        bands.append(Band(kind="below", at=common[0], rate=None))
+    if common := [cut for cut in (highest, high) if is_common(others.value >= cut)]:
+        bands.append(Band(kind="above", at=common[0], rate=None))
     return median, bands
 
 

@@ -72,8 +72,7 @@ class Tallies:
 
     def readings(self, measure: Measure) -> Readings:
         """At home, and plausible or not: a changed unit is what makes them implausible."""
-        loaded = self.days.load(measure.name)
-        readings = loaded if isinstance(loaded, Readings) else Readings.of(loaded)
+        readings = self.days.given(measure.name)
         return readings.take(~is_missing_code(readings.value, measure) & self.days.at_home[readings.row])
 
     def reported(self, measure: Measure, readings: Readings) -> Tally:

@@ -35,9 +35,10 @@ def contributions(rule: n.Condition, scorer: Scorer, costs: Costs) -> Iterator[C
     # A rule that loses its only side-table measure must not lose those days with it.
     chances = scorer.matcher.chances(rule) & scorer.cohort.known
     for path, condition, rest in parts(rule):
-        other = scorer.days(packed(scorer.matcher.holds(rest) & chances))
-        more = caught - other[0], false_alarms - other[1]
-        yield Contribution(path, condition, *more, saves=float(-costs.of(-more[0], more[1])))
+        caught_without, false_without = scorer.days(packed(scorer.matcher.holds(rest) & chances))
+        more_caught, more_false = caught - caught_without, false_alarms - false_without
+        saves = costs.miss * more_caught - costs.false_alarm * more_false
+        yield Contribution(path, condition, more_caught, more_false, float(saves))
 
 
 def parts(rule: n.Condition) -> Iterator[tuple[Path, n.Condition, n.Condition]]:

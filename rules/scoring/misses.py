@@ -115,7 +115,9 @@ def _lacking_only(
 
 def _reaching(rule: n.Condition, path: Path, test: n.Condition, value: float, catalogue: Catalogue) -> n.Condition:
     assert isinstance(test, n.Compare)
-    step = 1 if value % 1 == 0 else 0.1 if abs(value) >= 1 else 0.001
+    step = 0.1 if abs(value) >= 1 else 0.001
+    if value % 1 == 0:
+        step = 1
     rounded = np.floor(value / step + 1e-9) if test.operator[0] == ">" else np.ceil(value / step - 1e-9)
-    strict = {">": -1, "<": 1}.get(test.operator, 0)
+    strict = {">": -1, "<": 1}.get(test.operator, 0)  # a strict comparison needs one step more
     return with_limit(rule, path, round(float(rounded + strict) * step, 6), catalogue)

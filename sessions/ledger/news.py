@@ -63,11 +63,16 @@ class News:
         self.scored: Scored = run.ruleset.judge(run.given, run.cooldown, sent=self._sent(told))
         self.held_back = 0  # alerts that a new release raises on closed days
         alerts = list(self._alerts(told, since))
-        # A more urgent alert gives the new values itself.
-        raised = {alert.patient_day: alert.tier for alert in alerts}
-        corrections = [each for each in corrections if not 0 < self._tier(each) < raised.get(each.patient_day, 0)]
-        news = sorted([*corrections, *alerts], key=lambda message: message.patient_day)
+        news = sorted([*self._not_outdone(corrections, alerts), *alerts], key=lambda message: message.patient_day)
         self.messages = severity.noted(news, run.ruleset, days, self._rows(news))
+
+    def _not_outdone(self, corrections: list[Message], alerts: list[Message]) -> Iterator[Message]:
+        """An alert that still stands needs no correction if a more urgent one gives the day's new values."""
+        raised = {alert.patient_day: alert.tier for alert in alerts}
+        for correction in corrections:
+            tier = self._tier(correction)
+            if not tier or tier >= raised.get(correction.patient_day, 0):
+                yield correction
 
     def _told(self, patient_ids: list[str], since: str) -> list[Message]:
         where = "lane = ? AND patient_id IN (SELECT value FROM json_each(?)) AND date >= ?"
@@ -93,7 +98,8 @@ class News:
         """Under their ids in this release."""
         later = self._successors(message.release_hash)
         standing = message.standing.split(";")
-        return [later[rule].id if rule in later else rule for rule in standing if rule in later or rule.isalpha()]
+        own = (rule for rule in standing if rule in later or rule in (ESCALATION, SILENCE, UNREADABLE))
+        return [later[rule].id if rule in later else rule for rule in own]
 
     def _sent(self, told: list[Message]) -> dict[int, Sent]:
         """For the cooldown: the days on which each rule was sent, at which tiers, and how bad they were."""
@@ -200,8 +206,11 @@ class News:
             if self.seen.switched[row] and self.seen.open[row] and untold & self._unchanged_since(told):
                 return status  # the earlier release had that rule too, so it is the data that is new
             return status if self.seen.touched[row] and untold else None
-        self.held_back += bool(self.seen.switched[row] and not self.seen.open[row])
-        return status if self.seen.open[row] else None
+        if self.seen.open[row]:
+            return status
+        if self.seen.switched[row]:
+            self.held_back += 1
+        return None
 
     def _unchanged_since(self, told: list[Message]) -> set[str]:
         """This release's rules that were the same in the release of one of these messages."""

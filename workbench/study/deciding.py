@@ -252,14 +252,14 @@ def _refuse_stale(core: Core, view: View, rule: Standing, version: int | None, s
 
 def _saved(rule: Standing, author: Author, view: View, content: dict[str, Any]) -> Standing:
     """Saving what is already there must not overturn a rejection."""
-    if rule.content | content == rule.content and (rule.rejects or rule.withdrawn):
+    if rule.has(content) and (rule.rejects or rule.withdrawn):
         status = view.state.status(rule)
         raise Refusal(f"Nothing was changed, so rule {rule.id} stays {status}. To approve it as it is, accept it.")
     return _changed(rule, author, view, content)
 
 
 def _changed(rule: Standing, author: Author, view: View, content: dict[str, Any]) -> Standing:
-    if rule.content | content == rule.content:
+    if rule.has(content):
         return rule.voted(author.who, True, view.settings.approvals)
     return rule.changed(author.who, **content)
 

@@ -14,21 +14,17 @@ from diaries.reading.files import Source
 from diaries.reading.outcomes import Imported, read_cohort, read_outcome_table
 from diaries.reading.sources import SideTables
 from rules.progress import Progress, no_progress
-from sessions.entries.cases import Case, CauseConfirmed, Correction
 from sessions.entries.data import Import
 from sessions.erased import is_erased
 from sessions.holdout import TEST_SHARE, check_share
-from sessions.log import Author
 from sessions.review import Stale
 from sessions.settings import Changes, Settings
 from sessions.state import State
-from sessions.store import Writer
+from workbench.study.after_import import relabel, reopen_changed, revive_approvals
 from workbench.study.configuring import reopen_redefined, write_settings
 from workbench.study.core import By, Core
-from workbench.study.deciding import record
 from workbench.study.import_check import Comparison, Counts, Unconfirmed, counts_of, made_worse
-from workbench.study.meanings import brought_back, change_with_files_since
-from workbench.study.staging import Origin, Staged, admitted, moved, staged
+from workbench.study.staging import Origin, Staged, admitted, staged
 from workbench.study.view import Quality, View
 
 
@@ -191,7 +187,7 @@ class Importing:
             raise Refusal(f"The study already has the data of version {version}.")
         origin = Origin(then.shape, then.patient_column, then.simulated, restores=version)
         position = view.state.entries(Import)[version - 1].position
-        reading = State().after(view.state.log[:position]).settings.values["reading"]
+        reading = view.state.at(position).settings.values["reading"]
         settings = view.settings.changed({"reading": reading}, replace=True)
         return staged(self.core.store.version(then.digest), settings, origin, view.state, view)
 
@@ -208,16 +204,16 @@ class Importing:
                 raise Stale("The study's data or settings have changed since these files were checked. Check again.")
             worse = made_worse(self.core.view(before), data) if before.data else {}
             write_settings(writer, staged.settings, data.files, author)
-            _relabel(writer, author, before, staged.new_ids, take_back=True)
+            relabel(writer, author, before, staged.new_ids, take_back=True)
             digest = before.data[restores - 1].digest if restores else writer.add_data(parts)
             about: dict[str, Any] = asdict(staged.origin) | {name: counts.get(name) for name in Counts.__annotations__}
             writer.append(author, Import(version=len(before.data) + 1, digest=digest, worse=worse, **about))
-            _relabel(writer, author, before, staged.new_ids, take_back=False)
+            relabel(writer, author, before, staged.new_ids, take_back=False)
             if before.data:
                 reopen_redefined(writer, View(writer.state, data), before.settings.knowledge, author)
-                _reopen_changed(self.core, writer, View(writer.state, data), author)
+                reopen_changed(self.core, writer, View(writer.state, data), author)
             if restores:
-                _revive_approvals(self.core, writer, View(writer.state, data), author)
+                revive_approvals(self.core, writer, View(writer.state, data), author)
         return {**_overview(View(writer.state, data)), "comparison": staged.comparison}
 
     def stage_and_commit(self, stage: Callable[[], Staged], confirm: bool = False, **by: Unpack[By]) -> Stored:
@@ -291,31 +287,6 @@ class Importing:
         earlier = (self.core.store.version(data.digest) for data in reversed(state.data))
         version = admitted(imported, state, earlier, share)
         return staged(version, settings, origin, state, self.core.view(state) if state.data else None)
-
-
-def _reopen_changed(core: Core, writer: Writer, view: View, author: Author) -> None:
-    """End the approvals of each rule that the files have given another meaning since it was last decided on."""
-    for rule in (rule for rule in view.state.rules.values() if rule.accepts):
-        if why := change_with_files_since(core, view, rule.text, view.state.history[rule.id][-1].position):
-            record(writer, view, author, "reopen", rule, rule.reopen(why))
-
-
-def _revive_approvals(core: Core, writer: Writer, view: View, author: Author) -> None:
-    """Going back gives a rule its votes again, if it means what it did and nobody has looked at it meanwhile."""
-    for rule in (rule for rule in view.state.rules.values() if rule.reopened and view.data.parsed(rule.text)):
-        entry, earlier = view.state.standings(rule.id)[-2]
-        restored = brought_back(core, view, rule, earlier, entry.position)
-        if restored.accepts and restored.content == rule.content:
-            record(writer, view, author, "undo", rule, restored)
-
-
-def _relabel(writer: Writer, author: Author, before: State, new_ids: dict[str, str | None], take_back: bool) -> None:
-    """Experts' labels follow their patients: taken back under the old ids, then given under the new."""
-    author = Author(author.who, "The import gives this patient another id")
-    for kind, labels in ((Correction, before.corrections), (CauseConfirmed, before.causes)):
-        affected = {case: label for case, label in labels.items() if case[0] in new_ids}
-        for (patient, date), label in (affected if take_back else moved(affected, new_ids)).items():
-            writer.append(author, kind(case=Case(patient=patient, date=date, label=None if take_back else label)))
 
 
 def _overview(view: View) -> Overview:

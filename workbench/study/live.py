@@ -143,7 +143,7 @@ class Live:
             raise Refusal("Nothing has been released yet.")
         signed = view.state.releases[-1]
         ruleset = RuleSet(self.core.store.release(signed.body.release))
-        version_then = State().after(view.state.log[: signed.position]).data[-1].version
+        version_then = view.state.at(signed.position).data[-1].version
         data_then = next(data for data in view.state.data if data.version == version_then)
         last_day_then = int(self.core.store.version(data_then.digest).cohort.days.day.max())
         cohort = view.data.development.cohort

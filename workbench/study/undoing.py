@@ -70,7 +70,7 @@ class Undoing:
                 raise Refusal("These entries changed no setting and no rule.")
             if touched & _touched(log[entries.stop - 1 :]):
                 raise Stale("This has been changed again since, so it cannot be undone. History shows by whom.")
-            then = State().after(log[: entries.start - 1])
+            then = writer.state.at(entries.start - 1)
             keys = [each for each in touched if isinstance(each, str)]
             ids = sorted(each for each in touched if isinstance(each, int))
             if any(id_ not in then.rules for id_ in ids):
@@ -88,7 +88,7 @@ class Undoing:
 
 
 def restore_release(core: Core, writer: Writer, release: int, also: Collection[Restorable], author: Author) -> None:
-    then = State().after(writer.state.log[: core.store.release(release).log_position])
+    then = writer.state.at(core.store.release(release).log_position)
     released = {rule.id: rule for rule in then.approved}
     leaving = [rule.id for rule in writer.state.approved if rule.id not in released and in_service(writer.state, rule)]
     earlier: dict[str, Any] = {key: then.settings.values[key] for key in also}
