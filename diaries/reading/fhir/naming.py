@@ -66,7 +66,7 @@ def _alike(questions: Sequence[Asked]) -> list[list[Asked]]:
     groups: list[list[Asked]] = []
     by_mark: dict[tuple[str, ...], list[Asked]] = {}
     for question in sorted(questions, key=lambda each: (not each.label, each.table, each.codes, each.label)):
-        marks: list[tuple[str, ...]] = [(code,) for code in question.codes[: 1 if question.table else None]]
+        marks: list[tuple[str, ...]] = [(code,) for code in question.own_codes]
         if not marks or (question.own_name and not question.table):
             marks.append((question.table, column_key(question.name)))
         group = next((by_mark[mark] for mark in marks if mark in by_mark), None)
@@ -89,7 +89,7 @@ def _own_name(question: Asked, taken: Counter[str]) -> str:
 
 def _described(told: Measure, questions: Sequence[Asked], values: Values, reading: Reading) -> Measure:
     table = max(question.table for question in questions)
-    codes = [code for question in questions for code in question.codes[: 1 if question.table else None]]
+    codes = [code for question in questions for code in question.own_codes]
     label = next((question.label for question in questions if question.label), "")
     plain = Measure.named(told.name, "text", "events" if table else "diary", table=table, missing=told.missing)
     plain = replace(plain, code=told.code or as_code(codes), label=told.label or " ".join(label.split())[:200])

@@ -59,6 +59,11 @@ class Asked:
         return name if self.table != MEDICATIONS or column_key(name).startswith("drug_") else f"drug_{name}"
 
     @property
+    def own_codes(self) -> tuple[str, ...]:
+        """Those that its measure gets: all of a form's item, but only the best known of an observation or a drug."""
+        return self.codes[:1] if self.table else self.codes
+
+    @property
     def name_by_code(self) -> str:
         system, _, code = (self.codes[0] if self.codes else "").rpartition("|")
         return slug(f"{system.rstrip('/').rpartition('/')[2].removesuffix('.org') or 'item'} {code}")
@@ -84,7 +89,8 @@ def asked(question: Question, library: Library) -> Asked:
 
 def _coded(table: str, concept: Concept, lacks: str = "") -> Asked:
     coded = [coding for coding in concept.coding if coding.code]
-    coded.sort(key=lambda coding: (*_STANDARDS, coding.system).index(coding.system))
+    rank = {system: place for place, system in enumerate(_STANDARDS)}
+    coded.sort(key=lambda coding: rank.get(coding.system, len(rank)))
     own_name = next((c.code for c in coded if c.system not in _STANDARDS and _is_wordy(c.code)), "")
     return Asked(table, tuple(coding.token for coding in coded), own_name, concept.words, lacks=lacks)
 

@@ -124,8 +124,9 @@ class _Placing:
         alone = not (has_diary or has_patients)
         job, row, answer = self._job, np.array(self._row, np.int32), np.array(self._answer, np.int32)
         uses = np.bincount(answer, minlength=len(self._statements.answers))
-        for _, _, said, _ in self._unplaced if job.scoring else ():
-            uses[list(said.answers)] += 1
+        if job.scoring:
+            for _, _, said, _ in self._unplaced:
+                uses[list(said.answers)] += 1
         meant = meanings(self._statements, uses.tolist(), job, has_diary)
         ids = np.array(sorted({*self._numbers, *self._people}), object)
         patient = pd.Index(ids).get_indexer(list(self._numbers)).astype(np.int32)[np.array(self._patient, np.int32)]
@@ -133,7 +134,8 @@ class _Placing:
         columns = Columns(ids, moments)
         columns.add_answers(meant, row, answer)
         columns.add_details(self._people, job.known)
-        columns.doubts += self._unplaced_doubts(meant) if job.scoring else []
+        if job.scoring:
+            columns.doubts += self._unplaced_doubts(meant)
         columns.doubts += [doubt for faulty in self._statements.faulty for doubt in _doubts_of(faulty, job.known)]
         if job.known and not has_patients:
             columns.doubt_the_undescribed(self._people, job.known)

@@ -25,6 +25,7 @@ _MOST_RIVALS = 20  # beyond that, a writer uses one id for everything, and it na
 
 WITHDRAWN = ("entered-in-error", "cancelled", "not-done", "deleted")
 NOT_YET = ("registered", "planned", "on-hold")
+_VOID = (*WITHDRAWN, *NOT_YET)
 # An unfinished form counts: a patient who is too ill to finish it has still said something.
 _UNFINISHED = ("preliminary", "in-progress", "arrived", "triaged", "onleave", "unknown")
 _FINISHED, _AMENDED = ("final", "completed", "finished", "stopped"), ("amended", "corrected")
@@ -112,7 +113,7 @@ class Statements:
             key, versions = self._versions.popitem()
             for statement in versions:
                 amendment = latest.get(statement.identity)
-                if statement.status in WITHDRAWN or statement.status in NOT_YET:
+                if statement.status in _VOID:
                     self.left_out[statement.kind, statement.status] += 1
                 elif key in self._replaced or (amendment and _outranks(amendment, statement)):
                     self.left_out[statement.kind, "replaced"] += 1
@@ -154,7 +155,7 @@ class Statements:
             answers += _observed(resource)
             if resource.identifier:
                 said.identity = hash((resource.identifier[0], about, resource.code.coding[:1], said.when))
-            if resource.extension and resource.status not in (*WITHDRAWN, *NOT_YET):
+            if resource.extension and resource.status not in _VOID:
                 self._replaced.update(_replaced_by(resource))
         elif isinstance(resource, shapes.QuestionnaireResponse):
             said.when, said.form = resource.authored, self.library.form_of(resource)
@@ -250,8 +251,8 @@ def _observed(observation: shapes.Observation) -> Iterator[tuple[Question, Value
         for inside in map(decoded, observation.contained):
             if isinstance(inside, Faulty) and inside.kind == "Observation":
                 yield observation.code, Untrusted("a member", "is not valid FHIR")
-            elif isinstance(inside, shapes.Observation) and f"#{inside.id}" in members:
-                parts += [] if inside.status in (*WITHDRAWN, *NOT_YET) else [inside, *inside.component]
+            elif isinstance(inside, shapes.Observation) and f"#{inside.id}" in members and inside.status not in _VOID:
+                parts += [inside, *inside.component]
     for part in parts:
         if (value := value_of(part)) is not None:
             yield part.code, value

@@ -49,7 +49,9 @@ def is_temperature(unit: str) -> bool:
 def evident_unit(given: str, low: float, high: float) -> str:
     """For a measure that states none: the unit of its values from `low` to `high`, where only one can be meant."""
     if is_temperature(given):
-        return "Cel" if 20 <= low <= 40 else "[degF]" if 70 <= low <= 100 else ""
+        if 20 <= low <= 40:
+            return "Cel"
+        return "[degF]" if 70 <= low <= 100 else ""
     if given == "%":
         return "%" if 10 < high <= 100 else ""
     return given if re.sub(_ANNOTATION, "", _spelt(given)) == "/min" else ""
