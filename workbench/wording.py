@@ -98,6 +98,16 @@ def sentence_case(words: str) -> str:
     return words[:1].upper() + words[1:]
 
 
+def whole_set_costs_more(counts: Mapping[str, Any]) -> str:
+    """Why never alerting costs more for the approved set than for one rule. Empty if it does not."""
+    if not counts["visits_without_entry"]:
+        return ""
+    return (
+        f"One rule's cost leaves out {counted(counts['visits_without_entry'], 'visit')} with no entry in time, which "
+        f"no rule could catch. The whole set's cost does not, so there never alerting is {number(counts['baseline'])}."
+    )
+
+
 def headline(figures: Mapping[str, Any], dated: bool = True) -> str:
     """A set's worth in one sentence, from `Assessment.as_dict` or a release's figures."""
     if not dated:

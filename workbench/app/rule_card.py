@@ -13,7 +13,7 @@ from workbench.app.score_card import show_items, show_risks
 from workbench.app.session import study
 from workbench.app.terms import terms
 from workbench.study.reviewing import Rule
-from workbench.wording import counted, number
+from workbench.wording import counted, number, whole_set_costs_more
 
 
 def show_card(rule: Rule) -> None:
@@ -79,6 +79,8 @@ def _figures(rule: Rule) -> None:
     stability = rule["stability"]
     found = "" if stability is None else f" Found again in {stability:.0%} of resamples of the {words.patients}."
     ui.text(f"Beyond the other approved rules, it adds {adds}.{found}")
+    if why := whole_set_costs_more(study().approved_set()):
+        ui.text(why, "quiet")
 
 
 def _votes(rule: Rule) -> None:

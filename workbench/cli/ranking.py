@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from workbench.cli.common import AsJson, Reviewer, RuleText, StudyPath, core_of, opened, say, say_json, say_table, warn
+from workbench.wording import whole_set_costs_more
 
 if TYPE_CHECKING:
     from workbench.study.rows import RuleRow
@@ -23,12 +24,15 @@ def rules(study: StudyPath, as_json: AsJson = False) -> None:
     """
     from workbench.study.ranking import Ranking
 
-    ranked = Ranking(core_of(study)).rules()
+    ranking = Ranking(core_of(study))
+    ranked = ranking.rules()
     if as_json:
         say_json(ranked)
     elif ranked:
         say_rules(ranked)
         say(f"Never alerting costs {ranked[0]['baseline']:g}. Counts are development patient-days.")
+        if why := whole_set_costs_more(ranking.approved_set()):
+            say(why)
     else:
         say("There are no rules yet. Add one, or run workbench learn.")
 
@@ -48,10 +52,9 @@ def _cells(rule: "RuleRow") -> dict[str, object]:
         "mandatory": rule["mandatory"],
         "too late to warn": rule["too_late"],
         "mostly one patient": rule["one_patient"],
-        rule["attention"]: rule["attention"],
-        rule["reopened"]: rule["reopened"],
     }
     notes = [mark for mark, applies in marks.items() if applies]
+    notes += [why for why in dict.fromkeys([rule["attention"], rule["reopened"]]) if why]
     if rule["status"] == "disputed":
         for vote in rule["votes"]:
             notes.append(f"{vote['who']} {'accepts' if vote['accept'] else 'rejects'}: {vote['reason'] or 'no reason'}")
