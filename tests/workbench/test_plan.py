@@ -165,6 +165,16 @@ def test_the_printed_protocol_compares_the_release_as_it_was_signed(tmp_path):
     assert "as many visits" in plan_wording.contrast_words(study.protocols.compare("Ours <b>"))
 
 
+def test_the_printed_protocol_has_the_curve_of_the_budget_that_it_was_signed_under(graded):
+    graded.add("symptom_pain >= 4")
+    graded.release()
+    graded.planning.set_budget(5)
+    graded.release()
+    assert "<svg" not in graded.export(format="html", release=1)
+    printed = graded.export(format="html")
+    assert all(f">{words}</text>" in printed for words in ("Budget", "Approved set", "Visits warned ahead"))
+
+
 def test_a_comparison_gives_the_visits_lost_even_if_chance_could_explain_them(demo):
     demo.add("symptom_fever >= 50")
     demo.protocols.add("Ours", ["symptom_fever >= 50", "symptom_pain >= 70"])

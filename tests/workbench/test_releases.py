@@ -260,3 +260,22 @@ def test_releasing_again_with_nothing_changed_keeps_the_one_release(tmp_path):
     assert "Nothing has changed" not in workbench("release", study.path).stdout
     assert [each["release"] for each in study.releases()] == [1, 2]
     assert study.restore(1).release.release == 3
+
+
+def test_signing_off_names_the_measures_that_fhir_could_not_be_checked_against(tmp_path):
+    diary, visits, patients = small_files()
+    study = Study(tmp_path / "study.db")
+    study.import_diary(diary.assign(anc=diary["wellbeing"] / 20, crp=diary["wellbeing"] * 2), visits, patients)
+    study.add("anc < 3 and symptom_fever >= 50 and birth_year < 1970")
+    assert "No unit is set for anc. If the service reads FHIR" in workbench("release", study.path).stdout
+    study.configure({"knowledge": {"columns": {"anc": {"unit": "10*9/L"}}}})
+    assert study.releasing.to_sign().cautions == []
+
+
+def test_the_ranking_says_why_never_alerting_costs_more_for_the_whole_set(tmp_path):
+    diary, visits, _ = small_files()
+    study = Study(tmp_path / "study.db")
+    study.import_diary(diary[(diary["patient_id"] != "P000") | (diary["date"] < "2026-01-10")], visits, test_share=0)
+    assert (study.add("symptom_fever >= 50")["id"], study.rule(1)["baseline"]) == (1, 760)
+    said = " ".join(workbench("rules", study.path).stdout.split())
+    assert "leaves out 1 visit with no entry" in said and "never alerting is 800" in said

@@ -30,7 +30,7 @@ def release(
     reviewer: Reviewer = None,
     reason: Reason = "",
 ) -> None:
-    """Sign off the approved rules as a numbered release, unless the newest holds just the same.
+    """Sign off the approved rules as a numbered release. If nothing has changed, the newest stays.
 
     Example: workbench release study.db --reason "Tumour board"
     """

@@ -14,11 +14,11 @@ from workbench.documents.pages import rendered
 
 def report(evidence: Mapping[str, Any]) -> str:
     def chart(name: str, about: Any, *more: Any) -> Markup:
-        return _drawn(getattr(charts, name)(about, *more))
+        return drawn(getattr(charts, name)(about, *more))
 
-    return rendered("report.html", chart=chart, trade_off=lambda outlook: _drawn(trade_off(outlook)), **evidence)
+    return rendered("report.html", chart=chart, trade_off=lambda outlook: drawn(trade_off(outlook)), **evidence)
 
 
-def _drawn(spec: Spec) -> Markup:
+def drawn(spec: Spec) -> Markup:
     # Vega escapes the text that it draws.
     return Markup(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))

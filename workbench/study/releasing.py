@@ -1,6 +1,6 @@
 """Numbered, immutable releases of the approved set."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypedDict, Unpack
 
 import pandas as pd
@@ -8,8 +8,8 @@ import pandas as pd
 from diaries.errors import Refusal
 from rules.alerting.budget import Burden
 from rules.alerting.explaining import alert_table
-from rules.alerting.release import Release
 from rules.alerting.ruleset import RuleSet
+from rules.language.expansion import measures_read
 from rules.scoring.workload import Load, burden, workload
 from sessions.entries.data import Import
 from sessions.entries.decisions import Decision
@@ -17,16 +17,14 @@ from sessions.entries.releases import SignOff
 from sessions.entries.settings import CausesApprovals, CausesApproved, SettingsChange
 from sessions.log import Author
 from sessions.review import Stale
-from sessions.state import State
 from sessions.store import Writer
 from workbench.output import write_text
 from workbench.study.core import By, Core, FilePath
 from workbench.study.drafting import made_release
-from workbench.study.protocols import ComparedProtocol, compared_protocols
 from workbench.study.release_changes import Comparison, compared
 from workbench.study.signing import ToSign, obstacles, to_sign
 from workbench.study.undoing import EVERYTHING, restore_release
-from workbench.study.view import Data, View
+from workbench.study.view import View
 
 FORMATS = ("json", "sql", "html")
 _CHANGES_A_RELEASE = Decision | SettingsChange | Import | CausesApproved | CausesApprovals
@@ -51,7 +49,8 @@ class Releasing:
     def to_sign(self) -> ToSign:
         """What a release made now would hold, how that differs from the newest, and what stands in its way."""
         view = self.core.view()
-        return to_sign(view, self.core.store.release(len(view.state.releases)) if view.state.releases else None)
+        found = to_sign(view, self.core.store.release(len(view.state.releases)) if view.state.releases else None)
+        return replace(found, cautions=[*found.cautions, *_without_unit(view)])
 
     def release(self, seen: int | None = None, **by: Unpack[By]) -> RuleSet:
         """Sign off the approved rules. If the newest release holds just what this one would, that one is given.
@@ -95,9 +94,9 @@ class Releasing:
 
             text = as_sql(ruleset, dialect)
         elif format == "html":
-            from workbench.documents.pages import rendered
+            from workbench.study.printing import printed_protocol
 
-            text = rendered("protocol.html", release=ruleset.release, protocols=self._protocols(ruleset.release))
+            text = printed_protocol(ruleset.release, self.core.store)
         else:
             raise Refusal(f"There is no format {format}. Choose {', '.join(FORMATS)}.")
         if path is not None:
@@ -135,16 +134,6 @@ class Releasing:
                 raise Refusal(f"Rule {short[0]} had fewer approvals then than the study asks for now.")
             return self._release(writer, author)
 
-    def _protocols(self, release: Release) -> list[ComparedProtocol]:
-        """From the study as it stood at sign-off, so that they agree with the release's own figures."""
-        state = self.core.store.state()
-        then = State().after(state.log[: release.log_position])
-        if not then.settings.protocols:
-            return []
-        version = self.core.store.version(state.data[len(then.data) - 1].digest)
-        data = Data(version, then.settings.horizon, then.settings.knowledge, then.corrections)
-        return compared_protocols(View(then, data)) if data.dated else []
-
     def _release(self, writer: Writer, author: Author) -> RuleSet:
         view = self.core.view(writer.state)
         if found := obstacles(view):
@@ -154,7 +143,9 @@ class Releasing:
         if view.state.releases:
             newest = self.core.store.release(len(view.state.releases))
             the_same = newest.model_dump(exclude=_OF_THE_SIGN_OFF) == release.model_dump(exclude=_OF_THE_SIGN_OFF)
-            if the_same and not to_sign(view, newest).changes:
+            # The printed protocol also shows settings and data that the release's file does not hold.
+            since = (entry.body for entry in view.state.log[newest.log_position :])
+            if the_same and not any(isinstance(body, SettingsChange | Import) for body in since):
                 return RuleSet(newest)
         writer.add_release(release)
         ids = [rule.id for rule in release.rules]
@@ -162,3 +153,17 @@ class Releasing:
             author, SignOff(release=release.release, hash=release.content_hash, rules=ids, consulted=consulted)
         )
         return RuleSet(release)
+
+
+def _without_unit(view: View) -> list[str]:
+    """A FHIR value that has a unit cannot be checked against a measure that has none."""
+    read = (measure for rule in view.alerter.rules for measure in measures_read(rule.condition, view.data.catalogue))
+    amounts = (m for m in read if m.kind == "number" and not (m.formula or m.yes_no or m.source == "patients"))
+    # A symptom's scale has no unit, unless a code says that it is measured. A dose is never checked.
+    names = dict.fromkeys(m.words for m in amounts if not m.unit and m.role != "drug" and (m.code or m.role == "other"))
+    if not (names and view.data.dated):
+        return []
+    return [
+        f"No unit is set for {', '.join(names)}. If the service reads FHIR, set each first: "
+        "a value that comes with a unit may otherwise raise an alert that asks a person to check it."
+    ]
