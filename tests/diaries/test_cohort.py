@@ -41,6 +41,22 @@ def test_rules_that_come_too_late_or_rest_on_one_patient_are_marked():
     assert (late.too_late, late.one_patient, lonely.too_late, lonely.one_patient) == (True, False, False, True)
 
 
+@pytest.mark.parametrize(("fired", "marked"), [([1, 1, 1, 0], True), ([1, 1, 1, 1], False)])
+def test_a_rule_rests_on_one_patient_if_more_than_half_of_its_catches_are_theirs(fired, marked):
+    cohort = cohort_of(days_of(["a", "a", "b", "b"], [1, 2, 1, 2]), [("a", 2), ("b", 2)])
+    assert score(np.array(fired, bool), cohort).one_patient == marked
+
+
+def test_a_day_counts_if_its_horizon_ends_on_the_last_day_of_follow_up():
+    assert cohort_of(days_of(["a", "a"], [7, 8]), [], followup_end={"a": 10}).known.tolist() == [True, False]
+
+
+def test_what_was_written_up_to_the_minute_of_a_visit_counts():
+    diary = [{"patient_id": "a", "date": f"2026-01-05 10:0{minute}", "pain": minute} for minute in (4, 5, 6)]
+    visits = [{"patient_id": "a", "date": "2026-01-05 10:05"}]
+    assert read_cohort(diary, visits, None, Reading(), 3).cohort.days.highest("pain").tolist() == [5]
+
+
 def test_identifiers_are_no_features():
     diary, visits, patients = small_files()
     patients = patients.assign(surname="Same", code=[f"K{n}x" for n in range(40)], mrn=range(100, 140))

@@ -76,6 +76,7 @@ DAYS = readings_of(
         ("days(not (temp >= 38), 1) < 1", "#...#."),
         ("days(not (temp >= 38), 1) = 0", "#...#."),
         ("days_since(not (temp >= 38), 7) >= 3", "....#."),
+        ("days(not (temp >= 38), 4) = 1", ".#...."),
         ("score(1: spo2 > 0, -1: not (temp >= 38)) >= 1", "#...#."),
         ("temp > 40", "....#."),
         ("fahrenheit > 102", "....#."),
@@ -160,6 +161,7 @@ NO_FEVER = 'note has "fever" and not note has "no fever"'
         ('(temp > 38 or note has "fever") and not note has "vaccine"', "Had the vaccine. Fever.", False),
         ('temp > 38 and not note has "vaccine"', ("Had the vaccine", "Tired"), False),
         ('latest(note, 3) has "fever" and not latest(note, 3) has "no fever"', "No fever. Fever.", True),
+        ('score(1: temp > 38, -1: note has "gone") >= 0 and not note has "fever gone"', "Fever gone", False),
         (f"days({NO_FEVER}, 2) >= 1", "No fever. Fever.", True),
     ],
 )
@@ -180,6 +182,11 @@ def test_a_rule_that_is_spelt_out_twice_means_the_same(rule, seed):
 def test_the_previous_entry_is_looked_for_60_days_back():
     days = readings_of([0, 60, 121], x=[1, 1, 1])
     assert Matcher(days).fires(parse("days_since_entry >= 60")).tolist() == [False, True, False]
+
+
+def test_a_count_that_must_stay_low_is_shown_as_the_rule_counts_it():
+    count = parse("days(not (temp >= 38), 1) < 1").left
+    assert [Matcher(DAYS).compared(count, operator)[0] for operator in ("<", ">")] == [0, 1]
 
 
 def test_a_condition_holds_where_no_rule_may_fire():

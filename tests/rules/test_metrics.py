@@ -13,8 +13,8 @@ from rules.evidence.folds import split
 from rules.evidence.significance import corrected
 from rules.scoring.intervals import measured
 from rules.scoring.risk import calibrated, judged, optimism, rounded
-from tests.rules.assessments import of_mask
-from tests.tables import days_of
+from tests.rules.assessments import assessed, of_mask
+from tests.tables import cohort_of, days_of
 
 GENERATOR = np.random.default_rng(0)
 RISK = rounded(GENERATOR.beta(1, 5, 2000))
@@ -40,6 +40,12 @@ def test_rates_are_those_of_scikit_learn():
     for name, value in theirs.items():
         assert ours[name]["low"] < ours[name]["value"] == pytest.approx(value)
         assert ours[name]["high"] > value
+
+
+def test_a_muted_day_counts_as_caught_but_as_no_alert():
+    cohort = cohort_of(days_of(["A"] * 6, range(6), pain=[9, 0, 0, 9, 9, 9]), [("A", 5)])
+    found = measured(assessed(cohort, "pain > 5", cooldown_days=2))
+    assert (found["sensitivity"]["value"], found["precision"]["value"]) == (3 / 4, 1 / 2)
 
 
 def test_curves_and_calibration_are_those_of_scikit_learn():

@@ -54,6 +54,11 @@ def test_a_muted_problem_still_counts_towards_escalation():
     assert actions(alerter(("x > 0", "call"), ("y > 0", "call"), escalate_to="visit", cooldown_days=3)) == "c.vcccc"
 
 
+def test_an_escalation_to_an_emergency_is_never_muted():
+    both = alerter(("x > 0", "call"), ("y > 0", "call"), escalate_to="emergency", cooldown_days=3)
+    assert actions(both, days=daily(x=[1, 1, 1], y=[1, 1, 1])) == "eee"
+
+
 def test_silence_is_for_patients_who_are_still_followed_up():
     quiet, never = alerter(silent_days=3), np.array([np.nan, np.nan])
     assert quiet.silent(DAYS, 14, never).tolist() == []

@@ -10,11 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from diaries import Refusal
-from rules import RuleSet
+from rules import Matcher, RuleSet, parse
 from rules.alerting import vectors
-from rules.alerting.release import Release
+from rules.alerting.release import Release, as_in_format_1
 from rules.alerting.selftest import run_vectors
 from tests.rules import strategies
+from tests.rules.readings import readings_of
 from tests.rules.strategies import KIND, KINDS, LAB, NUMBERS, RASH
 from tests.rules.test_sql import ruleset_of
 from tests.studies import small_study, workbench
@@ -106,6 +107,14 @@ def test_in_format_1_a_harmless_reading_does_not_undo_a_negation(rule):
     readings = [("A", 39), ("A", 36.5), ("B", 36.5)]
     alerts = ruleset.score([{"patient_id": who, "date": "2026-01-01", "temp": temp} for who, temp in readings]).alerts
     assert alerts["patient_id"].tolist() == ["A"]
+
+
+@pytest.mark.parametrize(
+    "rule", ["days(wellbeing >= 50, 1) < 1", 'not (note has "vaccine" and not note has "no vaccine")']
+)
+def test_in_format_1_a_part_that_counts_against_an_alert_holds_no_more_often_than_it_did(rule):
+    days = readings_of([1], wellbeing=[(80, 20)], note=["No vaccine yet. Vaccine on Friday."])
+    assert Matcher(days).fires(as_in_format_1(parse(rule), days.catalogue)).all()
 
 
 def test_format_1_fails_if_an_alert_is_made_milder():

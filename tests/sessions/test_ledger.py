@@ -326,3 +326,10 @@ def test_it_is_private_and_is_never_confused_with_a_study(night, ledger, tmp_pat
 def test_new_data_on_an_alerted_day_is_added_even_on_the_night_of_a_new_release(night):
     night(entry(1, pain=80))
     assert told(night(entry(1, pain=80, fever=60), release=1)) == [(1, "call", f"{FEVER};{PAIN}", "added")]
+
+
+def test_a_cell_that_cannot_be_read_is_told_though_its_day_has_had_another(night):
+    night(entry(5, fever="hot"))
+    (more,) = night(entry(5, fever="hot", pain="awful"))
+    assert "awful" in more.values
+    assert night(entry(5, fever="hot", pain="awful")) == []

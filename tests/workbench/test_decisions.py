@@ -245,6 +245,8 @@ def test_a_dispute_shows_the_reasons_of_both_sides(demo, best):
         (lambda study: study.learn(fn_cost=20), "release"),
         (lambda study: study.settle(4, True), "release"),
         (lambda study: study.release(), "release"),
+        (lambda study: study.keeping.to_be_erased("S012"), "release"),
+        (lambda study: study.restore(1), "release"),
         (lambda study: study.erase("S012"), "release"),
         (lambda study: study.keeping.erase_reason(3), "release"),
         (lambda study: study.import_diary(*small_files()), "release"),
