@@ -57,3 +57,7 @@ class Reading(Model):
     skip_unreadable_rows: bool = False
     types: dict[str, Kind] = {}
     combine: dict[str, Combine] = {}
+
+    def like_diary(self) -> FileLayout:
+        """For a side table without a layout of its own, which may come from the same system as the diary."""
+        return FileLayout(patient=self.diary.patient, date=self.diary.date, rename=self.diary.rename)

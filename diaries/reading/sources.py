@@ -16,7 +16,7 @@ from diaries.reading.continuing import continued, newest_visits
 from diaries.reading.dates import Order, own_order
 from diaries.reading.files import Source, file_name, open_sheet, sheet_names
 from diaries.reading.job import Job
-from diaries.reading.layout import FileLayout, Reading
+from diaries.reading.layout import Reading
 from diaries.reading.rows import PLAIN, Rows, open_rows, undated
 from diaries.reading.sheet import Cells, Request, some
 from diaries.reading.tables import Table, read_dated, read_patients, read_plain
@@ -132,10 +132,9 @@ def _by_sheet(sources: Sources, reading: Reading) -> Iterator[tuple[str, Source]
 
 def _side_table(name: str, source: Source, enrolled: np.ndarray, job: Job) -> Table:
     """A file under another name, such as next month's, gets whichever of the study's layouts fits it."""
-    layouts, diary = job.reading.events, job.reading.diary
+    layouts = job.reading.events
     named = [layout for key, layout in layouts.items() if column_key(key) == column_key(name)]
-    like_diary = FileLayout(patient=diary.patient, date=diary.date, rename=diary.rename)
-    rows, hidden = open_rows(source, "events", named or [PLAIN, *layouts.values(), like_diary], job)
+    rows, hidden = open_rows(source, "events", named or [PLAIN, *layouts.values(), job.reading.like_diary()], job)
     table = read_dated(rows, hidden, job, name)
     strangers = match_ids(table.record.patient_ids, enrolled) < 0
     if strangers.any() and not job.scoring:

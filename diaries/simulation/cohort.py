@@ -8,6 +8,7 @@ import pandas as pd
 
 from diaries.days import Integers, Mask, Numbers
 from diaries.simulation import vocabulary
+from diaries.simulation.course import side_effects
 from diaries.simulation.syndromes import DEMO_SYNDROMES, Sign, Syndrome
 
 _FIRST_DAY = np.datetime64("2025-01-06")
@@ -98,7 +99,7 @@ class _Calendar:
 
     def _give_everyday_symptoms(self) -> None:
         random, patients = self.random, len(self.people)
-        after_dose = np.exp(-np.abs(self.cycle_day - 2) / 2.5)
+        after_dose = side_effects(self.cycle_day)
         for rank, symptom in enumerate(vocabulary.SYMPTOMS):
             proneness = random.gamma(0.8, 1.25, patients)[self.patient] * (0.6 + 1.5 * after_dose)
             rows = np.flatnonzero(self._chance(proneness * 0.16 / (1 + rank) ** 0.95))

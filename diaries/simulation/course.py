@@ -53,7 +53,7 @@ def run_course(patients: int, random: np.random.Generator) -> Course:
     haemoglobin = trait(13, 1.1) - trait(0.012, 0.007) * day + wander(0.4)
     platelets = np.exp(trait(5.55, 0.2) - trait(0.55, 0.25).clip(0) * nadir + wander(0.12))
     neutropenia = np.log(1.5 / neutrophils).clip(0, 2)
-    after_dose = np.exp(-np.abs(cycle_day - 2) / 2.5)
+    after_dose = side_effects(cycle_day)
 
     def trouble(chance: Numbers | float) -> Numbers:
         begins = random.random(enrolled.shape) < chance * random.gamma(3, 1 / 3, (patients, 1))
@@ -77,6 +77,11 @@ def run_course(patients: int, random: np.random.Generator) -> Course:
     risk = 0.4 / (1 + 0.4 * np.exp(-log_odds))
     visits, in_hospital = _visit(risk * enrolled, shares, random)
     return Course(people, enrolled, cycle_day, neutrophils, haemoglobin, platelets, troubles, risk, in_hospital, visits)
+
+
+def side_effects(cycle_day: Integers) -> Numbers:
+    """How strongly a dose is felt, from 0 to 1. It is worst two days later."""
+    return np.exp(-np.abs(cycle_day - 2) / 2.5)
 
 
 def _enrol(number: int, random: np.random.Generator) -> dict[str, object]:
@@ -117,6 +122,5 @@ def _visit(risk: Numbers, shares: dict[str, Numbers], random: np.random.Generato
         visits.append((patient, day + 1, nights, CAUSES[worst] if severity > 0.8 else "other"))
         in_hospital[patient, day + 2 : day + 2 + nights] = True
         treated_until[patient] = day + 1 + max(nights, 5)
-    return pd.DataFrame(visits, columns=["patient", "day", "nights", "cause"]).astype(
-        {"patient": int, "day": int, "nights": int}
-    ), in_hospital
+    table = pd.DataFrame(visits, columns=["patient", "day", "nights", "cause"])
+    return table.astype({"patient": int, "day": int, "nights": int}), in_hospital

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from diaries.days import Integers, Mask, Numbers
-from diaries.simulation.course import Course, run_course
+from diaries.simulation.course import Course, run_course, side_effects
 from diaries.simulation.notes import write_notes
 
 FIRST_DAY = np.datetime64("2025-01-06")
@@ -102,7 +102,7 @@ class _Clerk:
         patient, day = np.nonzero(self._answered())
         size, people = len(day), len(course.people)
         troubles = {name: trouble[patient, day] for name, trouble in course.troubles.items()}
-        after_dose = np.exp(-np.abs(course.cycle_day[patient, day] - 2) / 2.5)
+        after_dose = side_effects(course.cycle_day[patient, day])
         stoicism = random.normal(0, 0.3, people)[patient]
         answers = {}
         for question, (words, usual, from_dose, from_troubles) in _QUESTIONS.items():

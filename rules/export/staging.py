@@ -128,11 +128,9 @@ def _stage_judged(query: Query, ruleset: RuleSet) -> None:
     }
     given = f"NOT hidden AND (answered OR source = {PATIENTS})"
     value = case(*((of, each.value) for of, each in readers.items()))
+    says_something = f"(filled OR source = {PATIENTS} OR (source = {DIARY} AND NOT is_long))"
     doubt = case(
-        (
-            f"{given} AND NOT has_place AND (filled OR source = {PATIENTS} OR (source = {DIARY} AND NOT is_long))",
-            "TRUE",
-        ),
+        (f"{given} AND NOT has_place AND {says_something}", "TRUE"),
         ("NOT hidden AND (measure = '' OR valueless)", "TRUE"),
         ("NOT filled", "FALSE"),
         ("hidden", f"NOT {sql.among('measure', _filtered_on(ruleset))}"),

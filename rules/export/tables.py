@@ -42,12 +42,11 @@ def tables_for(needed: Catalogue, reading: Reading) -> list[Table]:
     if keys("patients"):
         tables.append(Table(PATIENTS, "patients", reading.patients, keys("patients"), []))
     layouts = {column_key(name): layout for name, layout in reading.events.items()}
-    like_diary = FileLayout(patient=reading.diary.patient, date=reading.diary.date, rename=reading.diary.rename)
     side_tables = dict.fromkeys(measure.table for measure in needed if measure.source == "events")
     for number, name in enumerate(side_tables, PATIENTS + 1):
         own = layouts.get(column_key(name))
         others = [] if own else list(layouts.values())
-        tables.append(Table(number, name or "events", own or like_diary, keys("events", name), others))
+        tables.append(Table(number, name or "events", own or reading.like_diary(), keys("events", name), others))
     if any(table.layout.event for table in tables):
         raise Refusal("The SQL export needs a date on every row, and this study counts days from events. Export JSON.")
     return tables
