@@ -5,7 +5,7 @@ its measure first: missing-value codes and implausible numbers never reach a rul
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import date, timedelta
 from functools import cache, cached_property
 from typing import Any, Self
@@ -62,6 +62,12 @@ class Days:
 
     def __len__(self) -> int:
         return len(self.day)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For another process, which cannot reach the study: with every measure loaded, and nothing derived."""
+        loaded = {measure.name: self.load(measure.name) for measure in self.catalogue if not measure.formula}
+        own = {each.name: getattr(self, each.name) for each in fields(self)}
+        return own | {"load": loaded.__getitem__, "_cache": {}}
 
     @cached_property
     def keys(self) -> Integers:

@@ -1,11 +1,11 @@
 """Does the experts' knowledge help, and what do readable rules cost? Everything runs on the same folds."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import Parallel, cpu_count, delayed
 
 from diaries.cohort import Cohort
 from diaries.days import Mask, Numbers
@@ -17,6 +17,7 @@ from rules.evidence.features import Features
 from rules.evidence.folds import patient_folds
 from rules.evidence.imputation import imputed
 from rules.evidence.models import Effort, chance, fitted, tuned_chances, untuned
+from rules.evidence.parallel import in_parallel
 from rules.evidence.samples import UNDECIDED, Halves, halves, verdicts
 from rules.evidence.significance import FoldFigures, Method, fold_figures, row
 from rules.knowledge.knowledge import Knowledge
@@ -45,6 +46,13 @@ class Findings(Population):
     notes: list[str]
 
 
+class _Part(NamedTuple):
+    """Of one fold's results."""
+
+    figures: dict[str, FoldFigures]
+    notes: list[str]
+
+
 @dataclass(frozen=True, eq=False)
 class Comparison:
     cohort: Cohort  # described by the study's catalogue
@@ -61,10 +69,13 @@ class Comparison:
         cohort, effort = self.cohort, self.effort
         dealt = (patient_folds(cohort, effort.folds, seed + repeat) for repeat in range(effort.repeats))
         held_out = [fold[cohort.days.patient] == number for fold in dealt for number in range(fold.max() + 1)]
-        folds, notes = len(held_out) // effort.repeats, self._notes()
-        verdict = verdicts(Matcher(cohort.days), self.risk, self.no_risk)
-        jobs = (self._job(rows, verdict, notes) for rows in held_out)
-        results = in_parallel(_run_fold, jobs, len(held_out), progress)
+        folds, verdict = len(held_out) // effort.repeats, self._verdict
+        # The long jobs go first, so that the short ones keep every core busy to the end.
+        jobs = [partial(work, rows) for work in (self._models, self._with_knowledge) for rows in held_out]
+        parts = in_parallel(jobs, len(jobs), progress, len(cohort.days))
+        by_fold = zip(parts[: len(held_out)], parts[len(held_out) :], strict=True)
+        results = [first.figures | second.figures for first, second in by_fold]
+        notes = [*self._notes(), *(note for part in parts for note in part.notes)]
         names, sets = results[0], list(self._feature_sets())
 
         def rows(pairs: Iterable[tuple[str, str | None]]) -> list[Method]:
@@ -120,53 +131,59 @@ class Comparison:
             sets[f"{list(sets)[-1]} and bands"] = chosen
         return sets
 
-    def _job(self, held_out: Mask, verdict: Numbers, notes: list[str]) -> tuple[Any, ...]:
-        """What needs the cohort is done here. Other processes get only arrays."""
-        training = self.cohort.known & ~held_out
-        test = held_out & self.cohort.known
+    def _models(self, held_out: Mask) -> _Part:
+        """Each tuned model, on one fold. This is most of the work."""
+        data = self._prepared(self.cohort, held_out, banded=False)
+        return self._part({name: 1.0 * (p > 0.5) for name, p in tuned_chances(data, self.effort).items()}, data, [])
 
-        def prepared(cohort: Cohort, banded: bool) -> Halves:
-            features = Features.of(cohort.days, cohort.days.catalogue.features, training, TERMS, banded, self.bars)
-            return halves(features, cohort, held_out, verdict, self.costs.ratio, self.effort.rows)
+    def _with_knowledge(self, held_out: Mask) -> _Part:
+        """The learner and a forest under each use of the experts' knowledge, and the joined models, on one fold."""
+        models = {name: model for name, (model, _) in untuned(self.effort).items()}
+        predictions, notes = {}, []
 
-        predictions, forests = {}, {}
+        def by_forest(cohort: Cohort) -> Numbers:
+            data = self._prepared(cohort, held_out, banded=True)
+            return 1.0 * (chance(fitted(models["forest"], data.training), data.test.x) > 0.5)
+
         for name, catalogue in self._feature_sets().items():
             cohort = self.cohort.described_by(catalogue)
-            rules = learn_rules(
-                cohort.of_patients(np.unique(cohort.days.patient[~held_out])), self.costs, self.learning, self.bars
-            )
-            alerts = _alerts(verdicts(Matcher(cohort.days), rules, ())[test])
+            training = cohort.of_patients(np.unique(cohort.days.patient[~held_out]))
+            rules = learn_rules(training, self.costs, self.learning, self.bars)
+            alerts = _alerts(verdicts(Matcher(cohort.days), rules, ())[held_out & cohort.known])
             predictions[f"{LEARNER}: {name}"] = predictions[LEARNER] = alerts
-            forests[f"forest: {name}"] = prepared(cohort, banded=True)
+            predictions[f"forest: {name}"] = by_forest(cohort)
         if self.knowledge.graph:
             try:
-                days = imputed(self.cohort, training, self.knowledge.parents)
-                forests[IMPUTED] = prepared(replace(self.cohort, days=days), banded=True)
+                days = imputed(self.cohort, self.cohort.known & ~held_out, self.knowledge.parents)
+                predictions[IMPUTED] = by_forest(replace(self.cohort, days=days))
             except Refusal as refusal:
                 notes.append(str(refusal))
-        joining = bool(self.risk or self.no_risk)
-        return (prepared(self.cohort, banded=False), forests, predictions, joining, self.costs.ratio, self.effort)
+        data = self._prepared(self.cohort, held_out, banded=False)
+        if self.risk or self.no_risk:
+            predictions |= _joined_with_rules(data, models["neural network"], models["tree"])
+        return self._part(predictions, data, notes)
+
+    @cached_property
+    def _verdict(self) -> Numbers:
+        return verdicts(Matcher(self.cohort.days), self.risk, self.no_risk)
+
+    def _prepared(self, cohort: Cohort, held_out: Mask, banded: bool) -> Halves:
+        days, training = cohort.days, cohort.known & ~held_out
+        features = Features.of(days, days.catalogue.features, training, TERMS, banded, self.bars)
+        return halves(features, cohort, held_out, self._verdict, self.costs.ratio, self.effort.rows)
+
+    def _part(self, predictions: dict[str, Numbers], data: Halves, notes: list[str]) -> _Part:
+        figures = {name: fold_figures(each, data.test, self.costs.ratio) for name, each in predictions.items()}
+        return _Part(figures, notes)
 
 
-def _run_fold(
-    data: Halves,
-    forests: dict[str, Halves],
-    predictions: dict[str, Numbers],
-    joining: bool,
-    miss: float,
-    effort: Effort,
-) -> dict[str, FoldFigures]:
-    models = {name: model for name, (model, _) in untuned(effort).items()}
-    predictions = predictions | {name: 1.0 * (p > 0.5) for name, p in tuned_chances(data, effort).items()}
-    for name, each in forests.items():
-        predictions[name] = 1.0 * (chance(fitted(models["forest"], each.training), each.test.x) > 0.5)
-    if joining:
-        predictions[RULES_ALONE] = _alerts(data.test.verdict)
-        predictions |= joined.with_network(data, models["neural network"]) | joined.with_tree(data, models["tree"])
-        for share in SHARES:
-            smaller = joined.with_network(joined.fewer_patients(data, share, 0), models["neural network"])
-            predictions |= {_with_less(name, share): predicted for name, predicted in smaller.items()}
-    return {name: fold_figures(predicted, data.test, miss) for name, predicted in predictions.items()}
+def _joined_with_rules(data: Halves, network: Any, tree: Any) -> dict[str, Numbers]:
+    predictions = {RULES_ALONE: _alerts(data.test.verdict)}
+    predictions |= joined.with_network(data, network) | joined.with_tree(data, tree)
+    for share in SHARES:
+        smaller = joined.with_network(joined.fewer_patients(data, share, 0), network)
+        predictions |= {_with_less(name, share): predicted for name, predicted in smaller.items()}
+    return predictions
 
 
 def _alerts(verdict: Numbers) -> Numbers:
@@ -176,16 +193,3 @@ def _alerts(verdict: Numbers) -> Numbers:
 
 def _with_less(name: str, share: float) -> str:
     return f"{name}, {share:.0%} of the patients"
-
-
-def in_parallel(work: Callable[..., Any], jobs: Iterator[tuple[Any, ...]], total: int, progress: Progress) -> list[Any]:
-    # No memory maps: they would write patients' values to temporary files.
-    parallel = Parallel(
-        n_jobs=min(total, cpu_count()), return_as="generator", max_nbytes=None, batch_size=1, pre_dispatch="n_jobs"
-    )
-    progress(0, f"Fold 1 of {total}")
-    results = []
-    for result in parallel(delayed(work)(*job) for job in jobs):
-        results.append(result)
-        progress(len(results) / total, f"Fold {min(len(results) + 1, total)} of {total}")
-    return results

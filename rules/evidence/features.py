@@ -57,4 +57,4 @@ class Features:
                 made = {column.name: values}
             features |= made
             origin |= dict.fromkeys(made, column)
-        return cls(pd.DataFrame(features, index=range(len(days)), dtype=float), origin)
+        return cls(pd.DataFrame(features, index=range(len(days)), dtype=float, copy=False), origin)

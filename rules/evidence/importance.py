@@ -17,12 +17,12 @@ from rules.learning.feedback import Feedback
 from rules.scoring.intervals import Estimate, estimate, resampled
 
 
-@threadpool_limits.wrap(1, "openmp")  # on so few rows, threads only wait for each other
 class Importance(TypedDict):
     column: str
     importance: Estimate
 
 
+@threadpool_limits.wrap(1, "openmp")  # on so few rows, threads only wait for each other
 def boosted(cohort: Cohort, fold: Integers, bars: Feedback, most: int = 10) -> tuple[Numbers, list[Importance]]:
     """Importance is the rise in held-out log loss per 1,000 days when a column's values are shuffled."""
     columns, random = cohort.days.catalogue.features, np.random.default_rng(0)

@@ -1,6 +1,8 @@
 """The eight integrations of the paper on medical-informed machine learning, on the Pima table."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,11 +16,11 @@ from diaries.reading.files import Source
 from diaries.reading.layout import Reading
 from diaries.reading.outcomes import read_outcome_table
 from rules.evidence import integrations as joined
-from rules.evidence.comparison import in_parallel
 from rules.evidence.features import Features
 from rules.evidence.folds import patient_folds
 from rules.evidence.imputation import imputed
 from rules.evidence.models import chance, fitted
+from rules.evidence.parallel import in_parallel
 from rules.evidence.samples import UNDECIDED, Halves, halves, verdicts
 from rules.evidence.significance import FoldFigures, fold_figures, row
 from rules.knowledge.knowledge import Knowledge
@@ -74,7 +76,7 @@ def reproduce(table: Source, repeats: int, progress: Progress) -> dict[str, Any]
     measured = [column.name for column in files]
     complete = replace(cohort, scored=~np.isnan(matcher.values(Name("stumvoll"))))
 
-    def job(held_out: Mask) -> tuple[Any, ...]:
+    def job(held_out: Mask) -> Callable[[], dict[str, FoldFigures]]:
         def prepared(of: Cohort, names: list[str], banded: bool = False) -> Halves:
             features = Features.of(of.days, [of.days.catalogue[name] for name in names], ~held_out, 0, banded)
             return halves(features, of, held_out, verdict, 1, len(held_out))
@@ -90,11 +92,11 @@ def reproduce(table: Source, repeats: int, progress: Progress) -> dict[str, Any]
             "tree on complete rows": prepared(complete, measured),
             "tree with Stumvoll index": prepared(complete, indexed),
         }
-        return prepared(cohort, measured), others, int(held_out.argmax())
+        return partial(_run_fold, prepared(cohort, measured), others, int(held_out.argmax()))
 
     dealt = (patient_folds(cohort, FOLDS, seed)[cohort.days.patient] for seed in range(repeats))
     jobs = (job(fold == number) for fold in dealt for number in range(FOLDS))
-    results = in_parallel(_run_fold, jobs, FOLDS * repeats, progress)
+    results = in_parallel(jobs, FOLDS * repeats, progress)
     against = {name: other for pair in PAIRS for name, other in ((pair[1], None), pair)}
     return {
         "folds": FOLDS,
