@@ -134,7 +134,7 @@ from pathlib import Path
 import workbench.service.app
 from workbench.cli.main import app
 app({[*map(str, once)]!r}, standalone_mode=False)
-heavy = "streamlit altair vl_convert sklearn scipy sqlglot wittgenstein rules.learning workbench.app workbench.study"
+heavy = "streamlit altair vl_convert sklearn scipy joserfc wittgenstein rules.learning workbench.app workbench.study"
 sys.exit(" ".join(name for name in heavy.split() if name in sys.modules) or None)
 """
     run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
@@ -143,7 +143,11 @@ sys.exit(" ".join(name for name in heavy.split() if name in sys.modules) or None
 
 def test_the_lean_install_asks_for_the_projects_own_versions():
     root = Path(__file__).parents[2]
-    project = tomllib.loads((root / "pyproject.toml").read_text())["project"]
-    lean = {line for line in (root / "service-requirements.txt").read_text().splitlines() if not line.startswith("#")}
-    of_service = set(project["optional-dependencies"]["service"])
-    assert of_service <= lean <= of_service | set(project["dependencies"])
+    whole, lean = (
+        tomllib.loads((folder / "pyproject.toml").read_text())["project"] for folder in (root, root / "deploy/service")
+    )
+    of_service = set(whole["optional-dependencies"]["service"])
+    asked = {*lean["dependencies"], *lean["optional-dependencies"]["cds-clients"]} - {"pyarrow<27"}
+    assert of_service <= asked <= of_service | set(whole["dependencies"])
+    for key in ("name", "version", "requires-python", "scripts"):
+        assert lean[key] == whole[key]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import urlsplit
 
 from anyio import from_thread, to_thread
@@ -26,11 +26,13 @@ from rules.alerting.ruleset import Input, RuleSet
 from sessions.ledger.feedback import Feedback, Heard
 from sessions.ledger.store import Ledger
 from workbench.network import HostGuard, address_of, is_loopback
-from workbench.service.cds_hooks.clients import Clients
 from workbench.service.cds_hooks.routes import cds_router
 from workbench.service.dispatch import Deliver, Dispatch, Outgoing
 from workbench.service.gate import SHORTEST_TOKEN, Gate
 from workbench.service.models import Alerts, Health, Missed, Patient, Row
+
+if TYPE_CHECKING:
+    from workbench.service.cds_hooks.clients import Clients
 
 _BEARER = [Security(HTTPBearer(auto_error=False))]  # only describes the token; the gate checks it
 _log = logging.getLogger(__name__)
@@ -42,7 +44,7 @@ def make_service(
     hosts: Iterable[str] = (),
     ledger: Ledger | None = None,
     shadow: RuleSet | None = None,
-    clients: Clients | None = None,
+    clients: "Clients | None" = None,
     exposed: bool = False,
 ) -> FastAPI:
     """`clients` may call CDS Hooks. Where the service is `exposed`, off loopback, nobody else may."""
@@ -196,10 +198,18 @@ def run_service(
         if failed := each.failed_vectors():
             raise Refusal(f"This installation fails the test vectors of release {each.release.release}: {failed[0]}.")
     address = address_of(host, port)
-    clients = Clients.read(clients_path) if clients_path else None
+    clients = _clients(clients_path) if clients_path else None
     hosts = [host, *hosts, urlsplit(clients.address).hostname or host] if clients else [host, *hosts]
     ledger = Ledger(ledger_path, create=True) if ledger_path else None
     service = make_service(ruleset, token, hosts, ledger, shadow, clients, exposed=not is_loopback(host))
     _log.warning("Release %s is served at %s.", ruleset.release.release, address)
     with ledger.kept_open() if ledger else nullcontext():
         uvicorn.run(service, host=host, port=port, access_log=False, log_level="warning")
+
+
+def _clients(path: Path) -> "Clients":
+    try:
+        from workbench.service.cds_hooks.clients import Clients
+    except ModuleNotFoundError:
+        raise Refusal("--cds-clients needs a library that checks signatures. Run: pip install joserfc") from None
+    return Clients.read(path)

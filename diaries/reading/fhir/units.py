@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from functools import cache, lru_cache
+from importlib.resources import files
 from typing import Any
 
 # How people write a few units. "C" and "F" are not here: in UCUM they are the coulomb and the farad.
@@ -109,7 +110,12 @@ def _parsed(unit: str) -> Any:
 
 @cache
 def _reader() -> Callable[[str], Any]:
+    from pint import UnitRegistry
     from ucumvert import UcumToPintTransformer, get_ucum_parser, parse_ucum
 
-    parser, to_pint = get_ucum_parser(), UcumToPintTransformer()
+    # ucumvert 0.3.2 counts on Pint to skip the brackets of [degF], and to take an alias with dots. 0.26 does neither.
+    registry = UnitRegistry(preprocessors=[lambda text: re.sub(r"[][]", " ", text)])
+    definitions = files("ucumvert").joinpath("pint_ucum_defs.txt").read_text("utf-8")
+    registry.load_definitions(definitions.replace(" = i.U.", "").splitlines())
+    parser, to_pint = get_ucum_parser(), UcumToPintTransformer(registry)
     return lambda unit: to_pint.transform(parse_ucum(unit, parser))
