@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from diaries.days import Mask, Numbers
+from diaries.days import Mask
 from rules.alerting.budget import Budget
 from rules.alerting.policy import Alerter, AlertRule
 from rules.evidence.folds import patient_folds
@@ -43,6 +43,7 @@ class Findings:
     scorer: Scorer
     fixed: Alerter  # the rules that stay whatever they cost
     most_conditions: int
+    forms: tuple[str, ...]  # that the settings allow
     offers: Offers
     folds: list[tuple[Mask, Offers]]  # the patients left out, and what was found without them
 
@@ -60,7 +61,8 @@ class Findings:
             progress((1 + len(found)) / (FOLDS + 2), "Learning rules and scores, with some patients left out")
             rows, scales = ~left_out[cohort.days.patient], FOLD_SCALES if left_out.any() else SCALES
             found.append((left_out, Offers.learned(learner, rows, scales, fixed, scorer)))
-        return cls(scorer, fixed, most, found[0][1], found[1:])
+        forms = FORMS if learning.form == "auto" else (learning.form,)
+        return cls(scorer, fixed, most, forms, found[0][1], found[1:])
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,25 +135,23 @@ class Planner:
     @cached_property
     def _tried(self) -> dict[float, dict[str, list[Chosen]]]:
         budgets = [budget for budget in BUDGETS if budget > self.fixed.alerts_per_100_days]
-        return {budget: {form: self._by_fold(self._limits(budget), form) for form in FORMS} for budget in budgets}
+        forms = self._findings.forms
+        return {budget: {form: self._by_fold(self._limits(budget), form) for form in forms} for budget in budgets}
 
     @cached_property
-    def _warned_left_out(self) -> Numbers:
-        """By budget and form."""
+    def _warned_left_out(self) -> dict[str, list[int]]:
+        """By form, at each budget that was tried."""
         searches = [self._search(left_out, self._limits(100)) for left_out, _ in self._findings.folds]
-        warned = [
-            [
-                sum(search.warned(chosen) for search, chosen in zip(searches, by_form[form], strict=True))
-                for form in FORMS
-            ]
-            for by_form in self._tried.values()
-        ]
-        return np.array(warned, float).reshape(-1, len(FORMS))
+
+        def warned(by_fold: list[Chosen]) -> int:
+            return sum(search.warned(chosen) for search, chosen in zip(searches, by_fold, strict=True))
+
+        return {form: [warned(by_form[form]) for by_form in self._tried.values()] for form in self._findings.forms}
 
     def _form(self, budget: float) -> str:
         distance = np.log(np.array(list(self._tried)) / max(budget, BUDGETS[0])) / _NEARBY
-        warned = np.exp(-(distance**2) / 2) @ self._warned_left_out
-        return max(FORMS, key=lambda form: _PREFERENCE[form] * warned[FORMS.index(form)])
+        weights = np.exp(-(distance**2) / 2)
+        return max(self._findings.forms, key=lambda form: _PREFERENCE[form] * (weights @ self._warned_left_out[form]))
 
     def _within(self, limits: Limits, form: str) -> tuple[Limits, Chosen, Assessment]:
         """The choice on all patients, and the limits that it was searched under. The assessment has the last word."""

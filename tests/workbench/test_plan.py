@@ -90,6 +90,14 @@ def test_two_clinicians_share_a_score_and_the_plan_stands_once_it_is_accepted(gr
     assert {rule["standing"] for rule in found["proposal"]["rules"]} == {"kept"} and not found["proposal"]["dropped"]
 
 
+@pytest.mark.parametrize("form", ["conjunctions", "score"])
+def test_a_plan_keeps_to_the_form_that_is_set(graded, form):
+    graded.configure({"learning": {"form": form}})
+    proposal = graded.plan(8)["proposal"]
+    assert proposal["form"] == form
+    assert {rule["rule"].startswith("score(") for rule in proposal["rules"]} == {form == "score"}
+
+
 def test_a_budget_that_cannot_bind_new_rules_says_so(graded):
     graded.planning.set_budget(patients=200, recipients={"patient": 4})
     assert "does not limit new rules" in graded.plan()["problem"]
