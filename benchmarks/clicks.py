@@ -3,6 +3,7 @@
 Both record decisions in the study, which needs a rule that waits for review and an approved point score.
 """
 
+import gc
 import os
 import shutil
 import statistics
@@ -31,7 +32,8 @@ STOPWATCH = """() => {
     ran ||= running();
     if (changes.some(seen)) requestAnimationFrame(() => setTimeout(() => (drawn = performance.now())));
   });
-  watch.observe(document.body, { childList: true, characterData: true, attributeFilter: ["data-test-script-state"], subtree: true });
+  const attributeFilter = ["data-test-script-state"];
+  watch.observe(document.body, { subtree: true, childList: true, characterData: true, attributeFilter });
   window.taken = () => {
     if (!ran || running() || !(performance.now() - drawn > 300)) return false;
     watch.disconnect();
@@ -40,10 +42,13 @@ STOPWATCH = """() => {
 }"""
 
 
-def server_times(study: Study) -> dict[str, float]:
-    """Seconds of CPU, by what was clicked. Each click is made once, after the warm-up with which the app starts."""
+def server_times(study: Study) -> tuple[float, dict[str, float]]:
+    """Seconds of CPU for the warm-up with which the app starts, and then by what was clicked, each thing once."""
     os.environ[STUDY_VARIABLE] = str(study.path)
+    gc.set_threshold(200_000)  # as the command does
+    start = time.process_time()
     warm_up()
+    warming = time.process_time() - start
     app = AppTest.from_file(APP / "main.py", default_timeout=600)
     app.session_state["name"] = "benchmark"
     app.run()
@@ -85,7 +90,7 @@ def server_times(study: Study) -> dict[str, float]:
     app.switch_page("views/plan.py").run()
     labelled(app.text_input, "All alerts, per 100 patient-days").set_value("15").run()
     click("a change of budget", button("Save the budget"))
-    return times
+    return warming, times
 
 
 def browser_times(study: Study) -> dict[str, float]:
@@ -102,15 +107,16 @@ def browser_times(study: Study) -> dict[str, float]:
         page.keyboard.press("Enter")
 
         def click(name: str, target: str | Locator) -> None:
-            page.mouse.move(0, 0)
             page.locator(".shield").first.wait_for(state="detached")
             target = found(page, target) if isinstance(target, str) else target
             target.hover()
             page.evaluate(STOPWATCH)
-            page.mouse.down()
-            page.mouse.up()
+            target.click()
             times[name].append(page.wait_for_function("taken()", polling=100).json_value())
 
+        found(page, "Plan>").click()  # which waits for the end of the warm-up
+        found(page, "Side by side").wait_for()
+        found(page, "Review>").click()
         settled(page)
         for _ in range(ROUNDS):
             click("accepting a rule", "Accept")

@@ -198,7 +198,8 @@ def http(name: str, site: Site) -> Iterator[Row]:
 
 
 def pages(name: str, site: Site) -> Iterator[Row]:
-    times = server_times(copied("pages.db"))
+    warming, times = server_times(copied("pages.db"))
+    yield "Server: the warm-up", f"{warming:.1f} s"
     slowest = sorted(times, key=times.__getitem__, reverse=True)
     print(*(f"{times[click]:6.2f} s  {click}" for click in slowest[:10]), sep="\n", file=sys.stderr)
     for click in ("a decision", "an edit's preview", "a score's preview", "a change of budget"):
