@@ -21,6 +21,7 @@ from diaries.measures import Catalogue, Measure, column_key
 from diaries.readings import Integers, Mask, Numbers, Readings
 
 NO_TIME = -1
+_NO_ANSWERS = pd.Categorical([], pd.Index([], dtype="str"))
 
 
 class Moments(NamedTuple):
@@ -179,8 +180,9 @@ def joined(parts: Sequence[Readings], measure: Measure) -> Readings:
     rows = np.concatenate([np.empty(0, np.int32), *(part.row for part in parts)])
     if measure.kind in ("number", "date"):
         return Readings(rows, np.concatenate([np.empty(0), *(part.value for part in parts)]))
-    nothing = pd.Categorical([], pd.Index([], dtype="str"))
-    return Readings(rows, union_categoricals([nothing, *(part.value for part in parts)], sort_categories=True))
+    if not parts:
+        return Readings(rows, _NO_ANSWERS)
+    return Readings(rows, union_categoricals([_NO_ANSWERS, *(part.value for part in parts)], sort_categories=True))
 
 
 def _first_spellings(records: Sequence[Record]) -> list[dict[str, str]]:
@@ -200,6 +202,8 @@ def _joint_catalogue(records: Sequence[Record]) -> Catalogue:
         for new in record.catalogue:
             key = column_key(new.name)
             old, holder = measures.setdefault(key, (new, record))
+            if old is new:
+                continue
             if (old.kind, old.source == "patients") == (new.kind, new.source == "patients"):
                 # A side table's reading must be able to raise an alert on a day without an entry.
                 side = new if new.source == "events" else old

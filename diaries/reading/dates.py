@@ -19,6 +19,7 @@ Order = Literal["day-first", "month-first"]
 LOOKS_LIKE_DATE = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ]+(\d\d?|\pL{3,9})[-/. ]+(\d{4}|\d\d))($|[T ,])"
 BARE_NUMBER = r"^-?\d{1,5}([.,]\d+)?$"
 
+_PLAIN_DATE = r"^\d{4}-\d\d-\d\d$"
 _DATE_AND_TIME = (
     r"(?i)^(?P<date>.*?\d)(?:T|:|,? +(?:at |um )?)"
     r"(?P<clock>(?:\d\d?|-)(?:[:.h][\d-]\d?)?)(?::[\d.,-]+)?(?P<rest> *[ap]\.?m.*| *(?:[z+-]|utc|gmt).*| +\D.*|)$"
@@ -109,18 +110,22 @@ def either_order(text: str) -> bool:
 
 
 def _year_last(cells: Cells) -> list[re.Match[str]]:
-    starts = pc.unique(pc.utf8_slice_codeunits(cells.distinct.filter(cells.matching(_YEAR_LAST_START)), 0, 10))
+    if not (year_last := cells.matching(_YEAR_LAST_START)).any():
+        return []
+    starts = pc.unique(pc.utf8_slice_codeunits(cells.distinct.filter(year_last), 0, 10))
     return [match for text in starts.to_pylist() if (match := _YEAR_LAST.match(text))]
 
 
 def _split(cells: Cells) -> tuple[Cells, Cells]:
     """For each distinct text, its date and its time with the zone."""
+    rows = Cells(np.arange(len(cells.distinct)), cells.distinct)
+    if cells.matching(_PLAIN_DATE).all():  # the full pattern takes longer to compile than a request's dates to read
+        return rows, Cells(np.full(len(cells.distinct), -1), cells.distinct[:0])
     parts = pc.extract_regex(cells.distinct, _DATE_AND_TIME)
     dates, clock, rest = parts.flatten()
     # In "Apr 1, 26" or "1 Apr 26", what looks like an hour is the year.
     whole = pc.match_substring_regex(dates, r"\d+\D+\d|\d{8}").fill_null(False)
     clocks = pc.if_else(whole, pc.binary_join_element_wise(clock, rest, " "), None)
-    rows = Cells(np.arange(len(cells.distinct)), cells.distinct)
     return rows.respelt(pc.if_else(whole, dates, cells.distinct)), rows.respelt(clocks)
 
 

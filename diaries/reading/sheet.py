@@ -56,6 +56,8 @@ class Cells:
 
     def take(self, rows: Mask | Integers) -> Self:
         codes = self.codes[rows]
+        if not len(codes):
+            return type(self)(codes, self.distinct[:0])
         used = np.zeros(len(self.distinct) + 1, bool)
         used[codes] = True
         renumbered = np.append(np.cumsum(used[:-1]) - 1, -1).astype(codes.dtype)

@@ -184,6 +184,8 @@ class RuleSet:
 
     def _describes(self, days: Days) -> bool:
         """Whether these are the release's measures, some of which may have arrived in a side table."""
+        if days.catalogue is self.catalogue:
+            return True
         theirs, ours = ([replace(m, source="diary") for m in each] for each in (days.catalogue, self.catalogue))
         return theirs == ours
 

@@ -114,7 +114,7 @@ def _reader() -> Callable[[str], Any]:
     from ucumvert import UcumToPintTransformer, get_ucum_parser, parse_ucum
 
     # ucumvert 0.3.2 counts on Pint to skip the brackets of [degF], and to take an alias with dots. 0.26 does neither.
-    registry = UnitRegistry(preprocessors=[lambda text: re.sub(r"[][]", " ", text)])
+    registry: Any = UnitRegistry(preprocessors=[lambda text: re.sub(r"[][]", " ", text)])
     definitions = files("ucumvert").joinpath("pint_ucum_defs.txt").read_text("utf-8")
     registry.load_definitions(definitions.replace(" = i.U.", "").splitlines())
     parser, to_pint = get_ucum_parser(), UcumToPintTransformer(registry)
