@@ -45,7 +45,11 @@ class Readings:
     @cached_property
     def several(self) -> bool:
         """Whether some row has more than one."""
-        return not (self.row[1:] > self.row[:-1]).all() and int(np.bincount(self.row).max()) > 1
+        if (self.row[1:] > self.row[:-1]).all():
+            return False
+        seen = np.zeros(self.row.max() + 1, bool)
+        seen[self.row] = True
+        return int(np.count_nonzero(seen)) < len(self)
 
     def take(self, kept: Mask) -> Self:
         return self if kept.all() else type(self)(self.row[kept], self.value[kept])

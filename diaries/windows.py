@@ -39,26 +39,27 @@ class Windows:
         return np.where(earliest < self._rows, values[earliest], np.nan)
 
     def newest(self, values: Numbers, n: int) -> Numbers:
-        return self._from_row(values, self._newest_row(values), n)
+        return self._from_row(values, self._newest_row(~np.isnan(values)), n)
 
     def newest_before(self, values: Numbers, n: int) -> Numbers:
         """The newest value reported in the `n` days before today."""
-        return self._from_row(values, np.append(-1, self._newest_row(values))[:-1], n + 1)
+        return self._from_row(values, np.append(-1, self._newest_row(~np.isnan(values)))[:-1], n + 1)
 
     def since(self, held: Mask, longest: int) -> Numbers:
         """Days since it last held, if that was today or in the `longest` days before."""
-        day = self._days.day.astype(float)
-        return day - self.newest(np.where(held, day, np.nan), longest + 1)
+        day = self._days.day
+        return day - self._from_row(day, self._newest_row(held), longest + 1)
 
     def since_entry(self, longest: int) -> Numbers:
         """Days since the patient's previous entry, if there was one in the `longest` days before."""
         day = self._days.day.astype(float)
         return day - self.newest_before(np.where(self._days.entry, day, np.nan), longest)
 
-    def _newest_row(self, values: Numbers) -> Integers:
-        return np.maximum.accumulate(np.where(np.isnan(values), -1, self._rows))
+    def _newest_row(self, among: Mask) -> Integers:
+        """For each row, the last of these rows up to it, or -1."""
+        return np.maximum.accumulate(np.where(among, self._rows, -1))
 
-    def _from_row(self, values: Numbers, row: Integers, n: int) -> Numbers:
+    def _from_row(self, values: Numbers | Integers, row: Integers, n: int) -> Numbers:
         return np.where(row >= self._first_row(n), values[row], np.nan)
 
     def _fold(self, combine: np.ufunc, values: Numbers, n: int) -> Numbers:

@@ -63,6 +63,9 @@ class Alerter:
     actions: dict[str, Action]
     policy: Policy
 
+    def __hash__(self) -> int:
+        return hash(self.rules)
+
     def alerts(
         self, matcher: Matcher, cooldown: bool = True, sent: SentBefore | None = None, nightly: bool = False
     ) -> Alerts:

@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from diaries.days import Days, Mask, Numbers, is_reported
+from diaries.days import Days, Integers, Mask, Numbers, is_reported
 from diaries.errors import Refusal
 from diaries.readings import Readings
 from diaries.windows import Windows
@@ -23,7 +23,7 @@ from rules.language import nodes as n
 from rules.language.excuses import blanked
 from rules.language.expansion import Answer, Worst, expanded, tolerance, worse_end
 
-_CACHE_BYTES = 500_000_000
+_CACHE_BYTES = 300_000_000  # for conditions, and as much for values
 _MOST_PAIRS = 20_000_000  # of readings that one formula joins
 _ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 _ORDER = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
@@ -55,9 +55,9 @@ class Matcher:
     def __init__(self, days: Days) -> None:
         self.days = days
         self._windows = Windows(days)
-        size = min(4096, _CACHE_BYTES // (8 * len(days) + 1) + 8)
-        self._holds = lru_cache(maxsize=size)(self._condition)
-        self._bounds = lru_cache(maxsize=size)(self._value)
+        masks = _CACHE_BYTES // (len(days) + 1)
+        self._holds = lru_cache(maxsize=min(4096, masks + 8))(self._condition)
+        self._bounds = lru_cache(maxsize=min(4096, masks // 8 + 8))(self._value)
         self._with_reading = cache(self._entry_or_reading)
         self._distinct = cache(lambda name: pa.array(days.readings(name).value.categories, pa.large_string()))
         self._texts = cache(lambda name: Texts(self._distinct(name)))
@@ -170,10 +170,16 @@ class Matcher:
             case n.Item(points, of):
                 return _one(self._holds(of) * float(points))
             case n.Total(parts):
-                return _one(reduce(np.add, (self._bounds(part).high for part in parts)))
+                return _one(sum(map(self._points, parts), np.zeros(len(self.days), np.int32)).astype(float))
         if not self.days.dated:
             raise Refusal(f"{node} needs dates, and this table has none.")
         return self._over_time(node)
+
+    def _points(self, part: n.Value) -> Integers:
+        """Of one part of a score. They are quick to work out again, and would crowd the cache."""
+        if isinstance(part, n.Item):
+            return self._holds(part.of) * np.int8(part.points)
+        return reduce(np.maximum, (self._points(band) for band in part.children if isinstance(band, n.Item)))
 
     def _arithmetic(self, node: n.Arithmetic) -> Bounds:
         left, right = self._bounds(node.left), self._bounds(node.right)

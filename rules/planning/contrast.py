@@ -59,13 +59,14 @@ def only(ours: Assessment, theirs: Assessment, matcher: Matcher) -> list[Warned]
     visits = np.flatnonzero(in_time(ours.lead, cohort.horizon) & ~in_time(theirs.lead, cohort.horizon))
     rows = np.searchsorted(cohort.days.keys, cohort.visits.keys[visits] - ours.lead[visits])
     asked = np.array([tiers[rows] for tiers in ours.alerter.alerts(matcher, cooldown=False).asked])
+    texts = [str(rule.condition) for rule in ours.alerter.rules]
     return [
         Warned(
             patient=cohort.days.patient_ids[cohort.visits.patient[visit]],
             date=iso_date(cohort.days.day[row]),
             visit=iso_date(cohort.visits.day[visit]),
             lead_days=int(ours.lead[visit]),
-            rule=str(ours.alerter.rules[tiers.argmax()].condition),
+            rule=texts[tiers.argmax()],
         )
         for visit, row, tiers in zip(visits, rows, asked.T, strict=True)
     ]

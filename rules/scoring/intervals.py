@@ -8,6 +8,7 @@ imagined patient matters less the more real ones there are.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, replace
+from functools import lru_cache
 from typing import Any, TypedDict
 
 import numpy as np
@@ -32,12 +33,20 @@ def resampled(by_patient: Numbers | Integers, imagined: Sequence[Any] = (), resa
     imagined = imagined or [np.zeros(by_patient.shape[1])]
     if not len(by_patient):
         return np.zeros((1 + len(imagined) * resamples, by_patient.shape[1]))
+    return _resampled(by_patient.astype(float).tobytes(), tuple(map(tuple, imagined)), resamples)
+
+
+@lru_cache(maxsize=32)  # a page shows the same intervals again after every click
+def _resampled(tallies: bytes, imagined: tuple[tuple[float, ...], ...], resamples: int) -> Numbers:
+    by_patient = np.frombuffer(tallies).reshape(-1, len(imagined[0]))
     # Patients with equal tallies are drawn as one, since in a plain table every row is a patient.
     distinct, counts = np.unique(by_patient, axis=0, return_counts=True)
     random = np.random.default_rng(0)
     weights, extra = random.gamma(counts, size=(resamples, len(counts))), random.gamma(1, size=(resamples, 1))
     real, scale = weights @ distinct, len(by_patient) / (weights.sum(axis=1, keepdims=True) + extra)
-    return np.vstack([by_patient.sum(axis=0), *(scale * (real + extra * np.array(each)) for each in imagined)])
+    totals = np.vstack([by_patient.sum(axis=0), *(scale * (real + extra * np.array(each)) for each in imagined)])
+    totals.flags.writeable = False
+    return totals
 
 
 def estimate(draws: Numbers, resamples: int = RESAMPLES) -> Estimate:

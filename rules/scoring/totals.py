@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from diaries.cohort import Cohort
 from diaries.days import Integers, Mask, Numbers
@@ -21,7 +22,7 @@ class Total:
 def risk_by_total(score: Score, matcher: Matcher, cohort: Cohort) -> list[Total]:
     """For each total that occurs on the cohort's scored days, from the lowest."""
     rows = cohort.known & matcher.chances(score)
-    totals, place = np.unique(matcher.values(score.total)[rows].astype(int), return_inverse=True)
+    place, totals = pd.factorize(matcher.values(score.total)[rows].astype(int), sort=True)  # np.unique would sort all
     days, positives = np.bincount(place), np.bincount(place, cohort.positive[rows]).astype(int)
     risks = rising_risks(place, cohort.positive[rows], len(totals))
     return list(map(Total, totals.tolist(), days.tolist(), positives.tolist(), risks.tolist()))

@@ -52,6 +52,7 @@ class Data:
         self.catalogue: Catalogue = knowledge.applied(self.files)
         self.read = lru_cache(8192)(self._read)
         self.words = lru_cache(8192)(lambda text: in_words(parse(text), self.catalogue))
+        self.assessed = lru_cache(32)(lambda alerter, costs: assess(alerter, self.development, costs))
         self.adviser = lru_cache(1)(self._adviser)
 
     @cached_property
@@ -146,7 +147,11 @@ class View:
     @cached_property
     def assessment(self) -> Assessment:
         """What the approved set is worth on the development patients, under the alert policy."""
-        return assess(self.alerter, self.data.development, self.costs)
+        return self.assessed(self.alerter)
+
+    def assessed(self, alerter: Alerter) -> Assessment:
+        """The same for other rules. The newest few are kept, since a page asks for them again after every click."""
+        return self.data.assessed(alerter, self.costs)
 
     def vetted(self, rule: Condition, action: str) -> list[str]:
         """Refuses a rule that can never fire. Gives a sentence for each part that does not on this data."""
