@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVarTuple
 
@@ -25,11 +26,17 @@ def study() -> Study:
 
 
 def warm_up() -> None:
-    """Does at the start what the first clicks would wait for."""
+    """Does at the start what the first clicks would wait for, in the order in which they tend to come."""
+    import scipy.optimize  # noqa: F401  # for a score's card
+
     from workbench.charts import review
 
-    shared_study().reviewing.warm_up()
+    opened = shared_study()
+    opened.reviewing.warm_up()
     review.warm_up()
+    with suppress(Refusal):
+        if opened.settings().budget.is_set or opened.settings().protocols:  # so the site plans
+            opened.plan()
 
 
 def reviewer() -> str:
