@@ -24,6 +24,10 @@ class Costs(Model):
     def of(self, missed: Any, false_alarms: Any) -> Any:
         return self.miss * missed + self.false_alarm * false_alarms
 
+    def saved(self, caught: Any, false_alarms: Any) -> Any:
+        """By how much the cost falls with these further catches and false alarms."""
+        return self.miss * caught - self.false_alarm * false_alarms
+
 
 class RuleFigures(TypedDict):
     """`Figures` at given costs, as results and releases show them."""

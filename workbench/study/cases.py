@@ -145,7 +145,7 @@ class Cases:
                     "answer": _answer(miss, view),
                     "remedy": str(miss.remedy) if miss.remedy else None,
                     "remedy_false_alarms": more[1] if more else None,
-                    "remedy_saves": float(-view.costs.of(-more[0], more[1])) if more else None,
+                    "remedy_saves": float(view.costs.saved(*more)) if more else None,
                 }
             )
         return found

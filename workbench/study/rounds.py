@@ -159,7 +159,7 @@ class Learning:
         if not 1 <= number <= len(state.rounds):
             raise Refusal(f"There is no round {number}; the study has {len(state.rounds)}.")
         body = state.rounds[number - 1].body
-        then = State().after(state.log[: body.log_position])
+        then = state.at(body.log_position)
         version = self.core.store.version(state.data[body.data_version - 1].digest)
         view = View(then, Data(version, then.settings.horizon, then.settings.knowledge, then.corrections))
         learned = _learned(_under(view, body.costs, body.budget), body.learner, body.seed, progress)

@@ -76,7 +76,7 @@ def row_of(rule: Standing, view: View) -> RuleRow:
         **view.data.figures(rule.text).as_dict(view.costs),
         "adds_caught": caught,
         "adds_false_alarms": false_alarms,
-        "adds_saving": float(-view.costs.of(-caught, false_alarms)),
+        "adds_saving": float(view.costs.saved(caught, false_alarms)),
         "version": rule.version,
         "mandatory": rule.mandatory,
         "problem": rule.problem,
