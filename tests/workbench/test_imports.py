@@ -323,7 +323,7 @@ def month(number):
         bleeding=random.choice(["none", "slight", "heavy"], len(diary), p=[0.9, 0.095, 0.005]),
         note=random.choice(["Slept well", "Short of breath"], len(diary), p=[0.9, 0.1]),
     )
-    return diary, diary[["patient_id", "date"]][::20].assign(anc=random.lognormal(1, 0.7, 60).round(2))
+    return diary, diary[["patient_id", "date"]][::7].assign(anc=random.lognormal(1, 0.7, 172).round(2))
 
 
 @pytest.mark.parametrize(
@@ -331,12 +331,13 @@ def month(number):
     [
         ({}, ""),
         ({"anc": lambda labs: labs["anc"] * 1000}, "rule 1 reads anc, whose new values lie around"),
+        ({"anc": lambda labs: labs["anc"].mask(labs["date"] > "2026-02-20", lambda anc: 1000 * anc)}, "reads anc"),
         ({"temp": lambda diary: diary["temp"] * 1.8 + 32}, "rule 2 reads temp, whose new values lie around 98"),
         ({"symptom_pain": lambda diary: diary["symptom_pain"] // 10}, "rule 3 reads symptom_pain, whose new values"),
         ({"bleeding": lambda diary: diary["bleeding"].str[0]}, "rule 4 reads bleeding, whose new answers are 100%"),
         ({"note": "Bin heute kurzatmig"}, "rule 5 would fire on 0 of the 1,200 new days"),
     ],
-    ids=["unchanged", "unit", "implausible", "scale", "wording", "language"],
+    ids=["unchanged", "unit", "midway", "implausible", "scale", "wording", "language"],
 )
 def test_an_added_month_that_silences_a_rule_waits_to_be_confirmed(tmp_path, change, concern):
     study, (diary, labs) = Study(tmp_path / "study.db"), month(0)

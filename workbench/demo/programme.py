@@ -66,9 +66,9 @@ def _build(path: Path, progress: Progress) -> Study:
 
 def _import(study: Study, files: Programme, progress: Progress) -> None:
     events = {"labs": files.labs, "treatments": files.treatments}
-    study.import_diary(
-        files.diary, files.visits, files.patients, SETTINGS, simulated=True, progress=progress, events=events
-    )
+    # Confirmed, since the months of service hold a change of unit for the monitor to find.
+    tables = files.diary, files.visits, files.patients
+    study.import_diary(*tables, SETTINGS, simulated=True, progress=progress, events=events, confirm=True)
 
 
 def _serve(study: Study, months: Programme) -> Path:

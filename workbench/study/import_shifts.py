@@ -32,7 +32,8 @@ def shifts(old: View, new: Data, now_called: Mapping[str, str]) -> Iterator[str]
             continue
         earlier, now = _entered(before, name), _entered(after, name)
         had_it = before.take(np.unique(earlier.row))
-        for readings in (now.take(new_rows(had_it, after, now_called)[now.row]), now):
+        added = now.take(new_rows(had_it, after, now_called)[now.row])
+        for readings in (added, _latest_quarter(added, after), now):
             patients = len(np.unique(after.patient[readings.row]))
             if patients >= _FEWEST_PATIENTS and (change := _change(measure, earlier, readings)):
                 yield f"Approved rule {rule_id} reads {name}, whose {change}"
@@ -66,6 +67,12 @@ def _entered(days: Days, name: str) -> Readings:
     """With what is implausible or unknown, as a value in another unit may well be."""
     readings = days.given(name)
     return readings.take(~is_missing_code(readings.value, days.catalogue[name]))
+
+
+def _latest_quarter(readings: Readings, days: Days) -> Readings:
+    """A unit may change midway through what is added."""
+    day = days.day[readings.row]
+    return readings.take(day >= np.quantile(day, 0.75)) if len(day) else readings
 
 
 def _change(measure: Measure, earlier: Readings, now: Readings) -> str:
