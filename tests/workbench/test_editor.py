@@ -101,7 +101,7 @@ def test_a_measure_that_a_score_has_already_gains_a_band(opened, clinic):
     add(app, "symptom_pain", Answer="Moderate")
     add(app, "temp", Test="is at least", Value="39", Points="3")
     add(app, "temp", Test="is below", Value="36", Points="2")
-    add(app, "symptom_rash", Answer="Mild", This="is another band beside: pain", Points="2")
+    add(app, "symptom_rash", Answer="Mild", This="is a band beside: pain")
     assert saved(app, clinic) == (
         "score(highest(1: temp >= 38, 3: temp >= 39, 2: temp < 36), "
         'highest(1: symptom_pain >= "Moderate", 2: symptom_rash >= "Mild")) >= 1'

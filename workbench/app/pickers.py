@@ -54,7 +54,9 @@ def show_adder(draft: RuleDraft) -> None:
         places = _places(draft.shape, measures)
         place = form.choice("place", "This", places, words=places.__getitem__, disabled=len(places) == 1)
         if place.how in ("item", "band"):
-            form.number("points", "Points", 1, -n.MOST_POINTS, n.MOST_POINTS, whole=True, step=1)
+            form.number(
+                "points", "Points", _first_points(draft.shape, place), -n.MOST_POINTS, n.MOST_POINTS, whole=True, step=1
+            )
         button("Add condition", _add, draft, about=draft, icon=":material/add:", type="primary")
 
 
@@ -84,7 +86,7 @@ def _places(rule: n.Condition | None, measures: list[Measure]) -> dict[Place, st
     tests = list(editing.tests(rule)) if rule else []
     scores = {path: test for path, test in tests if isinstance(test, n.Score)}
     signs = {at: bands[0].of for path, score in scores.items() for at, bands in editing.signs_of(score, path).items()}
-    bands = {Place("band", at): f"is another band beside: {study().composing.words(of)}" for at, of in signs.items()}
+    bands = {Place("band", at): f"is a band beside: {study().composing.words(of)}" for at, of in signs.items()}
     names = tuple(measure.name for measure in measures)
     places = {place: words for place, words in bands.items() if signs[place.path].columns == names}
     places |= {Place("item", path): "adds points to the score" for path in scores} | bands
@@ -93,6 +95,14 @@ def _places(rule: n.Condition | None, measures: list[Measure]) -> dict[Place, st
         words = "the score" if isinstance(test, n.Score) else study().composing.words(test)
         places |= {Place("or", path): f"may stand in for: {words}", Place("instead", path): f"replaces: {words}"}
     return places
+
+
+def _first_points(rule: n.Condition | None, place: Place) -> int:
+    """A band with no more points than the others would seldom count."""
+    if rule is None or place.how != "band":
+        return 1
+    bands = editing.items(editing.part_at(rule, place.path))
+    return min(max(0, *(item.points for _, item in bands)) + 1, n.MOST_POINTS)
 
 
 def _placed(rule: n.Condition | None, new: n.Condition, form: Form) -> n.Condition:
