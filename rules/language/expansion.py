@@ -88,6 +88,8 @@ def _expanded(node: n.Node, catalogue: Catalogue, sign: int) -> n.Node:
             return inside(part, depth, False, -1)  # so that its condition means what it means alone
         if isinstance(part, n.Not):
             return Unmet(_under_not(inside(part, depth, False, sign).of, catalogue, sign > 0))
+        if isinstance(part, n.Compare | n.OneOf) and sign < 0:  # it counts against the alert, as if under `not`
+            return _under_not(inside(part, depth, _is_trend(part), sign), catalogue, alerting=False)
         if isinstance(part, n.Condition):
             return inside(part, depth, _is_trend(part), sign)
         return inside(part, depth, in_trend or _is_trend(part), sign)

@@ -77,6 +77,8 @@ DAYS = readings_of(
         ("days(not (temp >= 38), 1) = 0", "#...#."),
         ("days_since(not (temp >= 38), 7) >= 3", "....#."),
         ("days(not (temp >= 38), 4) = 1", ".#...."),
+        ("days(spo2 >= 95, 1) < 1", "##...."),
+        ('score(1: spo2 > 0, -1: symptom_pain in ("None", "Mild")) >= 1', ".#..#."),
         ("score(1: spo2 > 0, -1: not (temp >= 38)) >= 1", "#...#."),
         ("temp > 40", "....#."),
         ("fahrenheit > 102", "....#."),
