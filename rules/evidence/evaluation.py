@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypedDict
 
 import numpy as np
@@ -10,6 +11,9 @@ from diaries.cohort import Cohort
 from diaries.days import Integers, Numbers
 from rules.alerting.policy import Alerter
 from rules.evidence.folds import split
+from rules.evidence.parallel import FEW_DAYS, in_parallel
+from rules.language.matcher import Matcher
+from rules.language.nodes import Condition
 from rules.learning.choice import chosen_rules
 from rules.learning.feedback import Feedback, Learning
 from rules.learning.learner import Learner
@@ -89,22 +93,27 @@ def cross_validate(
     sent = dict.fromkeys(sorted({*map(float, ratios), costs.ratio}), Sent.by(empty, scorer.matcher))
     conditions: dict[float, list[int]] = {ratio: [] for ratio in sent}
     risk, fold = np.zeros(len(cohort.days)), np.full(len(cohort.days), -1)
-    for number, part in enumerate(split(cohort, by, folds, seed)):
-        progress(number / folds, f"Learning without fold {number + 1}")
-        training = Scorer(part.training)
-        learner = Learner.prepare(part.training, training.matcher, bars, learning)
+    parts = list(split(cohort, by, folds, seed))
+    # Split anew, so that what is loaded for a job goes with it.
+    jobs = (partial(_learned, part.training, list(sent), bars, learning) for part in split(cohort, by, folds, seed))
+    learned = in_parallel(jobs, len(parts), progress, len(cohort.days), alone=len(cohort.days) < FEW_DAYS)
+    for number, (part, by_ratio) in enumerate(zip(parts, learned, strict=True)):
         fold[part.held_out] = number
-        for ratio in sent:
-            rules = chosen_rules(learner, Costs.model_construct(miss=ratio))
+        for ratio, rules in by_ratio.items():
             sent[ratio] = sent[ratio].overlaid(Sent.by(with_rules(empty, rules), scorer.matcher), part.held_out)
             conditions[ratio].append(sum(len(rule.conditions) for rule in rules))
             if ratio == costs.ratio:
-                risk[part.held_out] = training_risk(rules, training, scorer.matcher)[part.held_out]
+                risk[part.held_out] = training_risk(rules, Scorer(part.training), scorer.matcher)[part.held_out]
     assessments = {ratio: Assessment(cohort, Costs.model_construct(miss=ratio), empty, sent[ratio]) for ratio in sent}
     if by == "time":
         first = int(cohort.days.day[fold >= 0].min(initial=2**30))
         assessments = {ratio: each.between(first, 2**30) for ratio, each in assessments.items()}
     return CrossValidation(by, assessments, {r: float(np.mean(c)) for r, c in conditions.items()}, risk, fold)
+
+
+def _learned(cohort: Cohort, ratios: list[float], bars: Feedback, learning: Learning) -> dict[float, list[Condition]]:
+    learner = Learner.prepare(cohort, Matcher(cohort.days), bars, learning)
+    return {ratio: chosen_rules(learner, Costs.model_construct(miss=ratio)) for ratio in ratios}
 
 
 def learner_figures(validation: CrossValidation, scorer: Scorer, costs: Costs) -> LearnerFigures:

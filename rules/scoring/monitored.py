@@ -6,7 +6,6 @@ as demanding as they are.
 
 from dataclasses import dataclass
 from typing import Self
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -25,19 +24,12 @@ class Monitored:
         return len(self.day)
 
     @classmethod
-    def of(cls, cohort: Cohort, waits_for_silent: bool) -> "Monitored":
+    def of(cls, cohort: Cohort, waits_for_silent: bool) -> Self:
         """From a patient's first row to the end of their follow-up, less the days in hospital.
 
         Without such an end, monitoring stops with the last row. But a service that looks for silence goes on
         waiting for the patient, so then it lasts as long as the data.
         """
-        known = _known.setdefault(cohort, {})
-        if waits_for_silent not in known:
-            known[waits_for_silent] = cls._of(cohort, waits_for_silent)
-        return known[waits_for_silent]
-
-    @classmethod
-    def _of(cls, cohort: Cohort, waits_for_silent: bool) -> Self:
         days = cohort.days
         if not days.dated or not len(days):
             return cls(days.patient, days.day)
@@ -59,9 +51,6 @@ class Monitored:
         heard_of = np.union1d(days.keys[days.entry | ~days.at_home], day_keys(visits.patient[stays], discharged - 1))
         silent = np.searchsorted(heard_of, keys, "right") == np.searchsorted(heard_of, keys - silent_days, "right")
         return silent & ~(self.day > cohort.followup_end[self.patient])
-
-
-_known: WeakKeyDictionary[Cohort, dict[bool, Monitored]] = WeakKeyDictionary()  # every assessment asks
 
 
 def _stays(cohort: Cohort) -> tuple[Mask, Integers]:
