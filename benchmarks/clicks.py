@@ -45,7 +45,8 @@ STOPWATCH = """() => {
 def server_times(study: Study) -> tuple[float, dict[str, float]]:
     """Seconds of CPU for the warm-up with which the app starts, and then by what was clicked, each thing once."""
     os.environ[STUDY_VARIABLE] = str(study.path)
-    gc.set_threshold(200_000)  # as the command does
+    gc.set_threshold(200_000)  # both as `serve` does
+    gc.freeze()
     start = time.process_time()
     warm_up()
     warming = time.process_time() - start

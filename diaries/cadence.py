@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 
 from diaries.days import Days, Integers, Mask, Numbers, is_reported
+from diaries.memo import kept_with_first
 
 LOOK_BACKS = (3, 10, 21, 45)  # days: each reaches the last daily, weekly, fortnightly or monthly answer, if late
 _MOST_PATIENTS = 0.85  # of those who report a measure, so that a few irregular ones do not stretch its look-back
 
 
+@kept_with_first
 def usual_gaps(days: Days, name: str | None = None) -> Numbers:
     """For each of the patient ids, the median days between reports of the measure, or else between entries.
 
@@ -17,6 +19,7 @@ def usual_gaps(days: Days, name: str | None = None) -> Numbers:
     return _median_gaps(days, days.entry if name is None else is_reported(days.values(name)))
 
 
+@kept_with_first
 def look_back(days: Days, name: str | None = None) -> int:
     """The shortest of `LOOK_BACKS` that reaches most patients' previous report of the measure, or previous entry.
 

@@ -70,7 +70,7 @@ def column_quality(cohort: Cohort) -> list[ColumnQuality]:
     days, found = cohort.days, []
     for measure in days.catalogue:
         if not measure.formula:
-            reported = is_reported(days.values(measure.name))
+            reported = days.any_reading(measure.name, is_reported)
             odd = _implausible(measure, days.given(measure.name).value) if measure.kind == "number" else np.empty(0)
             found.append(
                 ColumnQuality(

@@ -64,10 +64,10 @@ def replay(engine: Engine, matcher: Matcher, rows: Integers, causes: list[int]) 
 
 def layers_compared(two: Replay, three: Replay) -> Layers:
     """Both saw the same visits, so the test is McNemar's, in its exact form."""
-    from scipy.stats import binomtest
+    from scipy.special import bdtr
 
     only_two, only_three = int((two.first & ~three.first).sum()), int((three.first & ~two.first).sum())
-    p_value = binomtest(only_three, only_two + only_three).pvalue if only_two + only_three else 1.0
+    p_value = min(1.0, 2 * bdtr(min(only_two, only_three), only_two + only_three, 0.5))
     test = PairedTest(
         name="exact McNemar", only_two_layer=only_two, only_three_layer=only_three, p_value=float(p_value)
     )

@@ -130,6 +130,8 @@ class Assessment:
     @cached_property
     def monitored(self) -> Monitored:
         always = Monitored.of(self.cohort, waits_for_silent=bool(self.alerter.policy.silent_days))
+        if self.period == _ALL_TIME:
+            return always
         inside = self._inside(always.day)
         return Monitored(always.patient[inside], always.day[inside])
 

@@ -5,12 +5,12 @@ as demanding as they are.
 """
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from diaries.cohort import Cohort
 from diaries.days import Integers, Mask, day_keys
+from diaries.memo import kept_with_first
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +23,9 @@ class Monitored:
     def __len__(self) -> int:
         return len(self.day)
 
-    @classmethod
-    def of(cls, cohort: Cohort, waits_for_silent: bool) -> Self:
+    @staticmethod
+    @kept_with_first
+    def of(cohort: Cohort, waits_for_silent: bool) -> "Monitored":
         """From a patient's first row to the end of their follow-up, less the days in hospital.
 
         Without such an end, monitoring stops with the last row. But a service that looks for silence goes on
@@ -32,7 +33,7 @@ class Monitored:
         """
         days = cohort.days
         if not days.dated or not len(days):
-            return cls(days.patient, days.day)
+            return Monitored(days.patient, days.day)
         patients, first_row, rows = np.unique(days.patient, return_index=True, return_counts=True)
         first, last = days.day[first_row], days.day[first_row + rows - 1]
         given = cohort.followup_end[patients]
@@ -42,7 +43,7 @@ class Monitored:
         patient = np.repeat(patients, lengths)
         day = np.arange(len(patient)) + np.repeat(first - (lengths.cumsum() - lengths), lengths)
         at_home = ~_in_hospital(cohort, day_keys(patient, day))
-        return cls(patient[at_home], day[at_home])
+        return Monitored(patient[at_home], day[at_home])
 
     def silent(self, cohort: Cohort, silent_days: int) -> Mask:
         """Where a daily run would find no entry, and no day in hospital, in the `silent_days` up to that day."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from diaries.days import Mask, Numbers
 from diaries.measures import Measure, answer_key
+from diaries.memo import kept_with_first
 from rules.language import nodes as n
 from rules.language.matcher import Matcher
 
@@ -32,13 +33,7 @@ class Scale:
         # Up to 100 is what a symptom is allowed by default, whatever its scale.
         if measure.plausible and measure.plausible[1] != _USUAL_TOPS[-1]:
             return cls(measure, *measure.plausible)
-        seen = graded(measure, matcher)
-        if np.count_nonzero(seen > 0) < _ENOUGH_READINGS:
-            # A rare symptom has not shown its scale, so it gets that of the others.
-            others = [m for m in symptoms(matcher) if m.kind == "number" and m.role == measure.role]
-            seen = np.concatenate([seen, *(graded(other, matcher) for other in others)])
-        highest = np.nanmax(seen, initial=0)
-        return cls(measure, 0, next((top for top in _USUAL_TOPS if top >= highest), float(highest)))
+        return cls(measure, 0, _top(matcher, measure))
 
     @property
     def falls(self) -> bool:
@@ -64,6 +59,18 @@ class Scale:
         if self.measure.levels:
             return n.Compare(name, ">=", n.Level(self.measure.levels[int(begins)]))
         return n.Compare(name, "<=" if self.falls else ">=", n.Number(begins))
+
+
+@kept_with_first
+def _top(matcher: Matcher, measure: Measure) -> float:
+    """Of the usual scales, the shortest that holds all of its values."""
+    seen = graded(measure, matcher)
+    if np.count_nonzero(seen > 0) < _ENOUGH_READINGS:
+        # A rare symptom has not shown its scale, so it gets that of the others.
+        others = [m for m in symptoms(matcher) if m.kind == "number" and m.role == measure.role]
+        seen = np.concatenate([seen, *(graded(other, matcher) for other in others)])
+    highest = np.nanmax(seen, initial=0)
+    return next((top for top in _USUAL_TOPS if top >= highest), float(highest))
 
 
 def graded(measure: Measure, matcher: Matcher) -> Numbers:

@@ -1,5 +1,6 @@
 """Who receives a rule set's alerts, and how many on a mean and on a busy day."""
 
+from collections.abc import Iterator
 from typing import TypedDict
 
 import numpy as np
@@ -34,36 +35,45 @@ def workload(assessment: Assessment) -> list[Load]:
 
 def burden(assessment: Assessment, budget: Budget) -> Burden:
     """The alerts that a site of the budget's size should expect, and which of its limits they pass."""
-    patients, actions = budget.patients or USUAL_PATIENTS, assessment.alerter.actions.values()
-    _, day, tier = assessment.alerts
-    duties = []
-    for recipient in dict.fromkeys(action.recipient for action in actions):
-        theirs = day[np.isin(tier, [action.tier for action in actions if action.recipient == recipient])]
-        if len(theirs) or recipient in budget.recipients:
-            rate = len(theirs) / max(1, len(assessment.monitored))
-            duty = Duty(
-                recipient=recipient,
-                per_100_days=100 * rate,
-                mean_day=patients * rate,
-                busy_day=_busy_day(theirs, assessment.monitored.day, patients),
-                limit=budget.recipients.get(recipient),
-            )
-            duties.append(duty)
-    total = assessment.alerts_per_100_days
-    over = [
-        f"{duty['mean_day']:,.1f} alerts a day would go to the {duty['recipient']}, who can take {duty['limit']:g}."
-        for duty in duties
-        if duty["limit"] is not None and duty["mean_day"] > duty["limit"]
+    patients, days = budget.patients or USUAL_PATIENTS, assessment.monitored.day
+    duties = [
+        Duty(
+            recipient=recipient,
+            per_100_days=100 * rate,
+            mean_day=patients * rate,
+            busy_day=_busy_day(alert_days, days, patients),
+            limit=budget.recipients.get(recipient),
+        )
+        for recipient, alert_days, rate in _by_recipient(assessment)
+        if rate or recipient in budget.recipients
     ]
-    if 0 < budget.per_100_days < total:
-        over.insert(0, f"{total:.1f} alerts per 100 patient-days are more than the budget of {budget.per_100_days:g}.")
     return Burden(
         patients=patients,
-        per_100_days=total,
+        per_100_days=assessment.alerts_per_100_days,
         limit_per_100_days=budget.per_100_days or None,
         duties=duties,
-        over_budget=over,
+        over_budget=over_budget(assessment, budget),
     )
+
+
+def over_budget(assessment: Assessment, budget: Budget) -> list[str]:
+    """A sentence for each limit that the alerts pass."""
+    over, total = [], assessment.alerts_per_100_days
+    if 0 < budget.per_100_days < total:
+        over.append(f"{total:.1f} alerts per 100 patient-days are more than the budget of {budget.per_100_days:g}.")
+    for recipient, _, rate in _by_recipient(assessment):
+        mean_day, limit = (budget.patients or USUAL_PATIENTS) * rate, budget.recipients.get(recipient)
+        if limit is not None and mean_day > limit:
+            over.append(f"{mean_day:,.1f} alerts a day would go to the {recipient}, who can take {limit:g}.")
+    return over
+
+
+def _by_recipient(assessment: Assessment) -> Iterator[tuple[str, Integers, float]]:
+    """Each with the day of each of their alerts, and their alerts per patient-day."""
+    (_, day, tier), actions = assessment.alerts, assessment.alerter.actions.values()
+    for recipient in dict.fromkeys(action.recipient for action in actions):
+        theirs = day[np.isin(tier, [action.tier for action in actions if action.recipient == recipient])]
+        yield recipient, theirs, len(theirs) / max(1, len(assessment.monitored))
 
 
 def _busy_day(alert_days: Integers, monitored_days: Integers, patients: int) -> int:

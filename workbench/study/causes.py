@@ -9,6 +9,7 @@ import numpy as np
 
 from diaries.days import day_number, iso_date
 from diaries.errors import Refusal, did_you_mean
+from diaries.memo import kept_with_first
 from diaries.reading.files import Upload, loaded
 from rules.causes.inference import Engine, Explanation
 from rules.causes.online import Layers, Replay, layers_compared, replay
@@ -156,8 +157,13 @@ class Diagnosing:
 def trained(view: View) -> Engine:
     """With the weight that the confirmed visits lead to."""
     engine = _engine(view)
-    engine.weight = _replayed(engine, view).weight
+    engine.weight = _weight(view)
     return engine
+
+
+@kept_with_first
+def _weight(view: View) -> float:
+    return _replayed(_engine(view), view).weight
 
 
 def _engine(view: View) -> Engine:

@@ -1,7 +1,6 @@
 """What helps to put a rule together by mouse. Nothing is recorded, and only development patients are looked at."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from diaries.cadence import look_back
 from diaries.days import Days
 from diaries.errors import Refusal
 from diaries.measures import Catalogue, Measure
+from diaries.memo import kept_with_first
 from diaries.wording import Found, Wording
 from rules.language import nodes as n
 from rules.language.english import phrase_of
@@ -62,7 +62,7 @@ class Composing:
         """Where a new condition starts: at the edge of the normal, and looking back as far as the previous report."""
         days = self.core.view().data.development.cohort.days
         level = measure.levels[min(len(measure.levels) - 1, len(measure.levels) * 3 // 5)] if measure.levels else ""
-        back = _look_back(days, None if measure.formula else measure.name) if days.dated else 1
+        back = look_back(days, None if measure.formula else measure.name) if days.dated else 1
         wanted = {"amount", "by"} & set(FORMS[form].blanks)
         if measure.kind != "number" or not wanted:
             return Blanks(level=level, days=back)
@@ -104,10 +104,7 @@ class Composing:
         return str(self.core.view().data.rule(rule))
 
 
-_look_back = lru_cache(maxsize=8)(look_back)
-
-
-@lru_cache(maxsize=2)
+@kept_with_first
 def _wording(days: Days, column: str) -> Wording:
     return Wording(days.values(column))
 

@@ -13,8 +13,8 @@ from rules.learning.feedback import Feedback
 from rules.planning.limits import is_urgent
 from rules.planning.planner import Findings, Plan, Planner
 from rules.progress import Progress, no_progress
-from rules.scoring.assessment import Assessment, SetCounts, assess
-from rules.scoring.workload import burden
+from rules.scoring.assessment import Assessment, SetCounts
+from rules.scoring.workload import over_budget
 from sessions.feedback import feedback
 from workbench.study.configuring import Configuring
 from workbench.study.core import By, Core
@@ -179,7 +179,7 @@ def _curve(planner: Planner, view: View) -> list[CurvePoint]:
 
 
 def described(plan: Plan, budget: Budget, view: View) -> Proposal:
-    whole, scorer = plan.assessment, view.data.development
+    whole = plan.assessment
 
     def planned(rule: AlertRule, standing: str, with_it: Assessment, without_it: Assessment) -> PlannedRule:
         ahead = whole.cohort.horizon > 0
@@ -195,7 +195,7 @@ def described(plan: Plan, budget: Budget, view: View) -> Proposal:
         )
 
     def of(*rules: AlertRule) -> Assessment:
-        return assess(replace(whole.alerter, rules=rules), scorer, view.costs)
+        return view.assessed(replace(whole.alerter, rules=rules))
 
     def standing(rule: AlertRule) -> str:
         if rule in plan.new:
@@ -217,8 +217,8 @@ def described(plan: Plan, budget: Budget, view: View) -> Proposal:
 def _cooldowns(alerter: Alerter, budget: Budget, view: View) -> list[Cooldown]:
     def tried(days: int) -> Cooldown:
         policy = alerter.policy.model_copy(update={"cooldown_days": days})
-        assessment = assess(replace(alerter, policy=policy), view.data.development, view.costs)
-        over = bool(burden(assessment, budget)["over_budget"])
+        assessment = view.assessed(replace(alerter, policy=policy))
+        over = bool(over_budget(assessment, budget))
         return Cooldown(days=days, in_use=days == in_use, counts=assessment.as_dict(), over_budget=over)
 
     in_use = alerter.policy.cooldown_days

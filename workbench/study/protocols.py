@@ -198,7 +198,10 @@ def compared_protocols(view: View) -> list[ComparedProtocol]:
 
 def _contrast(name: str, view: View, scorer: Scorer) -> Contrast:
     alerter, on_test_patients = alerter_of(view.settings.protocols[name], view), scorer is view.data.test
-    ours, theirs = assess(view.alerter, scorer, view.costs), assess(alerter, scorer, view.costs)
+    ours, theirs = (
+        assess(each, scorer, view.costs) if on_test_patients else view.assessed(each)
+        for each in (view.alerter, alerter)
+    )
     return Contrast(
         name=name,
         patients=len(scorer.cohort.patients),

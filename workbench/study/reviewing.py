@@ -9,8 +9,7 @@ from diaries.errors import Refusal
 from rules.alerting.actions import NO_RISK
 from rules.alerting.policy import AlertRule
 from rules.language.printer import identity
-from rules.scoring.assessment import assess
-from rules.scoring.workload import burden
+from rules.scoring.workload import over_budget
 from sessions.feedback import bars
 from sessions.review import ACCEPTED, DISPUTED, PROPOSED, REJECTED, RUNNER_UP
 from workbench.study.core import Core
@@ -115,7 +114,7 @@ class Reviewing:
         if view.state.status(rule) != ACCEPTED:
             return []
         others = replace(view.alerter, rules=tuple(each for each in view.alerter.rules if each.id != rule.id))
-        without = assess(others, view.data.development, view.costs)
+        without = view.assessed(others)
         return [
             f"The next release leaves out this {'mandatory ' if rule.mandatory else ''}rule: {self.words(rule.text)}",
             f"The approved set now: {headline(view.assessment.as_dict(), view.data.dated)}",
@@ -199,6 +198,6 @@ def _over_budget_with(rule: Rule, view: View) -> list[str]:
     if not (budget.is_set and condition) or rule["id"] in view.approved or rule["action"] == NO_RISK:
         return []
     rules = (*view.alerter.rules, AlertRule(rule["id"], condition, rule["action"], rule["problem"]))
-    with_it = assess(replace(view.alerter, rules=rules), view.data.development, view.costs)
-    over = burden(with_it, budget)["over_budget"]
+    with_it = view.assessed(replace(view.alerter, rules=rules))
+    over = over_budget(with_it, budget)
     return [f"With it, the approved set would be over budget. {' '.join(over)} See Plan."] if over else []
