@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import numpy as np
 
@@ -18,12 +18,12 @@ from rules.learning.choice import chosen_rules
 from rules.learning.feedback import Feedback, Learning
 from rules.learning.learner import Learner
 from rules.progress import Progress
-from rules.scoring import workload as loads
 from rules.scoring.assessment import Assessment, Sent, SetCounts, assess, with_rules
 from rules.scoring.figures import Costs
 from rules.scoring.intervals import Estimate, measured
 from rules.scoring.scorer import Scorer
 from rules.scoring.severity import any_severe_symptom
+from rules.scoring.workload import Load
 
 RATIOS = (1, 5, 10, 20, 50)
 
@@ -53,7 +53,7 @@ class OnTestPatients(Worth):
 
     rules: list[int]
     test_consultations: int  # looks at the test patients so far, this one included
-    workload: list[loads.Load]
+    workload: list[Load]
 
 
 class LearnerFigures(Worth):
@@ -138,10 +138,6 @@ def worth(assessment: Assessment, scorer: Scorer) -> Worth:
         "counts": assessment.as_dict(),
         "figures": measured(assessment, rivals_of(assessment, scorer)),
     }
-
-
-def workload(alerter: Alerter, scorer: Scorer) -> list[Any]:
-    return loads.workload(assess(alerter, scorer, Costs()))
 
 
 def population(cohort: Cohort, period: tuple[float, float] = (-np.inf, np.inf)) -> Population:

@@ -21,6 +21,12 @@ def test_a_figure_stands_with_its_interval_in_one_cell(demo):
     assert " to " in page and ">low<" not in page
 
 
+def test_protocols_and_their_comparison_are_tables(demo):
+    demo.protocols.add("Ours", ["symptom_fever >= 40"])
+    for result in (demo.protocols.listed(), demo.protocols.compare("Ours")):
+        assert "<table" in result._repr_html_() and "Ours" in result._repr_html_()
+
+
 def test_results_are_still_lists_and_dicts(demo):
     ranked = demo.rules()
     assert json.loads(json.dumps(ranked)) == ranked == demo.ranking.rules()

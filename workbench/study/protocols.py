@@ -16,6 +16,7 @@ from rules.scoring.assessment import Assessment, SetCounts, assess
 from rules.scoring.intervals import Estimate, clinical_figures, drawn_together, estimate
 from rules.scoring.scorer import Scorer
 from rules.scoring.workload import burden
+from workbench.notebook import shown
 from workbench.study.configuring import write_settings
 from workbench.study.core import By, Core
 from workbench.study.deciding import Decided, Deciding
@@ -85,7 +86,7 @@ class Protocols:
     def listed(self) -> list[ListedProtocol]:
         """The study's protocols, with their rules in words."""
         view = self.core.view()
-        return [_listed(name, protocol, view) for name, protocol in view.settings.protocols.items()]
+        return shown([_listed(name, protocol, view) for name, protocol in view.settings.protocols.items()], "listed")
 
     def starters(self) -> list[ListedStarter]:
         """The protocols that come with the program, with a guess at the measures that each needs."""
@@ -162,7 +163,7 @@ class Protocols:
             self.core.consult(view, f"the protocol {name}", alerter, by)
             if view.alerter.rules:
                 self.core.consult(view, "the approved set", view.alerter, by)
-        return _contrast(name, view, scorer)
+        return shown(_contrast(name, view, scorer), "compare")
 
     def _save(self, name: str, protocol: Protocol, by: By) -> ListedProtocol:
         view, name = self.core.view(), " ".join(name.split())

@@ -95,17 +95,23 @@ class Reviewing:
         view = self.core.view()
         mild = not view.brings_clinician(rule["action"])
         caught = "visits" if view.data.dated else "rows"
-        applies = {
-            rule["attention"]: bool(rule["attention"]),
-            rule["reopened"]: bool(rule["reopened"]) and rule["reopened"] not in rule["attention"],
-            "Weak evidence: this may be chance. Judge whether it makes clinical sense.": rule["status"] == RUNNER_UP,
-            "Too late to warn: it fires only on the day of the visit.": rule["too_late"],
-            "Most of its catches come from one patient.": rule["one_patient"] and view.data.dated,
-            "It fires almost always, which pays only if a miss is very dear.": 20 * rule["tn"] < rule["fp"],
-            f"Its action, “{action_words(rule['action'])}”, brings no clinician in. "
-            f"So the headline does not count these {caught} as caught.": mild and rule["visits"] > 0,
-        }
-        return [*(words for words, holds in applies.items() if holds), *_over_budget_with(rule, view)]
+        cautions = [rule["attention"]] if rule["attention"] else []
+        if rule["reopened"] and rule["reopened"] not in rule["attention"]:
+            cautions.append(rule["reopened"])
+        if rule["status"] == RUNNER_UP:
+            cautions.append("Weak evidence: this may be chance. Judge whether it makes clinical sense.")
+        if rule["too_late"]:
+            cautions.append("Too late to warn: it fires only on the day of the visit.")
+        if rule["one_patient"] and view.data.dated:
+            cautions.append("Most of its catches come from one patient.")
+        if 20 * rule["tn"] < rule["fp"]:
+            cautions.append("It fires almost always, which pays only if a miss is very dear.")
+        if mild and rule["visits"] > 0:
+            cautions.append(
+                f"Its action, “{action_words(rule['action'])}”, brings no clinician in. "
+                f"So the headline does not count these {caught} as caught."
+            )
+        return [*cautions, *_over_budget_with(rule, view)]
 
     def before_rejecting(self, rule_id: int) -> list[str]:
         """What would be lost, in sentences. Nothing is, unless the rule is approved."""
