@@ -3,7 +3,6 @@
 Both record decisions in the study, which needs a rule that waits for review and an approved point score.
 """
 
-import gc
 import os
 import shutil
 import statistics
@@ -20,6 +19,7 @@ from workbench import Study
 from workbench.app.access import STUDY_VARIABLE
 from workbench.app.navigation import offered
 from workbench.app.session import warm_up
+from workbench.collector import collect_in_short_pauses
 
 ROUNDS = 3
 # From the next press to the frame that shows the page's last change. The shield against double clicks is not seen.
@@ -45,8 +45,7 @@ STOPWATCH = """() => {
 def server_times(study: Study) -> tuple[float, dict[str, float]]:
     """Seconds of CPU for the warm-up with which the app starts, and then by what was clicked, each thing once."""
     os.environ[STUDY_VARIABLE] = str(study.path)
-    gc.set_threshold(200_000)  # both as `serve` does
-    gc.freeze()
+    collect_in_short_pauses()
     start = time.process_time()
     warm_up()
     warming = time.process_time() - start

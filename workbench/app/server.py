@@ -1,6 +1,5 @@
 """Starts the app with safe settings. Streamlit's own defaults listen everywhere and send statistics."""
 
-import gc
 import os
 import re
 import secrets
@@ -24,6 +23,7 @@ from workbench.app.doors import TokenDoor
 from workbench.app.session import warm_up
 from workbench.app.signin_file import SignInFile
 from workbench.charts.base import INK, TEAL
+from workbench.collector import collect_in_short_pauses
 from workbench.network import HostGuard, address_of, is_loopback
 
 TOKEN_VARIABLE = "WORKBENCH_APP_TOKEN"
@@ -74,7 +74,7 @@ def run_app(study: Path, host: str, port: int, sign_in: Path | None, new: bool) 
     os.environ[ACCESS_VARIABLE] = "sign-in" if sign_in else ""
     app = st.App(Path(__file__).with_name("main.py"), middleware=doors)
     print(f"{study.name} is open at {link}\nStop with Ctrl+C.", file=sys.stderr, flush=True)
-    gc.freeze()  # or now and then a click would wait for the collector to go through all the libraries
+    collect_in_short_pauses()
     threading.Thread(target=warm_up, daemon=True).start()
     if sys.stdout.isatty() and not sign_in and (sys.platform != "linux" or "DISPLAY" in os.environ):
         threading.Thread(target=open_browser, args=[link], daemon=True).start()

@@ -25,6 +25,7 @@ from diaries.record import Doubt
 from rules.alerting.ruleset import Input, RuleSet
 from sessions.ledger.feedback import Feedback, Heard
 from sessions.ledger.store import Ledger
+from workbench.collector import collect_in_short_pauses
 from workbench.network import HostGuard, address_of, is_loopback
 from workbench.service.cds_hooks.routes import cds_router
 from workbench.service.dispatch import Deliver, Dispatch, Outgoing
@@ -203,6 +204,7 @@ def run_service(
     ledger = Ledger(ledger_path, create=True) if ledger_path else None
     service = make_service(ruleset, token, hosts, ledger, shadow, clients, exposed=not is_loopback(host))
     _log.warning("Release %s is served at %s.", ruleset.release.release, address)
+    collect_in_short_pauses()
     with ledger.kept_open() if ledger else nullcontext():
         uvicorn.run(service, host=host, port=port, access_log=False, log_level="warning")
 
