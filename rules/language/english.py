@@ -1,5 +1,6 @@
 """A rule in plain words, for clinicians."""
 
+import re
 from contextlib import suppress
 
 from diaries.errors import Refusal
@@ -19,8 +20,7 @@ _OPERATORS = {"+": "plus", "-": "minus", "*": "times", "/": "divided by"}
 
 def in_words(rule: n.Condition, catalogue: Catalogue) -> str:
     """The rule as one sentence."""
-    words = phrase_of(rule, catalogue)
-    return f"{words[0].upper()}{words[1:]}."
+    return re.sub(r"[^(]", lambda first: first[0].upper(), phrase_of(rule, catalogue), count=1) + "."
 
 
 def phrase_of(node: n.Node, catalogue: Catalogue) -> str:

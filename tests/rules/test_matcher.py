@@ -260,6 +260,7 @@ def test_a_rule_needs_only_its_look_back_and_its_own_measures(rule, seed):
             'note has "fever" and not note has ("no fever", "gone")',
             "The note mentions “fever” (other than in “no fever”, or in a sentence with “gone”).",
         ),
+        ("(anc < 1 or crp > 9) and spo2 < 90", "(Either anc is below 1 or crp is above 9) and spo2 is below 90."),
         ("latest(anc, 7) < 1", "The latest anc in the last 7 days is below 1."),
         ('note has ("fever", "chill*")', "The note mentions “fever” or “chill…”."),
     ],

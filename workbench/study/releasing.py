@@ -1,6 +1,6 @@
 """Numbered, immutable releases of the approved set."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
 
 import pandas as pd
@@ -9,7 +9,6 @@ from diaries.errors import Refusal
 from rules.alerting.budget import Burden
 from rules.alerting.explaining import alert_table
 from rules.alerting.ruleset import RuleSet
-from rules.language.expansion import measures_read
 from rules.scoring.workload import Load, burden, workload
 from sessions.entries.data import Import
 from sessions.entries.decisions import Decision
@@ -24,7 +23,6 @@ from workbench.study.drafting import made_release
 from workbench.study.release_changes import Comparison, compared
 from workbench.study.signing import ToSign, obstacles, to_sign
 from workbench.study.undoing import EVERYTHING, restore_release
-from workbench.study.view import View
 
 FORMATS = ("json", "sql", "html")
 _CHANGES_A_RELEASE = Decision | SettingsChange | Import | CausesApproved | CausesApprovals
@@ -49,8 +47,7 @@ class Releasing:
     def to_sign(self) -> ToSign:
         """What a release made now would hold, how that differs from the newest, and what stands in its way."""
         view = self.core.view()
-        found = to_sign(view, self.core.store.release(len(view.state.releases)) if view.state.releases else None)
-        return replace(found, cautions=[*found.cautions, *_without_unit(view)])
+        return to_sign(view, self.core.store.release(len(view.state.releases)) if view.state.releases else None)
 
     def release(self, seen: int | None = None, **by: Unpack[By]) -> RuleSet:
         """Sign off the approved rules. If the newest release holds just what this one would, that one is given.
@@ -153,17 +150,3 @@ class Releasing:
             author, SignOff(release=release.release, hash=release.content_hash, rules=ids, consulted=consulted)
         )
         return RuleSet(release)
-
-
-def _without_unit(view: View) -> list[str]:
-    """A FHIR value that has a unit cannot be checked against a measure that has none."""
-    read = (measure for rule in view.alerter.rules for measure in measures_read(rule.condition, view.data.catalogue))
-    amounts = (m for m in read if m.kind == "number" and not (m.formula or m.yes_no or m.source == "patients"))
-    # A symptom's scale has no unit, unless a code says that it is measured. A dose is never checked.
-    names = dict.fromkeys(m.words for m in amounts if not m.unit and m.role != "drug" and (m.code or m.role == "other"))
-    if not (names and view.data.dated):
-        return []
-    return [
-        f"No unit is set for {', '.join(names)}. If the service reads FHIR, set each first: "
-        "a value that comes with a unit may otherwise raise an alert that asks a person to check it."
-    ]

@@ -6,6 +6,7 @@ from diaries.reading.layout import Reading
 from rules.alerting.actions import NO_RISK, Action
 from rules.alerting.budget import Burden
 from rules.alerting.release import FORMAT_VERSION, Release
+from rules.language.expansion import measures_read
 from rules.scoring.workload import burden
 from sessions.entries.data import Import
 from sessions.entries.settings import SettingsChange
@@ -28,12 +29,13 @@ class ToSign:
     burden: Burden
     newest: int | None  # the newest release
     changes: list[str]  # since that one
-    cautions: list[str]  # each limit of the budget that it passes, what it leaves out, and flagged rules
+    cautions: list[str]  # each limit of the budget that it passes, what it leaves out, flagged rules, missing units
     obstacles: list[str]  # why it cannot be released
 
 
 def to_sign(view: View, newest: Release | None) -> ToSign:
     state, load = view.state, burden(view.assessment, view.settings.budget)
+    over_budget = (f"Over budget: {sentence}" for sentence in load["over_budget"])
     return ToSign(
         seen=len(state.log),
         dated=view.data.dated,
@@ -44,7 +46,7 @@ def to_sign(view: View, newest: Release | None) -> ToSign:
         burden=load,
         newest=newest.release if newest else None,
         changes=_since(newest, view) if newest else [],
-        cautions=[*(f"Over budget: {sentence}" for sentence in load["over_budget"]), *_left_out(view), *_flagged(view)],
+        cautions=[*over_budget, *_left_out(view), *_flagged(view), *_without_unit(view)],
         obstacles=obstacles(view),
     )
 
@@ -111,6 +113,20 @@ def _left_out(view: View) -> list[str]:
 def _flagged(view: View) -> list[str]:
     return [
         f"Rule {id_} was flagged in service: {why}" for id_, why in view.state.flagged.items() if id_ in view.approved
+    ]
+
+
+def _without_unit(view: View) -> list[str]:
+    """A FHIR value that has a unit cannot be checked against a measure that has none."""
+    read = (measure for rule in view.alerter.rules for measure in measures_read(rule.condition, view.data.catalogue))
+    amounts = (m for m in read if m.kind == "number" and not (m.formula or m.yes_no or m.source == "patients"))
+    # A symptom's scale has no unit, unless a code says that it is measured. A dose is never checked.
+    names = dict.fromkeys(m.words for m in amounts if not m.unit and m.role != "drug" and (m.code or m.role == "other"))
+    if not (names and view.data.dated):
+        return []
+    return [
+        f"No unit is set for {', '.join(names)}. If the service reads FHIR, set each first: "
+        "a value that comes with a unit may otherwise raise an alert that asks a person to check it."
     ]
 
 
