@@ -104,7 +104,7 @@ def whole_set_costs_more(counts: Mapping[str, Any]) -> str:
         return ""
     return (
         f"One rule's cost leaves out {counted(counts['visits_without_entry'], 'visit')} with no entry in time, which "
-        f"no rule could catch. The whole set's cost does not, so there never alerting is {number(counts['baseline'])}."
+        f"no rule could catch. The set's figures count them: never alerting then costs {number(counts['baseline'])}."
     )
 
 

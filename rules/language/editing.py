@@ -6,6 +6,7 @@ from itertools import count
 from typing import Any, cast
 
 from rules.language import nodes as n
+from rules.language.excuses import with_exceptions
 
 Path = tuple[int, ...]
 Group = n.And | n.Or | n.AtLeast
@@ -84,6 +85,12 @@ def with_exception(rule: n.Condition, test: n.Has, words: str) -> n.Condition:
     return n.replaced(rule, test, n.And((test, n.Not(n.Has(test.of, words)))))
 
 
+def is_exception(rule: n.Condition, path: Path) -> bool:
+    """Whether the part at `path` is no test of its own, but excuses mentions that another part looks for."""
+    group, part = part_at(rule, path[:-1]), part_at(rule, path)
+    return isinstance(group, n.And) and isinstance(part, n.Not) and part not in with_exceptions(group).clauses
+
+
 def with_item(rule: n.Condition, path: Path, item: n.Item) -> n.Condition:
     """The score at `path` gains an item."""
     score = cast(n.Score, part_at(rule, path))
@@ -96,8 +103,12 @@ def with_band(rule: n.Condition, path: Path, item: n.Item) -> n.Condition:
 
 
 def as_score(rule: n.Condition) -> n.Score:
-    """The same rule, with a point for each of its parts."""
+    """The same rule, with a point for each of its parts. Words and their exceptions stay one part."""
     parts, cutoff = (rule.parts, needed(rule)) if isinstance(rule, Group) else ((rule,), 1)
+    if isinstance(rule, n.And) and (excused := with_exceptions(rule)) is not rule:
+        others = [part for part in parts if part in excused.clauses]
+        parts = (n.all_of(part for part in parts if part not in others), *others)
+        cutoff = len(parts)
     return n.Score(n.Total(tuple(n.Item(1, part) for part in parts)), cutoff)
 
 

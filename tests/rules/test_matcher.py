@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from diaries import Refusal
 from rules import Matcher, in_words, parse
 from rules.language import nodes as n
+from rules.language.editing import as_score
 from rules.language.expansion import Unmet, expanded, look_back, measures_read
 from rules.language.printer import as_text, identity
 from tests.rules import strategies
@@ -170,6 +171,11 @@ NO_FEVER = 'note has "fever" and not note has "no fever"'
 def test_an_exception_excuses_only_the_mentions_that_it_covers(rule, notes, fires):
     days = readings_of([1], note=[notes], temp=[39])
     assert Matcher(days).fires(parse(rule, days.catalogue)).tolist() == [fires]
+
+
+def test_a_rule_that_is_made_a_score_keeps_its_exception_with_its_words():
+    score = as_score(parse(f"temp > 38 and {NO_FEVER}"))
+    assert score == parse(f"score(1: {NO_FEVER}, 1: temp > 38) >= 2")
 
 
 @settings(max_examples=100)

@@ -125,7 +125,8 @@ def test_a_term_shows_its_phrases_and_takes_exceptions_and_related_words(opened,
     assert "High fever tonight" in enter(app, Add_a_condition_on=["note"], Words="fever")
     click(app, "Add word")
     click(app, "Add condition")
-    click(app, "Leave out")
+    assert text(app).count("an exception: any other") == 0
+    assert click(app, "Leave out").count("an exception: any other") == 1
     assert saved(app, clinic) == 'note has ("fever", "feverish") and not (note has "no fever")'
 
 

@@ -278,4 +278,4 @@ def test_the_ranking_says_why_never_alerting_costs_more_for_the_whole_set(tmp_pa
     study.import_diary(diary[(diary["patient_id"] != "P000") | (diary["date"] < "2026-01-10")], visits, test_share=0)
     assert (study.add("symptom_fever >= 50")["id"], study.rule(1)["baseline"]) == (1, 760)
     said = " ".join(workbench("rules", study.path).stdout.split())
-    assert "leaves out 1 visit with no entry" in said and "never alerting is 800" in said
+    assert "leaves out 1 visit with no entry" in said and "never alerting then costs 800" in said

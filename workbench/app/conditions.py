@@ -34,7 +34,7 @@ class Conditions:
             with st.container(border=bool(path)):
                 self._score(part, path)
         else:
-            self._row(path, path)
+            self._row(path, path, _EXCEPTION if editing.is_exception(self._shape, path) else "")
 
     def _score(self, score: n.Score, path: Path) -> None:
         for at, _ in editing.items(score, path):
@@ -88,6 +88,7 @@ class Conditions:
             form.number(f"{name} from", "From a total of", self._draft.milder_from(slot), whole=True, step=1)
 
 
+_EXCEPTION = " (an exception: any other mention still counts)"
 WORDS_HELP = (
     "Any of these words or phrases, with commas or semicolons between them. A star stands for any ending: vomit\\*"
 )
