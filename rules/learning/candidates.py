@@ -136,9 +136,8 @@ def _families(bench: Bench, feedback: Feedback) -> Iterator[Family]:
     symptoms = [m for m in days.catalogue if m.role == "symptom" and not m.formula]
     if "symptoms" not in days.catalogue and symptoms and all(map(usable, symptoms)):
         yield from signs.of_group("symptoms", sorted(symptoms, key=lambda measure: column_key(measure.name)))
-    if days.dated:
-        yield from signs.of_attendance(measures)
     if days.dated and not feedback.bars_column("days_since_entry"):
+        yield from signs.of_attendance(measures)
         yield from signs.of_gaps()
     for condition in feedback.expert_conditions:
         kept_out = any(measure.excluded for measure in measures_read(condition, days.catalogue))

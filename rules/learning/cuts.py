@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from diaries.days import Numbers
+from diaries.days import Mask, Numbers
 from diaries.measures import Measure
 from rules.language import nodes as n
 from rules.language.expansion import expanded, tolerance
@@ -24,6 +24,7 @@ from rules.learning.tuning import FEWEST_DAYS
 from rules.scoring.thresholds import cut_points
 
 _SPARSE = 0.9  # of the days; with a value on fewer, a cut might stand for being measured
+_MOST_MEETING = 2 / 3  # of such a measure's values
 _TAILS = np.array([0.02, 0.05, 0.1, 0.2, 1 / 3])  # shares of the values
 
 Test = tuple[n.Comparison, float]
@@ -132,8 +133,7 @@ class Spread:
         """From the loosest to the strictest."""
         cuts = self._cuts(side, measure)
         if side.doubted:
-            sparse = len(self.everyone) < _SPARSE * self.bench.board.size
-            cuts = cuts[self.evidence(cuts, side.high) > (self.bench.tuning.beyond_measured if sparse else 0)]
+            cuts = cuts[self._borne_out(cuts, side.high)]
         limits = (cuts if side.high else cuts[::-1]).tolist()
         if measure and measure.levels:
             return [(">=", limit) if side.high else ("<=", limit - 1) for limit in limits]
@@ -141,6 +141,15 @@ class Spread:
         if measure and measure.normal and side.edge is not None and not measure.bands:
             tests.insert(0, (">" if side.high else "<", side.edge))
         return tests
+
+    def _borne_out(self, cuts: Numbers, high: bool) -> Mask:
+        """Where values are sparse, a cut that says little, or that most of them meet, stands for being measured."""
+        evidence = self.evidence(cuts, high)
+        if len(self.everyone) >= _SPARSE * self.bench.board.size:
+            return evidence > 0
+        below = np.searchsorted(self.everyone, cuts) / len(self.everyone)
+        meeting = 1 - below if high else below
+        return (evidence > self.bench.tuning.beyond_measured) & (meeting <= _MOST_MEETING)
 
     def _cuts(self, side: Side, measure: Measure | None) -> Numbers:
         everyone, positives = self.everyone, self.positives

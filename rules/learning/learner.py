@@ -65,7 +65,13 @@ class Learner:
         return self.within(self.board.bits(rows))
 
     def within(self, days: Bits) -> Self:
-        return replace(self, days=self.days & days)
+        """The same days give the same learner, so that cost ratios share what does not depend on them."""
+        days = self.days & days
+        if (days == self.days).all():
+            return self
+        if days.tobytes() not in self._parts:
+            self._parts[days.tobytes()] = replace(self, days=days)
+        return self._parts[days.tobytes()]
 
     def less_conditions(self, spent_on: Iterable[Found]) -> Self:
         room = self.learning.max_total_conditions - sum(len(found.rule.conditions) for found in spent_on)
@@ -76,7 +82,8 @@ class Learner:
 
     def point_score(self, most_items: int = MOST_ITEMS) -> PointScore | None:
         """Without regard to costs. None if nothing comes near to standing out from chance."""
-        return self.heeding_rejections(Costs())._point_score(most_items)
+        pool = self.heeding_rejections(Costs())._pool
+        return fit_score(pool, most_items, self.bench.tuning) if pool else None
 
     def heeding_rejections(self, costs: Costs) -> Self:
         return self.within(~self.barriers.set_aside(self.bench.cohort, 1 / costs.ratio))
@@ -131,25 +138,26 @@ class Learner:
         rest = self.within(~self.board.union(found.fires for found in sharp))
         return [*sharp, *rest.less_conditions(sharp).fit("score", costs)]
 
-    def _point_score(self, most_items: int) -> PointScore | None:
-        candidates, tuning = self.every_candidate, self.bench.tuning
-        surplus = np.where(self.barriers.refused_alone(candidates), -np.inf, self.surplus)
-        pool = Pool.of(candidates, self.days, surplus, tuning)
-        return fit_score(pool, most_items, tuning) if pool else None
+    @cached_property
+    def _pool(self) -> Pool | None:
+        surplus = np.where(self.barriers.refused_alone(self.every_candidate), -np.inf, self.surplus)
+        return Pool.of(self.every_candidate, self.days, surplus, self.bench.tuning)
 
     def _score(self, costs: Costs) -> list[Found]:
         """At the cut-off that pays, or the next one up that experts have not dealt with."""
-        board, price = self.board, 1 / costs.ratio
-        for found in self._ladder(self._point_score(min(self.learning.max_total_conditions, MOST_ITEMS)), costs):
+        board, tuning, price = self.board, self.bench.tuning, 1 / costs.ratio
+        most_items = min(self.learning.max_total_conditions, MOST_ITEMS)
+        score = fit_score(self._pool.at(costs.ratio, tuning.sharpness), most_items, tuning) if self._pool else None
+        for found in self._ladder(score):
             own = found.fires & self.days
             dealt_with = self.barriers.is_copy(found.fires) or self.barriers.is_substitute(found.fires, price)
             if board.saving(own, price) > 0 and board.supported(own) and not dealt_with:
                 return [found]
         return []
 
-    def _ladder(self, score: PointScore | None, costs: Costs) -> Iterator[Found]:
+    def _ladder(self, score: PointScore | None) -> Iterator[Found]:
         """From the lowest total that pays. Where every day does, a rule that always holds says so more shortly."""
-        lowest = score.cut_off(costs.ratio) if score else 0
+        lowest = score.cut_off() if score else 0
         if lowest == 0 and self.learning.max_total_conditions and len(always := self.every_candidate.always):
             yield Found(self.every_candidate.condition(always[0]), self.board.filled)
             lowest = 1
@@ -181,6 +189,10 @@ class Learner:
         if not cohort.days.dated and len(cohort.patients) == len(patient):
             patient = np.argsort(by_content(cohort.days, cohort.positive))
         return patient[self.board.rows]
+
+    @cached_property
+    def _parts(self) -> dict[bytes, Self]:
+        return {}
 
     @cached_property
     def _fitted(self) -> dict[tuple[Form, float], list[Found]]:

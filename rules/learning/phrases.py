@@ -54,7 +54,7 @@ class Phrases:
             words = list(found)[place]
             if exceptions := self._exceptions(words):
                 condition = n.And((_has(name, words), n.Not(_has(name, exceptions))))
-                yield family((found[words] & ~self._bits(exceptions))[None], [condition].__getitem__, size=2)
+                yield family(board.bits(self._bench.matcher.fires(condition))[None], [condition].__getitem__, size=2)
 
     def _distinct(self) -> dict[Words, Bits]:
         """Those that raise the risk. Of terms that mark the same days, the longest says most."""

@@ -1,13 +1,14 @@
 """Point scores: a few signs, each with small whole points, whose total ranks the days by risk.
 
-Signs are picked one at a time by the logistic score test, and their weights are rounded. No cost enters until a
-cut-off is chosen, so one score serves any cost ratio or alert budget.
+Signs are picked one at a time by the logistic score test, and their weights are rounded. Costs enter only through the
+pool's weights.
 """
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
-from math import ceil, log
+from math import ceil
 from typing import Self
 
 import numpy as np
@@ -51,12 +52,12 @@ class PointScore:
         """For each of the matcher's rows; 0 where the score could raise no alert."""
         return (matcher.values(self._total) * matcher.chances(self._total)).astype(int)
 
-    def cut_off(self, ratio: float) -> int:
-        """The lowest total at which an alert pays, if a miss costs `ratio` false alarms."""
+    def cut_off(self) -> int:
+        """The lowest total at which an alert pays, at the costs that the pool is weighted by."""
         pool, points = self.pool, self._all_points
         table = np.vstack([np.ones(len(pool.labels)), points @ pool.held[self.chosen]])
         at_zero, per_point = logistic.fit(table, pool.labels, pool.counts, 1e-3).weights
-        return max(ceil((-log(ratio) - at_zero) / per_point), 0)
+        return max(ceil(-at_zero / per_point), 0)
 
     def fires(self, cut_off: int) -> Bits:
         """On the learner's board."""
@@ -79,7 +80,7 @@ class PointScore:
 
     @cached_property
     def _total(self) -> n.Total:
-        """The weightiest first. Cuts of one measure become bands, as on a bedside chart."""
+        """Measure by measure, the weightiest first. Cuts of one value become bands, as on a bedside chart."""
         candidates = self.pool.candidates
         parts: list[tuple[int, n.Value]] = []
         for _, same_family in groupby(self._points, key=candidates.family.__getitem__):
@@ -90,7 +91,12 @@ class PointScore:
                 parts.append((reached[-1], n.Highest(bands)))
             else:
                 parts += [(item.points, item) for item in items]
-        return n.Total(tuple(part for _, part in sorted(parts, key=lambda part: -part[0])))
+        weight: Counter[frozenset[str]] = Counter()
+        for points, part in parts:
+            weight[frozenset(part.columns)] += points
+        place = {columns: rank for rank, (columns, _) in enumerate(weight.most_common())}
+        parts.sort(key=lambda each: (place[frozenset(each[1].columns)], -each[0]))
+        return n.Total(tuple(part for _, part in parts))
 
 
 def fit_score(pool: Pool, most_conditions: int, tuning: Tuning) -> PointScore | None:
@@ -106,6 +112,7 @@ class _Picker:
     def __init__(self, pool: Pool, tuning: Tuning) -> None:
         candidates = pool.candidates
         self._pool, self._size = pool, candidates.size[pool.signs]
+        self._held = pool.held.astype(np.float32)
         self._charge = tuning.item_evidence * candidates.length[pool.signs]
         self._ridge = tuning.ridge * candidates.repeats[pool.signs]
         self._untried: Mask = np.ones(len(pool.signs), bool)
@@ -132,7 +139,7 @@ class _Picker:
         """The score test: the nats that each sign would save, with a weight above zero and the others refitted."""
         pool, risk = self._pool, self.fit.risk
         by_row = np.vstack([pool.labels - risk, pool.table(self.chosen) * (risk * (1 - risk))]) * pool.counts
-        sums = pool.held @ by_row.T.astype(np.float32)
+        sums = self._held @ by_row.T.astype(np.float32)
         slope, own, shared = sums[:, 0], sums[:, 1], sums[:, 1:]
         explained = (shared @ np.linalg.inv(self.fit.curvature) * shared).sum(axis=1)
         gains = slope.clip(0) ** 2 / (2 * ((own - explained).clip(0) + self._ridge))

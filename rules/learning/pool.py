@@ -1,16 +1,12 @@
-"""The signs that a point score chooses from, as a small dense table of weighted rows.
+"""The signs that a point score chooses from, as a small dense table of weighted rows with smoothed labels."""
 
-The labels are blended with a ridge model's risks. On a few hundred positive days, the best cut of a measure is
-partly luck. The model reads each measure by degrees and averages that luck out; it is then thrown away.
-"""
-
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from diaries.days import Integers, Mask, Numbers
-from rules.learning import logistic
+from rules.learning import logistic, risk_model
 from rules.learning.board import Bits, unpacked
 from rules.learning.candidates import Candidates
 from rules.learning.tuning import Tuning
@@ -23,8 +19,8 @@ class Pool:
     candidates: Candidates
     days: Bits
     signs: Integers  # their numbers among the candidates
-    held: Numbers  # 1 or 0, for each sign and row
-    labels: Numbers
+    held: Mask  # for each sign and row
+    labels: Numbers  # mostly a model's risk, and partly whether the day was positive
     counts: Numbers  # the witnesses that each row stands for
 
     @classmethod
@@ -43,11 +39,19 @@ class Pool:
         levels = np.array([unpacked(candidates.bits[cuts]).sum(axis=0, dtype=np.uint8) for cuts in families])[:, places]
         rows, counts = _sample(levels, positive)
         counts *= board.tally.sum(axis=1)[places[rows] // 64] / days_per_witness
+        levels, positive, signs = levels[:, rows], positive[rows], np.concatenate(families)
+        held = np.vstack([level > np.arange(len(cuts))[:, None] for level, cuts in zip(levels, families, strict=True)])
         repeats = np.array([candidates.repeats[cuts].mean() for cuts in families])
-        risk = _modelled_risk(levels[:, rows], positive[rows], counts, repeats)
-        labels = (1 - tuning.blend) * positive[rows] + tuning.blend * risk
-        held = [level > np.arange(len(cuts))[:, None] for level, cuts in zip(levels[:, rows], families, strict=True)]
-        return cls(candidates, days, np.concatenate(families), np.concatenate(held, dtype=np.float32), labels, counts)
+        straight = risk_model.straight_log_odds(levels, positive, counts, repeats)
+        log_odds = risk_model.with_steps(straight, held, positive, counts, candidates.repeats[signs], tuning)
+        labels = (1 - tuning.blend) * positive + tuning.blend * logistic.risk_of(log_odds)
+        return cls(candidates, days, signs, held, labels, counts)
+
+    def at(self, ratio: float, sharpness: float) -> Self:
+        """Weighted by cost, so that an alert pays above one half, and the days near that line count most."""
+        if_missed, if_alerted = ratio * self.labels, 1 - self.labels
+        labels = if_missed**sharpness / (if_missed**sharpness + if_alerted**sharpness)
+        return replace(self, labels=labels, counts=self.counts * (if_missed + if_alerted) / np.sqrt(ratio))
 
     def table(self, chosen: list[int]) -> Numbers:
         """These signs, as `logistic.fit` takes them."""
@@ -79,11 +83,3 @@ def _sample(levels: Integers, positive: Mask) -> tuple[Integers, Numbers]:
         rows.append(among[drawn])
         counts.append(1 / chance[drawn])
     return np.concatenate(rows), np.concatenate(counts)
-
-
-def _modelled_risk(levels: Integers, positive: Mask, counts: Numbers, repeats: Numbers) -> Numbers:
-    centred = levels - (levels @ counts / counts.sum())[:, None]
-    # What hardly changes within a patient has fewer witnesses, so it is shrunk more.
-    spread = np.sqrt(centred**2 @ counts / counts.sum() * repeats).clip(1e-6)
-    table = np.vstack([np.ones(len(counts)), centred / spread[:, None]])
-    return logistic.fit_with_own_ridge(table, positive.astype(float), counts).risk

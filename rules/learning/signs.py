@@ -49,10 +49,10 @@ class Signs:
             return
         if measure.role == "drug":
             yield from self._after_drug(name, highest)
-        elif measure.yes_no:
-            yield from self._yes_lately(measure, sides, lowest)
-        elif measure.role == "symptom" or measure.levels:
+        elif not measure.yes_no and (measure.role == "symptom" or measure.levels):
             yield from self._symptom_trends(measure, sides, today)
+        elif measure.yes_no or (not measure.normal and _is_tally(highest)):
+            yield from self._yes_lately(measure, sides, lowest)
         else:
             yield from self._number_trends(measure, sides)
 
@@ -90,13 +90,18 @@ class Signs:
         yield from self._cut(n.DaysSinceEntry(), Side(True, 0))
 
     def of_attendance(self, measures: list[Measure]) -> Iterator[Family]:
-        """That a patient has been watched for longer than most ever are, told by the measure that is reported most."""
+        """That a patient has hardly reported of late, or for longer than most ever do, by the commonest measure."""
         days = self.bench.cohort.days
         asked = [each for each in measures if each.ordered and each.source == "diary" and not each.formula]
         reports = [np.count_nonzero(~np.isnan(self._bounds(measure)[1])) for measure in asked]
         if not asked or max(reports) < _USUAL * np.count_nonzero(days.entry):
             return
-        watched = n.DayCount(n.Reported(n.Name(asked[reports.index(max(reports))].name)), MONTH)
+        commonest = asked[reports.index(max(reports))]
+        reported = n.Reported(n.Name(commonest.name))
+        if not self._is_entered_only_when_there(commonest):
+            for span in (WEEK, FORTNIGHT):
+                yield from self._cut(n.DayCount(reported, span), Side(False, span / 2, doubted=True))
+        watched = n.DayCount(reported, MONTH)
         first_rows = np.unique(days.patient, return_index=True)[1]
         longest = np.maximum.reduceat(self.bench.matcher.compared(watched, ">="), first_rows)
         yield from self._cut(watched, Side(True, float(np.quantile(longest, 0.75)), doubted=True))
@@ -163,7 +168,7 @@ class Signs:
         name = n.Name(measure.name)
         for side in sides[:1]:
             sign = n.Compare(name, side.operator, n.Number(1))
-            for days in self._spans(measure, RECENT, WEEK):
+            for days in self._spans(measure, RECENT, WEEK, FORTNIGHT):
                 count = n.DayCount(sign, days)
                 yield from self._cut(count, Side(True, 0))
                 if side.high and (values == 0).any():
@@ -241,10 +246,11 @@ class Signs:
         days = self.bench.cohort.days
         if measure.source == "events" or not measure.ordered:
             return measure.source == "events"
-        values = self._bounds(measure)[1]
-        if (measure.role in ("symptom", "drug") or measure.yes_no) and not (values == 0).any():
-            return False
-        return bool(np.count_nonzero(~np.isnan(values)) < _USUAL * np.count_nonzero(days.entry))
+        reports = np.count_nonzero(~np.isnan(self._bounds(measure)[1]))
+        return bool(reports < _USUAL * np.count_nonzero(days.entry)) and not self._is_entered_only_when_there(measure)
+
+    def _is_entered_only_when_there(self, measure: Measure) -> bool:
+        return (measure.role in ("symptom", "drug") or measure.yes_no) and not (self._bounds(measure)[1] == 0).any()
 
     @cached_property
     def _look_back_of_entries(self) -> int:
@@ -254,6 +260,12 @@ class Signs:
 def _mostly_zero(values: Numbers) -> bool:
     """Such as a word's weight or a rare flag. That one of those is absent says next to nothing."""
     return bool(np.count_nonzero(values != 0) < _RARE * len(values) and not values.min() < 0)
+
+
+def _is_tally(values: Numbers) -> bool:
+    """Such as how often something happened that day, which on most days it did not. Its mean would be a fraction."""
+    reported = values[~np.isnan(values)]
+    return bool(2 * np.count_nonzero(reported) < len(reported) and np.isin(reported, range(10)).all())
 
 
 def _fits(member: Measure, scale: tuple[str, ...]) -> bool:

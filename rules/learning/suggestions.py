@@ -55,7 +55,7 @@ class Adviser:
         now, found = scorer.days(scorer.bits(rule)), []
         for change, condition, changed in changes:
             caught, false_alarms = np.subtract(scorer.days(scorer.bits(changed)), now).tolist()
-            saves = float(-costs.of(-caught, false_alarms))
+            saves = float(costs.saved(caught, false_alarms))
             # A condition that saves less than one miss would shut patients out on the strength of a few days.
             if saves >= {"add": costs.miss, "move": costs.false_alarm, "drop": 0}[change]:
                 found.append(Suggestion(change, condition, changed, caught, false_alarms, saves))
@@ -92,7 +92,7 @@ class Adviser:
         board, candidates = self._board, self._candidates
         caught, false_alarms = board.count(candidates.bits & board.bits(self._scorer.matcher.fires(rule))).T
         # Of conditions that save alike, the plainest.
-        merit = -costs.of(-caught, false_alarms) - 0.1 * costs.false_alarm * candidates.length
+        merit = costs.saved(caught, false_alarms) - 0.1 * costs.false_alarm * candidates.length
         merit[np.isin(candidates.keys, [family_key(test) for _, test in tests(rule)]) | (caught == 0)] = -np.inf
         return [candidates.condition(c) for c in self._best_of_each_family(merit, most) if np.isfinite(merit[c])]
 

@@ -37,9 +37,14 @@ class Tuning:
     gate: float = 2.0  # the evidence that the best condition may lack, for a score to be tried at all
     pool: int = 100  # families of conditions that a score chooses from
     cuts_in_pool: int = 10  # of each family
-    blend: float = 0.7  # the weight of a ridge model's risks, against the labels
+    straight: float = 0.75  # the share of the ridge model that boosted steps start from
+    steps: int = 15
+    step_size: float = 0.2
+    step_ridge: float = 5.0
+    blend: float = 0.85  # the weight of that model's risks, against the labels
+    sharpness: float = 1.5  # the power that the odds are raised to, around the risk at which an alert pays
     ridge: float = 1.0  # on an item's weight
-    item_evidence: float = 0.1  # the share of its length that an item must save
+    item_evidence: float = 0.02  # the share of its length that an item must save
     most_points: int = 5
 
     # The choice between them

@@ -138,3 +138,35 @@ def test_an_unusually_long_watch_is_a_sign_but_a_day_that_all_reach_is_none():
     short = diary[(diary["patient_id"] < "P020") | (diary.index % 20 < 8)]
     assert learned(cohort_of(short, last_days)) == ["days(reported(pulse), 28) >= 17"]
     assert learned(cohort_of(diary, last_days)) == []
+    assert learned(cohort_of(short, last_days), barred_columns=frozenset({"days_since_entry"})) == []
+
+
+def test_having_hardly_reported_of_late_is_a_sign(generator):
+    diary = calendar(80, 90).assign(pulse=80)
+    day, fading = diary.index % 90, diary["patient_id"] < "P030"
+    # Everyone skips three days now and then, so no one gap tells who is fading.
+    kept = np.where(fading & (day >= 60), day % 4 == 0, (day % 30 < 20) | (day % 30 > 22))
+    (rule,) = learned(cohort_of(diary[kept], diary[fading & (day > 70) & (day % 4 == 0)]))
+    assert rule.startswith("days(reported(pulse), ") and "<" in rule
+
+
+def test_a_tally_is_counted_in_days_and_not_averaged(generator):
+    diary = calendar(60, 40).assign(falls=generator.choice([0, 1, 2], 2400, p=[0.85, 0.1, 0.05]))
+    conditions = set(map(str, offered(cohort_of(diary, diary[diary["falls"] > 0].iloc[::4]))[1]))
+    assert "days(falls >= 1, 14) >= 2" in conditions
+    assert [condition for condition in conditions if "mean" in condition] == []
+
+
+def test_a_cut_that_most_of_a_sparse_measures_values_meet_is_not_offered(generator):
+    glucose = np.where(generator.random(6000) < 0.3, generator.uniform(60, 300, 6000).round(), np.nan)
+    outcome = generator.random(6000) < np.where(glucose < 260, 0.3, 0.02)
+    cuts = [c for c in offered(table_of(pd.DataFrame({"glucose": glucose}), outcome))[1] if "<" in str(c)]
+    assert cuts and max(cut.right.value for cut in cuts) <= 225
+
+
+def test_an_exception_is_counted_as_it_will_fire(generator):
+    alarming = {f"{word} fever!": 0.002 for word in ("High", "Bad", "Some", "Awful", "Evening", "No fever. Then")}
+    cohort = notes(generator, alarming | {"No fever.": 0.03})
+    board, candidates = offered(cohort)
+    rule = parse('note has "fever" and not note has "no fever"')
+    assert (candidates[rule] == board.bits(Matcher(cohort.days).fires(rule))).all()

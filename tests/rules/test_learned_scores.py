@@ -1,11 +1,15 @@
+from itertools import groupby
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
+from benchmarks.cases import programme_cohort
 from rules import Matcher, parse
 from rules.language.nodes import Score
 from rules.learning import logistic
+from rules.learning.choice import chosen_rules
 from rules.learning.feedback import TOO_COMPLICATED, TOO_MANY_FALSE_ALARMS, Feedback, Learning
 from rules.learning.learner import Learner
 from rules.learning.round import learn_round, learn_rules
@@ -41,7 +45,7 @@ def test_the_logistic_fit_is_scikit_learns():
     x, y = graded(0, 300)
     counts = np.linspace(0.5, 2, 300)
     ours = logistic.fit(np.vstack([np.ones(300), x.T]), y.to_numpy(float), counts, 2.0).weights
-    theirs = LogisticRegression(C=0.5, tol=1e-8).fit(x, y, counts)
+    theirs = LogisticRegression(tol=1e-8).fit(x, y, counts / 2)
     np.testing.assert_allclose(ours, [*theirs.intercept_, *theirs.coef_[0]], atol=0.02)
 
 
@@ -54,12 +58,14 @@ def test_where_risk_adds_up_a_score_wins_and_beats_conjunctions_on_new_rows(trai
 
 @pytest.mark.parametrize("miss", [1, 10])
 def test_the_cut_off_is_near_the_cheapest_on_new_rows(training, new, miss):
-    costs, fitted = (
-        Costs(miss=miss),
-        Learner.prepare(training, Matcher(training.days), Feedback(), Learning()).point_score(),
-    )
-    by_cut_off = [saved(new, [fitted.rule(cut_off)], costs) for cut_off in range(1, fitted.totals(new.matcher).max())]
-    assert saved(new, [fitted.rule(fitted.cut_off(miss))], costs) > max(by_cut_off) - 0.02
+    costs = Costs(miss=miss)
+    (score,) = learn_rules(training, costs, Learning(form="score"))
+    by_cut_off = [saved(new, [Score(score.total, cut_off)], costs) for cut_off in range(1, score.total.most)]
+    assert saved(new, [score], costs) > max(by_cut_off) - 0.02
+
+
+def test_a_scores_totals_agree_with_its_rules(training, new):
+    fitted = Learner.prepare(training, Matcher(training.days), Feedback(), Learning()).point_score()
     assert ((fitted.totals(new.matcher) >= 7) == new.matcher.fires(fitted.rule(7))).all()
 
 
@@ -126,3 +132,26 @@ def test_a_rejected_score_returns_only_as_its_reason_asks(training):
     assert stricter.total == score.total and figures(stricter).fp <= 2 / 3 * figures(score).fp
     (shorter,) = after(TOO_COMPLICATED)
     assert len(shorter.conditions) <= len(score.conditions) / 2 and figures(shorter).saved(COSTS) > 0
+
+
+def test_a_score_follows_a_risk_that_jumps_at_one_value():
+    def jumping(seed, rows):
+        x, y = graded(seed, rows)
+        return table_of(x, y | (x["e"] > 1.5))
+
+    (score,) = learn_rules(jumping(0, 2000), COSTS, Learning(form="score"))
+    new = Scorer(jumping(1, 5000))
+    assert new.matcher.fires(score)[new.matcher.fires(parse("e > 1.7"))].mean() > 0.8
+
+
+def test_items_on_one_measure_stand_together():
+    cohort = programme_cohort(200, seed=0)
+    (score,) = learn_rules(cohort, Costs(), Learning(form="score"))
+    measures = [frozenset(part.columns) for part in score.total.parts]
+    assert len(list(groupby(measures))) == len(set(measures)) < len(measures)
+
+
+def test_cost_ratios_that_share_a_learner_get_the_rules_that_each_gets_alone(training):
+    shared = Learner.prepare(training, Matcher(training.days), Feedback(), Learning())
+    for costs in (Costs(miss=1), Costs(miss=10), Costs(miss=3)):
+        assert chosen_rules(shared, costs) == learn_rules(training, costs, Learning())
