@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from benchmarks import cases, peers
+from benchmarks import cases, peers, tables
 from benchmarks.peers import Outcome, Split
 from benchmarks.results import header, row, share
 from diaries.cohort import Cohort
@@ -63,8 +63,8 @@ def jrip() -> None:
 
 def score() -> None:
     header("Time, cost share (conditions)", "Our score", "With the choice of form", "FasterRisk", "Times as fast")
-    for case in cases.tuning_tables(SEED):
-        if case.name in ("pima 3:1", "breast_w 3:1", "pbc 3:1"):
+    for case in tables.shared(SEED):
+        if case.name in ("pima 3:1", "breast_w 3:1", "thoracic_surgery 3:1"):
             split = Split.of(case.cohort, *case.splits[0], case.costs.miss)
             ours, chosen = _median(partial(classifier, form="score"), split), _median(classifier, split)
             theirs = peers.fasterrisk(split)

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, StratifiedGroupKFold
+from sklearn.model_selection import StratifiedGroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
@@ -119,9 +119,16 @@ def logistic(split: Split) -> Outcome:
     prepared = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
     x, test_x = prepared.fit_transform(split.x), prepared.transform(split.test_x)
     folds = list(StratifiedGroupKFold(3).split(x, split.y, split.groups))
-    model = GridSearchCV(LogisticRegression(), {"C": [0.001, 0.01, 0.1, 1]}, scoring="neg_log_loss", cv=folds)
+    model, x, start = LogisticRegression(), x.astype(np.float32), time.process_time()
+
+    # Lighter rows make the same ridge count for more. scikit-learn 1.10 deprecates its `C`.
+    def likelihood(weights: Numbers) -> float:
+        fitting = {"sample_weight": weights}
+        return cross_val_score(model, x, split.y, scoring="neg_log_loss", cv=folds, params=fitting).mean()
+
     with warnings.catch_warnings(action="ignore"):
-        seconds = timed(model.fit, x.astype(np.float32), split.y)
+        model.fit(x, split.y, max((np.full(len(x), weight) for weight in (0.001, 0.01, 0.1, 1)), key=likelihood))
+    seconds = time.process_time() - start
     return split.outcome(split.paying(model.predict_proba(test_x)[:, 1]), 0, seconds)
 
 

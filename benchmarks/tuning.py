@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 
-from benchmarks import cases, results
+from benchmarks import cases, results, tables
 from benchmarks.cases import Case
 from diaries.cohort import Cohort
 from rules.language.matcher import Matcher
@@ -42,9 +42,9 @@ def main(asked: list[str]) -> None:
         "Syndromes": [cases.simulated(SEED + number) for number in range(12)],
         "Programme": [cases.programme(SEED + number) for number in range(3)],
         "Sepsis": [cases.sepsis_for_tuning(SEED)],
-        "Diaries": list(cases.real_diaries(SEED)),
+        "Diaries": [*cases.real_diaries(SEED), *cases.other_events(SEED)],
         "PsyTAR": [cases.psytar(SEED)],
-        "Tables": list(cases.tuning_tables(SEED)),
+        "Tables": list(tables.for_tuning(SEED)),
     }
     results.header("Constant", *groups)
     tried = {f"{name} = {value:g}": replace(TUNING, **{name: value}) for name, value in changes(asked)}
