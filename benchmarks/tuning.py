@@ -20,6 +20,7 @@ from rules.learning.tuning import TUNING, Tuning
 
 SEED = 0
 FOLDS = 5  # of each case
+SHARES = ("blend", "straight", "alike", "same_alerts", "most_meeting")  # none can pass 1
 
 
 def cost(case: Case, tuning: Tuning) -> float:
@@ -33,7 +34,7 @@ def changes(asked: list[str]) -> Iterator[tuple[str, float]]:
     constants = asdict(TUNING)
     for name, _, given in (each.partition("=") for each in asked or constants):
         now = constants[name]
-        for value in [float(given)] if given else [now / 2, min(2 * now, 1) if name == "blend" else 2 * now]:
+        for value in [float(given)] if given else [now / 2, min(2 * now, 1) if name in SHARES else 2 * now]:
             yield name, type(now)(value)
 
 

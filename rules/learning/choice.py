@@ -16,7 +16,6 @@ from rules.learning.feedback import Form
 from rules.learning.learner import Found, Learner
 from rules.scoring.figures import Costs
 
-_SAME_ALERTS = 0.8  # the days on which both forms fire, as a share of those on which either does
 _FIRST_LAPS = 2  # folds that each form runs before it may drop out
 
 
@@ -76,7 +75,8 @@ def _needs_no_score(learner: Learner, costs: Costs) -> bool:
     scored = board.union(found.fires for found in learner.fit("score", costs))
     both, either = (board.count(bits & learner.days).sum() for bits in (fired & scored, fired | scored))
     # A score that only spells out a conjunction is the longer way to say it.
-    spells_it_out = both >= (_SAME_ALERTS if complete else 1) * either and 2 * either < board.count(learner.days).sum()
+    alike = learner.bench.tuning.same_alerts if complete else 1
+    spells_it_out = both >= alike * either and 2 * either < board.count(learner.days).sum()
     return bool(spells_it_out or not (fired | scored).any())
 
 

@@ -24,7 +24,6 @@ from rules.learning.tuning import FEWEST_DAYS
 from rules.scoring.thresholds import cut_points
 
 _SPARSE = 0.9  # of the days; with a value on fewer, a cut might stand for being measured
-_MOST_MEETING = 2 / 3  # of such a measure's values
 _TAILS = np.array([0.02, 0.05, 0.1, 0.2, 1 / 3])  # shares of the values
 
 Test = tuple[n.Comparison, float]
@@ -149,7 +148,8 @@ class Spread:
             return evidence > 0
         below = np.searchsorted(self.everyone, cuts) / len(self.everyone)
         meeting = 1 - below if high else below
-        return (evidence > self.bench.tuning.beyond_measured) & (meeting <= _MOST_MEETING)
+        tuning = self.bench.tuning
+        return (evidence > tuning.beyond_measured) & (meeting <= tuning.most_meeting)
 
     def _cuts(self, side: Side, measure: Measure | None) -> Numbers:
         everyone, positives = self.everyone, self.positives

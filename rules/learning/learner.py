@@ -29,7 +29,6 @@ from rules.scoring.figures import Costs
 
 _MOST_WORDS = 600_000  # of candidates' bits, which a search reads hundreds of times
 _FEWEST_FAMILIES = 80
-_FEW = 0.2  # of the other days
 
 
 class Found(NamedTuple):
@@ -169,7 +168,7 @@ class Learner:
         """Whether it marks few days, and the odds on them are far above the rest, as with a syndrome."""
         caught, false_alarms = self.board.count(self.days & fires) + 0.5
         missed, quiet = self.board.count(self.days & ~fires) + 0.5
-        few = caught + false_alarms < _FEW * (missed + quiet)
+        few = caught + false_alarms < self.bench.tuning.few * (missed + quiet)
         return bool(few and caught * quiet >= self.bench.tuning.sharp * false_alarms * missed)
 
     def sharp_ones(self, costs: Costs) -> list[Found]:

@@ -22,7 +22,6 @@ from rules.learning.pool import Pool
 from rules.learning.tuning import Tuning
 
 _SPARE_STEPS = 10  # for signs that are tried and dropped again
-_ALIKE = 0.85  # two signs that share this much of their days would read as one, said twice
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +111,7 @@ class _Picker:
     def __init__(self, pool: Pool, tuning: Tuning) -> None:
         candidates = pool.candidates
         self._pool, self._size = pool, candidates.size[pool.signs]
-        self._held = pool.held.astype(np.float32)
+        self._held, self._alike = pool.held.astype(np.float32), tuning.alike
         self._charge = tuning.item_evidence * candidates.length[pool.signs]
         self._ridge = tuning.ridge * candidates.repeats[pool.signs]
         self._untried: Mask = np.ones(len(pool.signs), bool)
@@ -143,7 +142,7 @@ class _Picker:
         slope, own, shared = sums[:, 0], sums[:, 1], sums[:, 1:]
         explained = (shared @ np.linalg.inv(self.fit.curvature) * shared).sum(axis=1)
         gains = slope.clip(0) ** 2 / (2 * ((own - explained).clip(0) + self._ridge))
-        repeats_one = (shared[:, 1:] >= _ALIKE * np.maximum(own[:, None], own[self.chosen])).any(axis=1)
+        repeats_one = (shared[:, 1:] >= self._alike * np.maximum(own[:, None], own[self.chosen])).any(axis=1)
         return np.where(repeats_one, 0, gains)
 
     def _drop_idle(self) -> None:

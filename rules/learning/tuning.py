@@ -20,6 +20,7 @@ class Tuning:
     derived_length: float = 1.5  # of saying that it is a trend, a term or a time after a drug
     other_tail: float = 6.0  # evidence that the far end of a measure is alarming too
     beyond_measured: float = 1.0  # evidence that a cut says more than that the measure was taken
+    most_meeting: float = 0.67  # the share of a sparse measure's values that may meet a cut
     exception_evidence: float = 2.0  # that a longer phrase takes the alarm out of a term
     longest_episode: float = 4.0  # days; more positives than that in one episode are separate witnesses
 
@@ -45,6 +46,7 @@ class Tuning:
     sharpness: float = 1.5  # the power that the odds are raised to, around the risk at which an alert pays
     ridge: float = 1.0  # on an item's weight
     item_evidence: float = 0.02  # the share of its length that an item must save
+    alike: float = 0.85  # two items that share this much of their days would read as one, said twice
     most_points: int = 5
 
     # The choice between them
@@ -53,6 +55,8 @@ class Tuning:
     unexplained_share: float = 0.01  # and explains this share of what they leave
     margin: float = 1.0  # standard errors by which another form must beat the best before it
     sharp: float = 80.0  # the odds ratio from which conjunctions count as a syndrome
+    few: float = 0.2  # if they fire on at most this many days for each other day
+    same_alerts: float = 0.8  # the share of joint days from which a score only spells out the conjunctions
     proof: float = 1.5  # standard errors that a form must save, if no one condition stands out
 
 
