@@ -96,7 +96,9 @@ class Signs:
         reports = [np.count_nonzero(~np.isnan(self._bounds(measure)[1])) for measure in asked]
         if not asked or max(reports) < _USUAL * np.count_nonzero(days.entry):
             return
-        commonest = asked[reports.index(max(reports))]
+        # Of equals, one that is asked anew: "age was reported" would read as nonsense.
+        equals = (each for each, count in zip(asked, reports, strict=True) if count == max(reports))
+        commonest = max(equals, key=self._changes_within_patients)
         reported = n.Reported(n.Name(commonest.name))
         if not self._is_entered_only_when_there(commonest):
             for span in (WEEK, FORTNIGHT):
@@ -248,6 +250,10 @@ class Signs:
             return measure.source == "events"
         reports = np.count_nonzero(~np.isnan(self._bounds(measure)[1]))
         return bool(reports < _USUAL * np.count_nonzero(days.entry)) and not self._is_entered_only_when_there(measure)
+
+    def _changes_within_patients(self, measure: Measure) -> int:
+        same_patient = np.diff(self.bench.cohort.days.patient) == 0
+        return int(np.count_nonzero(np.abs(np.diff(self._bounds(measure)[1]))[same_patient] > 0))
 
     def _is_entered_only_when_there(self, measure: Measure) -> bool:
         return (measure.role in ("symptom", "drug") or measure.yes_no) and not (self._bounds(measure)[1] == 0).any()

@@ -142,7 +142,7 @@ def test_an_unusually_long_watch_is_a_sign_but_a_day_that_all_reach_is_none():
 
 
 def test_having_hardly_reported_of_late_is_a_sign(generator):
-    diary = calendar(80, 90).assign(pulse=80)
+    diary = calendar(80, 90).assign(age=60, pulse=generator.choice([79, 80], 7200))
     day, fading = diary.index % 90, diary["patient_id"] < "P030"
     # Everyone skips three days now and then, so no one gap tells who is fading.
     kept = np.where(fading & (day >= 60), day % 4 == 0, (day % 30 < 20) | (day % 30 > 22))
