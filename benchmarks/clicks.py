@@ -13,7 +13,7 @@ from typing import Any
 from playwright.sync_api import Locator, sync_playwright
 from streamlit.testing.v1 import AppTest
 
-from tests.browsing import DESKTOP, found, serving, settled
+from tests.browsing import DESKTOP, choose, found, serving, settled, type_over
 from tests.paging import APP, labelled
 from workbench import Study
 from workbench.app.access import STUDY_VARIABLE
@@ -105,6 +105,7 @@ def browser_times(study: Study) -> dict[str, float]:
         page.goto(address)
         page.get_by_label("Your name").fill("benchmark")
         page.keyboard.press("Enter")
+        plus = page.get_by_role("button", name="+", exact=True).first
 
         def click(name: str, target: str | Locator) -> None:
             page.locator(".shield").first.wait_for(state="detached")
@@ -124,11 +125,24 @@ def browser_times(study: Study) -> dict[str, float]:
             click("a caught visit's timeline", "Caught visits")
             click("a rule's conditions", "Conditions")
             click("opening the editor", "Edit")
-            click("an edit's preview", page.get_by_role("button", name="+", exact=True).first)
+            click("an edit's preview", plus)
             click("the page of misses", "Misses, false alarms>")
             click("the Plan page", "Plan>")
             click("the Live page", "Live>")
             click("the Review page", "Review>")
+        choose(page, "Show", "Approved")
+        page.get_by_role("button", name=f"Open rule {_score_in(study)}", exact=True).click()
+        settled(page)
+        found(page, "Edit").click()
+        plus.wait_for()
+        settled(page)
+        for _ in range(ROUNDS):
+            click("a score's preview", plus)
+        found(page, "Plan>").click()
+        for budget in range(15, 15 + ROUNDS):
+            type_over(page, "All alerts, per 100 patient-days", f"{budget}\n")
+            settled(page)
+            click("a change of budget", "Save the budget")
         browser.close()
     return {name: statistics.median(seconds) for name, seconds in times.items()}
 

@@ -30,10 +30,10 @@ class Site:
     with_causes: bool = False
 
     @property
-    def scored(self) -> list[str]:
-        """The options that name its files, but for the visits."""
+    def other_files(self) -> list[str]:
+        """The options that name its patients file and its side tables."""
         events = [part for name in self.side_tables for part in ("--events", f"{name}.csv")]
-        return ["--diary", "diary.csv", "--patients", "patients.csv", *events]
+        return ["--patients", "patients.csv", *events]
 
 
 def _write_tidy(patients: int, folder: Path) -> None:

@@ -61,7 +61,8 @@ def command(*arguments: object, memory: bool = False) -> str:
 def commands(name: str, site: Site) -> Iterator[Row]:
     """From the files to a study in service, which the other ways in then use."""
     site.write(Path())
-    with_visits = [*site.scored, "--visits", "visits.csv"]
+    files = ["--diary", "diary.csv", *site.other_files]
+    with_visits = [*files, "--visits", "visits.csv"]
     yield "`import`", command("import", "s.db", *with_visits, "--settings", "study.toml", memory=True)
     study = Study("s.db")
     yield "Patient-days", f"{study.overview()['days']:,}"
@@ -80,8 +81,8 @@ def commands(name: str, site: Site) -> Iterator[Row]:
         yield f"`{each}`", command(each, "s.db")
     yield "`export`", command("export", "s.db", "-o", "release.json")
     yield "`export --format sql`", command("export", "s.db", "--format", "sql", "-o", "release.sql")
-    yield "`alert`", command("alert", "release.json", *site.scored)
-    yield "`alert --ledger`", command("alert", "release.json", *site.scored, "--ledger", "ledger.db")
+    yield "`alert`", command("alert", "release.json", *files)
+    yield "`alert --ledger`", command("alert", "release.json", *files, "--ledger", "ledger.db")
     yield "`monitor`", command("monitor", "release.json", *with_visits, "--ledger", "ledger.db", "--study", "s.db")
     sent = sent_table(Ledger("ledger.db").messages()[:500], [])
     sent.assign(needed=sent.index % 5 == 0).to_csv("feedback.csv", index=False)
@@ -91,6 +92,7 @@ def commands(name: str, site: Site) -> Iterator[Row]:
     yield "`erase`", command("erase", "copy.db", "--patient", study.cases.patients()[0])
     if name in USUAL:
         yield "`import --fhir`", command("import", "fhir.db", "--fhir", write_fhir())
+        yield "`alert --fhir`", command("alert", "release.json", "--fhir", "export.ndjson", *site.other_files)
         yield "`evaluate`", command("evaluate", "s.db")
         yield "`report`", command("report", "s.db", "-o", "report.html")
     if name == "paper":
@@ -227,6 +229,7 @@ def main() -> None:
     if unknown := set(options.sites) - set(SITES):
         parser.error(f"there is no site {unknown.pop()}")
     names = options.sites or [name for name in USUAL if name != "sepsis" or SEPSIS.is_dir()]
+    started = time.perf_counter()
     table: dict[str, dict[str, str]] = {"Patient-days": {}}
     with tempfile.TemporaryDirectory() as scratch:
         for name in names:
@@ -238,7 +241,7 @@ def main() -> None:
             with chdir(folder):
                 for label, figure in (row for way in WAYS if way in ways for row in WAYS[way](name, SITES[name])):
                     table.setdefault(label, {})[name] = figure
-                    print(name, label, figure, file=sys.stderr)
+                    print(f"{time.perf_counter() - started:4.0f} s: {name}, {label}: {figure}", file=sys.stderr)
     print(f"| | {' | '.join(names)} |\n|---{'|---' * len(names)}|")
     for label, figures in table.items():
         print(f"| {label} | {' | '.join(figures.get(name, '') for name in names)} |")
