@@ -31,6 +31,7 @@ from rules.causes.inference import Engine
 from rules.language.expansion import expanded, look_back
 from rules.language.matcher import Matcher
 from rules.language.parser import parse
+from rules.language.printer import counted
 
 
 class InputWarning(UserWarning):
@@ -77,6 +78,9 @@ class RuleSet:
         self._look_back = max(map(look_back, self.spelt_out))
         needed = {name for rule in self.spelt_out for name in rule.columns}
         self.needed = Catalogue(column for column in catalogue if column.name in needed)
+
+    def __repr__(self) -> str:
+        return f"<RuleSet of release {self.release.release}: {counted(len(self.release.rules), 'rule')}>"
 
     @property
     def needs_patients(self) -> bool:

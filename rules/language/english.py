@@ -124,7 +124,7 @@ class _Wording:
                     when = f"on {'any' if limit == 1 else 'each'} of the last {days} days"
                 return f"{self._grouped(of)} {when if days > 1 or limit != 1 or operator != '>=' else 'today'}"
             case n.DaysSinceEntry() if operator in _COUNTS:
-                return f"the previous entry was {_COUNTS[operator]} {amount} days ago"
+                return f"the previous entry was {_COUNTS[operator]} {counted(limit, 'day')} ago"
             case n.DaysSince(of, days) if operator in _COUNTS:
                 bound = f" (and at most {days})" if operator in (">", ">=") or limit > days else ""
                 return f"it is {_COUNTS[operator]} {counted(limit, 'day')}{bound} since {self._grouped(of)}"
