@@ -25,6 +25,11 @@ FILLERS = frozenset(
     than then there also just der die das den dem des ein eine einen einem ich mir mich mein meine es ist bin war
     habe hatte und oder aber zu im am mit von auf bei""".split()  # noqa: SIM905
 )
+# Beside a sign, these say that it is not there, or no longer. Model-written, for English and German.
+NEGATING = frozenset(
+    """no not never none nor without denies denied free gone resolved don't doesn't didn't haven't hasn't hadn't
+    isn't wasn't dont doesnt didnt havent hasnt isnt kein keine keinen keiner nicht nie ohne weg vorbei""".split()  # noqa: SIM905
+)
 SHORTEST_STEM = 5  # letters; shorter words that differ by a letter are mostly different words
 _LONG_WORD = 9  # only from here does a changed letter seldom make another word, as in stopping and shopping
 _BREAK = -1
