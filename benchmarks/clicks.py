@@ -3,11 +3,13 @@
 Both record decisions in the study, which needs a rule that waits for review and an approved point score.
 """
 
+import logging
 import os
 import shutil
 import statistics
 import time
 from collections import defaultdict
+from pathlib import Path
 from typing import Any
 
 from playwright.sync_api import Locator, sync_playwright
@@ -42,13 +44,14 @@ STOPWATCH = """() => {
 }"""
 
 
-def server_times(study: Study) -> tuple[float, dict[str, float]]:
+def server_times(path: Path) -> tuple[float, dict[str, float]]:
     """Seconds of CPU for the warm-up with which the app starts, and then by what was clicked, each thing once."""
-    os.environ[STUDY_VARIABLE] = str(study.path)
+    os.environ[STUDY_VARIABLE] = str(path)
     collect_in_short_pauses()
     start = time.process_time()
     warm_up()
     warming = time.process_time() - start
+    logging.disable(logging.WARNING)  # that no browser is there
     app = AppTest.from_file(APP / "main.py", default_timeout=600)
     app.session_state["name"] = "benchmark"
     app.run()
@@ -85,7 +88,7 @@ def server_times(study: Study) -> tuple[float, dict[str, float]]:
     click("its undo", button("Undo"))
     edit("an edit")
     click("the approved rules", labelled(app.selectbox, "Show").set_value("Approved"))
-    click("a score's card", button(f"Open rule {_score_in(study)}"))
+    click("a score's card", button(f"Open rule {_score_in(Study(path))}"))
     edit("a score")
     app.switch_page("views/plan.py").run()
     labelled(app.text_input, "All alerts, per 100 patient-days").set_value("15").run()

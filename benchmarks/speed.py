@@ -2,8 +2,8 @@
 
     python -m benchmarks.speed [SITE]... [--only WAY]... [--keep FOLDER]
 
-It prints the table of docs/speed.md. `--keep` leaves each site's files and study in a folder, and a later run with the
-same folder can skip the commands that made them.
+It prints the table of docs/speed.md. `--keep` leaves each site's files and study in a folder. A later run with that
+folder uses them, and does not time the commands that made them.
 """
 
 import argparse
@@ -14,9 +14,11 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir
 from datetime import date
 from itertools import islice
+from multiprocessing import get_context
 from pathlib import Path
 
 import httpx
@@ -200,7 +202,8 @@ def http(name: str, site: Site) -> Iterator[Row]:
 
 
 def pages(name: str, site: Site) -> Iterator[Row]:
-    warming, times = server_times(copied("pages.db"))
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:  # as a server starts, with nothing loaded
+        warming, times = fresh.submit(server_times, copied("pages.db").path).result()
     yield "Server: the warm-up", f"{warming:.1f} s"
     slowest = sorted(times, key=times.__getitem__, reverse=True)
     print(*(f"{times[click]:6.2f} s  {click}" for click in slowest[:10]), sep="\n", file=sys.stderr)
@@ -220,6 +223,14 @@ def browser(name: str, site: Site) -> Iterator[Row]:
 WAYS = {way.__name__: way for way in (commands, python, http, pages, browser)}
 
 
+def rows_of(name: str, ways: list[str]) -> Iterator[Row]:
+    if not Path("s.db").exists():
+        yield from commands(name, SITES[name])
+    for way in ways:
+        if way != "commands":
+            yield from WAYS[way](name, SITES[name])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sites", nargs="*", metavar="SITE", help=f"of {', '.join(SITES)}; by default the first four")
@@ -235,11 +246,8 @@ def main() -> None:
         for name in names:
             folder = Path(options.keep or scratch, name)
             folder.mkdir(parents=True, exist_ok=True)
-            ways = set(options.only or WAYS) - {"commands"}
-            if not (folder / "s.db").exists():
-                ways.add("commands")
             with chdir(folder):
-                for label, figure in (row for way in WAYS if way in ways for row in WAYS[way](name, SITES[name])):
+                for label, figure in rows_of(name, options.only or list(WAYS)):
                     table.setdefault(label, {})[name] = figure
                     print(f"{time.perf_counter() - started:4.0f} s: {name}, {label}: {figure}", file=sys.stderr)
     print(f"| | {' | '.join(names)} |\n|---{'|---' * len(names)}|")
