@@ -10,7 +10,10 @@ import pytest
 from diaries.memo import kept_with_first
 from rules import parse
 from rules.language.matcher import Matcher
+from rules.planning.options import Tally
+from rules.planning.search import Search
 from tests.studies import small_study
+from tests.workbench.test_plan import graded_files
 from workbench import Study
 
 
@@ -19,6 +22,18 @@ def test_folds_in_other_processes_give_what_one_process_gives(tmp_path, monkeypa
     alone = study.evaluate(ratios=[3])
     monkeypatch.setattr("rules.evidence.evaluation.FEW_DAYS", 0)
     assert study.evaluate(ratios=[3]) == alone and alone["learner"]["conditions"] > 0
+
+
+def test_a_plan_is_the_same_if_no_search_shares_its_tally(tmp_path, monkeypatch):
+    study = Study(tmp_path / "graded.db", reviewer="first")
+    study.import_diary(*graded_files(), settings={"horizon": 1, "learning": {"form": "score"}})
+    shared = study.plan(5)
+
+    def alone(planner, patients, limits):
+        return Search(Tally(planner.fixed, patients, limits), limits, study.settings().learning.max_total_conditions)
+
+    monkeypatch.setattr("rules.planning.planner.Planner._search", alone)
+    assert Study(study.path).plan(5) == shared
 
 
 def test_days_reach_another_process_without_their_study(tmp_path):
