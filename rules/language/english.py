@@ -6,6 +6,7 @@ from contextlib import suppress
 from diaries.errors import Refusal
 from diaries.measures import Catalogue, Measure
 from rules.language import nodes as n
+from rules.language.day_words import ago, last, new_signs, whole_range
 from rules.language.excuses import Excused, with_exceptions
 from rules.language.groups import ROLES, Members, members
 from rules.language.printer import counted, number_text
@@ -16,6 +17,10 @@ _COUNTS = {"<": "fewer than", "<=": "at most", ">": "more than", ">=": "at least
 _GRADED = {"<": "milder than {}", "<=": "{} or milder", ">": "worse than {}", ">=": "{} or worse"}
 _WINDOWS = {"mean": "average", "min": "lowest", "max": "highest"}
 _OPERATORS = {"+": "plus", "-": "minus", "*": "times", "/": "divided by"}
+# Answers that say how often or how much, and so cannot follow "is" as "severe" can.
+_ADVERB = re.compile(r"\b(\w+ly|never|seldom|sometimes|often|always|somewhat|much|bit|little|lot|at all)$")
+_STATES = ("marked yes", "marked no", "present", "taken", "reported")
+_PLURAL = {"it is ": "are ", "it has ": "have "}
 
 
 def in_words(rule: n.Condition, catalogue: Catalogue) -> str:
@@ -56,13 +61,13 @@ class _Wording:
                 return f"{self.of(of)} is not reported"
             case n.Trend(direction, of, days):
                 graded = "getting worse" if direction == "rising" else "getting better"
-                return f"{self.of(of)} has been {graded if self._in_grades(of) else direction} over {_last(days)}"
+                return f"{self.of(of)} has been {graded if self._in_grades(of) else direction} over {last(days)}"
             case n.Not(of):
                 return f"the diary does not show that {self._grouped(of)}"
             case n.And() if (excused := with_exceptions(node)) is not node:
                 return self.of(excused)
             case n.And(parts):
-                return _listed([self._grouped(part) for part in parts], "and")
+                return _listed(self._clauses(parts), "and")
             case n.Or(parts):
                 words = list(map(self._grouped, parts))
                 has_an_or = any(each.endswith((" or worse", " or milder")) for each in words)
@@ -73,8 +78,15 @@ class _Wording:
                 return self._any_of(node)
             case n.Score(total, cutoff, milder):
                 lower = f" (from {milder.cutoff}: {milder.action.replace('-', ' ')})" if milder else ""
-                return f"the points add up to {cutoff} or more{lower}, with {self._items(total)}"
+                return f"the points add up to {cutoff} or more{lower}: {self._items(total)}"
         raise TypeError(type(node))
+
+    def _clauses(self, parts: tuple[n.Condition, ...]) -> list[str]:
+        said = {part: self._grouped(part) for part in parts}
+        for sign, (count, words) in new_signs(parts).items():
+            said[sign] += f" {words}"
+            del said[count]
+        return list(said.values())
 
     def _any_of(self, node: n.AnyOf) -> str:
         found = Members(node.group, {}, ())
@@ -89,9 +101,12 @@ class _Wording:
             who += f" (except {_listed([measure.words for measure in found.left_out], 'and')})"
         inside = _Wording(self._catalogue, tuple(self._catalogue[name] for name in found.conditions))
         parts = node.of.parts if isinstance(node.of, n.Or) else (node.of,)
-        words = ", or ".join(map(inside._grouped, parts) if len(parts) > 1 else [inside.of(node.of)])
+        said = list(map(inside._grouped, parts)) if len(parts) > 1 else [inside.of(node.of)]
+        words = ", or ".join(said)
         if node.count == 1 and words.startswith("it "):
             return who + words.removeprefix("it")
+        if not isinstance(node.of, n.And) and all(each.startswith(tuple(_PLURAL)) for each in said):
+            return f"{who} {', or '.join(re.sub('^it (is|has) ', lambda it: _PLURAL[it[0]], each) for each in said)}"
         return f"for {who}, {words}"
 
     def _items(self, total: n.Total) -> str:
@@ -103,6 +118,8 @@ class _Wording:
         ):
             operator = "="  # nothing is worse
         plain = word.lower() if word == word.capitalize() else word  # "Severe", but not "WHO 3"
+        if _ADVERB.search(word.lower()):
+            return f"{self.of(value)} is rated {(_AMOUNTS | _GRADED)[operator].format(f'“{plain}”')}"
         return f"{self.of(value)} is {(_AMOUNTS | _GRADED)[operator].format(plain)}"
 
     def _difference(self, of: n.Value, operator: n.Comparison, limit: float) -> tuple[str, str] | None:
@@ -118,19 +135,21 @@ class _Wording:
     def _threshold(self, value: n.Value, operator: n.Comparison, limit: float) -> str:
         amount = number_text(limit)
         match value:
-            case n.DayCount(of, days) if operator in _COUNTS:
-                when = f"on {_COUNTS[operator]} {amount} of the last {days} days"
-                if operator == ">=" and limit in (1, days):
-                    when = f"on {'any' if limit == 1 else 'each'} of the last {days} days"
-                return f"{self._grouped(of)} {when if days > 1 or limit != 1 or operator != '>=' else 'today'}"
+            case n.DayCount(of, 1) if whole_range(operator, limit, 1) == (1, 1):
+                return f"{self._grouped(of)} today"
+            case n.DayCount(of, days) if operator in _COUNTS and days > 1:
+                plainly = {(0, 0): "none", (1, days): "any", (days, days): "each"}
+                often = plainly.get(whole_range(operator, limit, days), f"{_COUNTS[operator]} {amount}")
+                return f"{self._grouped(of)} on {often} of the last {days} days"
             case n.DaysSinceEntry() if operator in _COUNTS:
                 return f"the previous entry was {_COUNTS[operator]} {counted(limit, 'day')} ago"
             case n.DaysSince(of, days) if operator in _COUNTS:
-                bound = f" (and at most {days})" if operator in (">", ">=") or limit > days else ""
-                return f"it is {_COUNTS[operator]} {counted(limit, 'day')}{bound} since {self._grouped(of)}"
+                fewest, most = whole_range(operator, limit, days)
+                if fewest <= most:
+                    return self._last_time(of, ago(fewest, most))
             case n.Window("change", of, days) if difference := self._difference(of, operator, limit):
                 moved = {"higher": "risen", "lower": "fallen", "worse": "worsened", "better": "improved"}[difference[1]]
-                return f"{self.of(of)} has {moved} by {difference[0]} over {_last(days)}"
+                return f"{self.of(of)} has {moved} by {difference[0]} over {last(days)}"
             case n.Arithmetic(of, "-", n.Window("previous", earlier, days)) if of == earlier:
                 if difference := self._difference(of, operator, limit):
                     return f"{self.of(of)} is {' '.join(difference)} than last time (within {counted(days, 'day')})"
@@ -144,9 +163,17 @@ class _Wording:
             return self._graded(value, operator, f"grade {amount}")
         return f"{self.of(value)} is {_AMOUNTS[operator].format(self._measured(value, limit))}"
 
+    def _last_time(self, sign: n.Condition, when: str) -> str:
+        subject, words = sign.children[0], self._grouped(sign)
+        if not isinstance(subject, n.Name | n.Each) or not words.startswith(start := f"{self.of(subject)} is "):
+            return f"the latest day on which {words} was {when}"
+        if (state := words.removeprefix(start)) in _STATES:
+            return f"{self.of(subject)} was last {state} {when}"
+        return f"{self.of(subject)} was {state}, most recently {when}"
+
     def _clinically(self, column: Measure, operator: n.Comparison, limit: float) -> str:
         if column.yes_no and (operator, limit) in ((">", 0), (">=", 1), ("=", 1)):
-            return f"{column.words} is marked yes"
+            return f"{column.words} is {'taken' if column.role == 'drug' else 'marked yes'}"
         if column.yes_no and (operator, limit) in (("<", 1), ("<=", 0), ("=", 0)):
             return f"{column.words} is marked no"
         if (operator, limit) == (">", 0) and column.role in ("symptom", "drug"):
@@ -176,19 +203,24 @@ class _Wording:
             case n.Arithmetic(left, operator, right):
                 return f"{self._grouped(left)} {_OPERATORS[operator]} {self._grouped(right)}"
             case n.Window("change", of, days):
-                return f"the change in {self._grouped(of)} over {_last(days)}"
+                return f"the change in {self._grouped(of)} over {last(days)}"
             case n.Window("latest", of, days):
-                return f"the latest {self._windowed(of)} in {_last(days)}"
+                return f"the latest {self._windowed(of)} in {last(days)}"
             case n.Window("previous", of, days):
                 return f"the previous {self._windowed(of)} (within {counted(days, 'day')})"
             case n.Window(function, of, days):
-                return f"the {_WINDOWS[function]} {self._windowed(of)} over {_last(days)}"
+                return f"the {_WINDOWS[function]} {self._windowed(of)} over {last(days)}"
             case n.DayCount(of, days):
-                return f"the number of days in {_last(days)} on which {self._grouped(of)}"
+                return f"the number of days in {last(days)} on which {self._grouped(of)}"
             case n.DaysSince(of, days):
-                return f"the number of days (up to {days}) since {self._grouped(of)}"
+                return f"the number of days (up to {days}) since the latest one on which {self._grouped(of)}"
             case n.Item(points, of):
-                return f"{points} if {self._grouped(of)}"
+                return f"{counted(abs(points), 'point')}{' off' if points < 0 else ''} if {self._grouped(of)}"
+            case n.Highest(parts) if all(isinstance(part, n.Item) and part.points > 0 for part in parts):
+                top, *lower = sorted(n.Total(parts).items, key=lambda band: -band.points)
+                return ", otherwise ".join(
+                    [self.of(top), *(f"{band.points} if {self._grouped(band.of)}" for band in lower)]
+                )
             case n.Total():
                 return f"the score ({self._items(node)})"
             case n.Highest(parts):
@@ -199,9 +231,12 @@ class _Wording:
 
     def _grouped(self, node: n.Node) -> str:
         compound = isinstance(node, n.And | n.Or | n.AtLeast | n.Score | n.Arithmetic)
+        words = self.of(node)
+        if isinstance(node, n.And):
+            compound = len(node.parts) - len(new_signs(node.parts)) > 1
         if isinstance(node, n.AnyOf):
-            compound = node.count > 1 or isinstance(node.of, n.And | n.Or)
-        return f"({self.of(node)})" if compound else self.of(node)
+            compound = isinstance(node.of, n.And | n.Or) or (node.count > 1 and words.startswith("for "))
+        return f"({words})" if compound else words
 
     def _windowed(self, value: n.Value) -> str:
         return "value of it" if isinstance(value, n.Each) else self._grouped(value)
@@ -221,7 +256,8 @@ class _Wording:
         measure = value.of if isinstance(value, n.Window) else value
         unit = self._column(measure.name).unit if isinstance(measure, n.Name) else ""
         times = "\u00d7 " if unit[:1].isdigit() else ""  # as in 10^9/L
-        return f"{number_text(amount)} {times}{unit}".strip()
+        gap = "" if unit.startswith(("%", "/")) else " "
+        return f"{number_text(amount)}{gap}{times}{unit}".strip()
 
     def _column(self, name: str) -> Measure:
         # A rule that has lost its column must still be readable.
@@ -239,10 +275,6 @@ def _exceptions(test: n.Has) -> str:
     return f" (other than {', or '.join(f'{place} {_terms(terms)}' for place, terms in places.items() if terms)})"
 
 
-def _last(days: int) -> str:
-    return "the last day" if days == 1 else f"the last {days} days"
-
-
 def _listed(items: list[str] | tuple[str, ...], conjunction: str) -> str:
-    *most, last = items
-    return f"{', '.join(most)} {conjunction} {last}" if most else last
+    *most, final = items
+    return f"{', '.join(most)} {conjunction} {final}" if most else final
