@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 
@@ -13,11 +13,12 @@ from diaries.errors import Refusal, did_you_mean
 from diaries.measures import Catalogue, answer_key
 from rules.alerting.actions import NO_RISK, Action, known_action
 from rules.language import nodes as n
+from rules.language.editing import scores
 from rules.language.expansion import days_reached, expanded
 from rules.language.groups import members
 from rules.language.matcher import Matcher
 from rules.language.printer import counted, number_text
-from rules.language.ranges import need_two_readings, range_of, why_never
+from rules.language.ranges import implies, need_two_readings, range_of, why_never
 from rules.language.retelling import retold
 from rules.language.scales import grade_of
 
@@ -25,10 +26,13 @@ _MOST_ANSWERS_LISTED = 8
 
 
 def vet(rule: n.Condition, action: str, actions: dict[str, Action], matcher: Matcher) -> list[str]:
-    """Refuses a rule that can never fire. Gives a sentence for each part that never does, or not on this data."""
+    """Refuses a rule that can never fire, or a score that always does. Gives a sentence for each idle part."""
     catalogue = matcher.days.catalogue
     spelt_out = expanded(rule, catalogue)
     _check_milder(rule, action, actions, catalogue)
+    for score in scores(rule):
+        if score.cutoff <= (lowest := round(range_of(expanded(score.total, catalogue), catalogue).low)):
+            raise Refusal(f"Every day has {score.cutoff} points or more. Alert from a total of {lowest + 1} or higher.")
     for node in spelt_out.walk():
         if isinstance(node, n.OneOf) and catalogue[node.columns[0]].levels:
             for choice in node.choices:
@@ -45,9 +49,9 @@ def vet(rule: n.Condition, action: str, actions: dict[str, Action], matcher: Mat
 
 
 def _check_milder(rule: n.Condition, action: str, actions: dict[str, Action], catalogue: Catalogue) -> None:
-    scores = [(node.total, node.milder) for node in rule.walk() if isinstance(node, n.Score) and node.milder]
-    for total, milder in scores:
-        if len(scores) > 1 or action == NO_RISK or any(total in part.walk() for part in _turned_round(rule)):
+    with_milder = [(score.total, score.milder) for score in scores(rule) if score.milder]
+    for total, milder in with_milder:
+        if len(with_milder) > 1 or action == NO_RISK or any(total in part.walk() for part in _turned_round(rule)):
             raise Refusal("Only a score that itself raises the rule's alert can have a milder action.")
         name = known_action(milder.action, list(actions))
         if actions[name].tier >= actions[known_action(action, list(actions))].tier:
@@ -76,6 +80,8 @@ def _notices(node: n.Node, matcher: Matcher) -> Iterator[str]:
         for first, second in combinations(node.parts, 2):
             if need_two_readings(first, second):
                 yield f"{words(first)} and {words(second)} can never both hold for one reading. Did you mean either?"
+    if isinstance(node, n.Total):
+        yield from _idle_items(node, days.catalogue)
     if isinstance(node, n.OneOf) and not days.catalogue[node.columns[0]].levels:
         yield from _unseen_answers(node, days)
     if isinstance(node, n.Compare):
@@ -90,6 +96,20 @@ def _notices(node: n.Node, matcher: Matcher) -> Iterator[str]:
             yield from _too_short(node, node.left.columns, (node.left.days - 1) / max(needed - 1, 1e-9), days)
     if isinstance(node, n.Window) and node.function in ("change", "previous"):
         yield from _too_short(node, node.columns, days_reached(node), days)
+
+
+def _idle_items(total: n.Total, catalogue: Catalogue) -> Iterator[str]:
+    signs = [n.Total((part,)).items for part in total.parts]
+    for first, second in combinations(signs, 2):
+        for twice in (item.of for item in first if item.of in (other.of for other in second)):
+            yield f"{retold(twice, catalogue)} is in the score twice, so it is counted twice."
+    for bands in signs:
+        for band, other in permutations(bands, 2):
+            if 0 < band.points <= other.points and implies(band.of, other.of):
+                yield (
+                    f"The band {retold(band.of, catalogue)} never counts: wherever it holds, "
+                    f"{retold(other.of, catalogue)} already gives {counted(other.points, 'point')}."
+                )
 
 
 def _unseen_answers(test: n.OneOf, days: Days) -> Iterator[str]:

@@ -150,18 +150,23 @@ def _out_of_reach(test: n.Compare, catalogue: Catalogue) -> str:
 def _exclusive(first: n.Condition, second: n.Condition) -> bool:
     """Even on a day with several readings."""
     for wanted, other in ((first, second), (second, first)):
-        if isinstance(other, n.Not) and _implies(wanted, other.of):
+        if isinstance(other, n.Not) and implies(wanted, other.of):
             return True
     counted_once = n.DayCount | n.DaysSince | n.DaysSinceEntry | n.Total | n.CalendarYear
     return isinstance(first, n.Compare) and isinstance(first.left, counted_once) and need_two_readings(first, second)
 
 
-def _implies(first: n.Condition, second: n.Condition) -> bool:
+def implies(first: n.Condition, second: n.Condition) -> bool:
+    """Whether the second can be shown to hold wherever the first does."""
     match first, second:
         case n.Compare(value, _, n.Number()), n.Compare(other, _, n.Number()) if value == other:
             return all(_meets(at, second) for at in _trials(first, second) if _meets(at, first))
         case ((n.Compare(value) | n.OneOf(value) | n.Has(value)), n.Reported(other)):
             return value == other
+        case (n.Or(parts), n.Or(others)) if len(parts) == len(others):
+            return all(map(implies, parts, others))
+        case n.AtLeast(count, parts), n.AtLeast(fewer, others) if len(parts) == len(others):
+            return count >= fewer and all(map(implies, parts, others))
     return first == second
 
 

@@ -46,6 +46,8 @@ def vetted(text, action="visit"):
         ("change(diarrhoea, 14) >= 3", "from -2 to 2"),
         ("score(2: temp > 38, highest(1: temp < 36, 2: temp < 35)) >= 5", "score is always from 0 to 4"),
         ("at_least(2, diarrhoea > 2, diarrhoea < 0, temp > 38)", "runs from Never"),
+        ("score(2: temp > 38, 1: symptom_pain > 5) >= 0", "Alert from a total of 1 or higher"),
+        ("temp > 37 and score(2: temp > 38, -1: symptom_pain < 5) >= -1", "Alert from a total of 0 or higher"),
         ("symptom_pain > 5 and not (symptom_pain > 3)", "rule each other out"),
         ('note has "chest pain" and not note has "pain"', "the exception leaves nothing"),
         ("not reported(temp) and temp > 38", "rule each other out"),
@@ -79,7 +81,12 @@ def test_a_rule_that_can_never_fire_is_refused(rule, why):
         ("change(temp, 3) >= 1", "every 7 days"),
         ("rising(diarrhoea, 3)", "every 7 days"),
         ("days(temp > 36, 7) >= 2", "“temp is above 36 on at least 2 of the last 7 days” never looks back"),
-        ('days(diarrhoea >= "Rarely", 3) >= 2', "“diarrhoea is rarely or worse on at least 2 of the last 3 days”"),
+        ('days(diarrhoea >= "Rarely", 3) >= 2', "is rated “rarely” or worse on at least 2 of the last 3 days”"),
+        ("score(2: temp >= 38, 1: temp >= 38) >= 2", "“temp is 38 or more” is in the score twice"),
+        ("score(highest(1: temp >= 37, 2: temp >= 38), 1: temp >= 38) >= 2", "is in the score twice"),
+        ("score(highest(3: temp >= 37, 1: temp >= 38)) >= 1", "The band “temp is 38 or more” never counts"),
+        ("score(highest(2: temp < 36.5, 2: temp < 37)) >= 1", "The band “temp is below 36.5” never counts"),
+        ("score(highest(1: any(symptoms, each >= 2), 2: any(symptoms, each >= 1))) >= 1", "never counts"),
         ('days(latest(bleeding, 2) = "heavy", 3) >= 2', "“the latest bleeding in the last 2 days is heavy on at least"),
         ('any(symptoms, each >= "Rarely")', "leaves out pain"),
     ],
@@ -113,3 +120,15 @@ def test_no_rule_that_holds_somewhere_is_called_impossible(rule, seed):
 def test_every_part_of_an_expanded_rule_can_be_put_in_words(rule):
     for part in expanded(rule, strategies.CATALOGUE).walk():
         assert not re.search(r"[<>=]|\w\(", re.sub(r"(?<!^)“.*?”", "", retold(part, strategies.CATALOGUE)))
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "score(highest(3: temp < 36.5, 1: temp >= 37, 2: temp >= 38), 1: symptom_pain > 5) >= 1",
+        "score(2: temp >= 38, 1: temp >= 37) >= 2",
+        "score(2: temp >= 38, -1: symptom_pain < 5) >= 0",
+    ],
+)
+def test_a_sound_score_passes_without_a_word(rule):
+    assert vetted(rule) == ""
