@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from diaries.measures import Catalogue, column_key
 from diaries.model import Model
@@ -21,12 +21,27 @@ STEERING = {
     TOO_COMPLICATED: "The next round may offer one shorter version.",
     TOO_LATE: "The next round may offer one version that warns earlier.",
 }
+# How reviewers type them. "Takes too long" is about time, so it is tried before "too long".
+_TYPED = {
+    TOO_MANY_FALSE_ALARMS: r"false (alarm|alert|positive)s?|too many (alarms|alerts)|too (noisy|sensitive|often)",
+    TOO_LATE: r"too late|takes too long|not (early|soon) enough",
+    TOO_COMPLICATED: r"(too|overly) (complicated|complex|long)|too many (conditions|items)",
+}
+_DENIED_BEFORE = r"(\b(no|not|never|nor|neither|few|hardly|without|low|acceptable|despite)|n['\u2019]t)( \S+){0,3} $"
+_DENIED_AFTER = (
+    r"( rate)?( is| are)? (fine|ok|okay|acceptable|tolerable|rare|few|low|(no|not an?|not the) (problem|issue))\b"
+)
 
 
 class Learning(Model):
-    form: Form | Literal["auto"] = "auto"  # whichever does best on patients left out
+    form: Literal["auto", Form] = "auto"  # whichever does best on patients left out
     max_conditions: int = Field(default=4, ge=1, le=20)  # in one conjunction
     max_total_conditions: int = Field(default=15, ge=1, le=1000)  # in one round's rules, a score's items included
+
+    @field_validator("form", mode="before")
+    @classmethod
+    def _in_any_case(cls, form: object) -> object:
+        return form.strip().lower() if isinstance(form, str) else form
 
 
 @dataclass(frozen=True)
@@ -67,5 +82,13 @@ NO_FEEDBACK = Feedback()
 
 
 def objection_in(reason: str) -> str | None:
-    """The first key of STEERING that a reviewer's reason holds, in any letter case."""
-    return next((key for key in STEERING if key.casefold() in " ".join(reason.casefold().split())), None)
+    """The key of STEERING that a reviewer's reason first complains of. "Not too late" is no complaint."""
+    for clause in re.split(r"[.,;:!?()\n]|\b(?:and|but)\b", reason.casefold()):
+        words = " ".join(clause.replace("-", " ").split())
+        for key, typed in _TYPED.items():
+            if found := re.search(rf"\b({typed})\b", words):
+                before, after = words[: found.start()], words[found.end() :]
+                if not re.search(_DENIED_BEFORE, before) and not re.match(_DENIED_AFTER, after):
+                    return key
+                break
+    return None

@@ -61,9 +61,17 @@ def reject(
 ) -> None:
     """Reject a rule. Neither it nor a near copy returns.
 
+    Three reasons ask the next round for one other version: "Too many false alarms" for a stricter one,
+    "Too complicated" for a shorter one, and "Too late" for one that warns earlier. Like words do too.
+
     Example: workbench reject study.db 5 --reason "A coincidence"
     """
-    _say_decided(_deciding(study).reject(rule_id, reviewer=reviewer, reason=reason, version=version))
+    from rules.learning.feedback import STEERING, objection_in
+
+    decided = _deciding(study).reject(rule_id, reviewer=reviewer, reason=reason, version=version)
+    _say_decided(decided)
+    if decided["status"] == "rejected" and (objection := objection_in(reason)):
+        say(f"{objection}. {STEERING[objection]}")
 
 
 @app.command()

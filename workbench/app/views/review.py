@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from rules.learning.feedback import STEERING, TOO_LATE
+from rules.learning.feedback import STEERING, TOO_LATE, objection_in
 from workbench.app import ui
 from workbench.app.buttons import ask, button
 from workbench.app.deciding import announce, select, take_back
@@ -109,7 +109,7 @@ def show_decision(rule: Rule) -> None:
         if news := study().reviewing.news(seen) or form.get("news"):
             ui.notice("caution", news)
     reasons = [reason for reason in REASONS if dated or reason != TOO_LATE]
-    picked = form.pills("picked", "Reason", reasons, label_visibility="collapsed")
+    form.pills("picked", "Reason", reasons, label_visibility="collapsed")
     with st.container(key="decision", horizontal=True):
         form.text("typed", "Reason in your own words", placeholder="Or type a reason", label_visibility="collapsed")
         button("Accept", decide, study().accept, seen, about=about, icon=":material/check:", type="primary")
@@ -122,8 +122,8 @@ def show_decision(rule: Rule) -> None:
                     label = ui.plain(action_words(action))
                     button(label, retype, seen, action, about=about, width="stretch")
         button("Edit", open_editor, rule["id"], icon=":material/edit:")
-    if picked in STEERING:
-        ui.text(f"If you reject it: {STEERING[picked]}", "quiet")
+    if objection := objection_in(reason_in(form)):
+        ui.text(f"If you reject it: {STEERING[objection]}", "quiet")
     if rule["status"] == "disputed" and may("release"):
         with st.container(horizontal=True, vertical_alignment="center"):
             ui.text("The experts disagree. Once you have talked it over:")
