@@ -30,6 +30,8 @@ NEGATING = frozenset(
     """no not never none nor without denies denied free gone resolved don't doesn't didn't haven't hasn't hadn't
     isn't wasn't dont doesnt didnt havent hasnt isnt kein keine keinen keiner nicht nie ohne weg vorbei""".split()  # noqa: SIM905
 )
+_OVER = frozenset({"free", "gone", "resolved", "weg", "vorbei"})  # those that follow their sign
+_REACH = 4  # words from a sign to its negation, as in "haven't had a high fever"
 SHORTEST_STEM = 5  # letters; shorter words that differ by a letter are mostly different words
 _LONG_WORD = 9  # only from here does a changed letter seldom make another word, as in stopping and shopping
 _BREAK = -1
@@ -62,9 +64,9 @@ class Wording:
         self.text: Integers = np.append(used[np.asarray(pc.list_parent_indices(split))], -1)
 
     def phrases(self, term: str, most: int = 8) -> list[Found]:
-        """What the term matches, each with the word before it, the commonest first."""
+        """What the term matches, each with the words that qualify it, the commonest first."""
         starts, length = self.places(term), len(starred(term).split())
-        written = (self.spelt(start - 1, length + 1) for start in starts.tolist())
+        written = (self._qualified(start, start + length) for start in starts.tolist())
         return self._commonest(zip(written, self.text[starts].tolist(), strict=True), most)
 
     def sentences(self, term: str, most: int = 5) -> list[Found]:
@@ -128,6 +130,30 @@ class Wording:
             return []
         near = {other for key in _less_one_letter(word) for other in self._by_slip.get(key, ())} - {word}
         return sorted(other for other in near if len(word) >= _LONG_WORD or not _letter_changed(word, other))
+
+    def _qualified(self, start: int, stop: int) -> str:
+        """These tokens, out to their negation if they have one, and else with the word before unless that is a filler.
+
+        So "don't have a fever" stands apart from "I have a fever", and no phrase is as vague as "a fever".
+        """
+        before, after = self._neighbours(start - 1, -1), self._neighbours(stop, 1)
+        for distance, word in enumerate(before[:_REACH], 1):
+            if word in NEGATING:
+                return self.spelt(start - distance, stop - start + distance)
+        for distance, word in enumerate(after[:_REACH], 1):
+            # Any other negation may be about what follows it, as in "fever, not eating".
+            if word in _OVER or (word in NEGATING and distance == len(after)):
+                return self.spelt(start, stop - start + distance)
+        first = start - 1 if before and before[0] not in FILLERS else start
+        return self.spelt(first, stop - first)
+
+    def _neighbours(self, token: int, step: int) -> list[str]:
+        """The words of its sentence from this token on, to one beyond the reach of a negation."""
+        words: list[str] = []
+        while len(words) <= _REACH and self.word[token] != _BREAK:
+            words.append(self.words[self.word[token]])
+            token += step
+        return words
 
     def _matching(self, pattern: str) -> Mask:
         """For each word, and last for a break."""

@@ -81,7 +81,12 @@ def with_alternative(rule: n.Condition, path: Path, other: n.Condition) -> n.Con
 
 
 def with_exception(rule: n.Condition, test: n.Has, words: str) -> n.Condition:
-    """A mention in these words no longer counts, as "no fever" is left out of "fever"."""
+    """A mention in these words no longer counts, as "no fever" is left out of "fever". Exceptions share a list."""
+    for group in rule.walk():
+        for part in group.parts if isinstance(group, n.And) and test in group.parts else ():
+            if isinstance(part, n.Not) and isinstance(listed := part.of, n.Has) and listed.of == test.of:
+                longer = n.Not(replace(listed, others=(*listed.others, words)))
+                return rule if words in listed.terms else n.replaced(rule, group, n.replaced(group, part, longer))
     return n.replaced(rule, test, n.And((test, n.Not(n.Has(test.of, words)))))
 
 

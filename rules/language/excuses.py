@@ -9,7 +9,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import cast
 
-from diaries.words import blanking, holds_term
+import pyarrow as pa
+
+from diaries.words import Texts, blanking, holds_term
 from rules.language import nodes as n
 
 
@@ -33,6 +35,23 @@ def with_exceptions(rule: n.And) -> n.Condition:
         if type(denial) is n.Not and _only_words(denial.of):
             result = _moved_in(denial, result)
     return result
+
+
+def looked_for(rule: n.Condition) -> list[n.Has]:
+    """Each test of words that is not itself an exception, with its exceptions taken in."""
+    excused = {
+        n.Has(node.of, node.term, node.others): node for node in _taken_in(rule).walk() if isinstance(node, n.Has)
+    }
+    return [excused[test] for test in rule.walk() if isinstance(test, n.Has) and test in excused]
+
+
+def counts(text: str, term: str, test: n.Has) -> bool:
+    """Whether the text has a mention of the term that the test's exceptions leave."""
+    return bool(Texts(pa.array([text])).have(term, blanked(test))[0])
+
+
+def _taken_in(node: n.Node) -> n.Node:
+    return n.with_children(with_exceptions(node) if isinstance(node, n.And) else node, _taken_in)
 
 
 def _moved_in(denial: n.Not, rule: n.Condition) -> n.Condition:

@@ -18,6 +18,24 @@ def test_phrases_show_the_word_before_but_not_across_a_sentence(notes):
     assert notes.phrases("today slept") == notes.phrases("absent") == notes.phrases("...") == []
 
 
+@pytest.mark.parametrize(
+    ("note", "phrase"),
+    [
+        ("I don\u2019t have a fever", "don't have a fever"),
+        ("Haven't had a high fever", "haven't had a high fever"),
+        ("I have a fever", "fever"),
+        ("I had fever", "fever"),
+        ("The fever has gone now", "fever has gone"),
+        ("Fever: none", "fever none"),
+        ("Fever, not eating", "fever"),
+        ("No pain. Fever", "fever"),
+        ("No sleep last night and then a high fever", "high fever"),
+    ],
+)
+def test_a_phrase_reaches_its_negation_and_starts_with_no_filler(note, phrase):
+    assert Wording(pd.Categorical([note])).phrases("fever") == [Found(phrase, 1)]
+
+
 def test_sentences_are_given_as_written(notes):
     assert notes.sentences("fever") == [Found("High fever", 2), Found("Fever;", 1), Found("No fever today.", 1)]
     assert notes.sentences("absent") == []

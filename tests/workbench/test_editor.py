@@ -130,6 +130,33 @@ def test_a_term_shows_its_phrases_and_takes_exceptions_and_related_words(opened,
     assert saved(app, clinic) == 'note has ("fever", "feverish") and not (note has "no fever")'
 
 
+def test_the_words_panel_knows_the_exceptions_and_adds_to_their_list(opened, clinic):
+    clinic.add('note has "fever*" and not note has "no fever*"')
+    app = opened(clinic)
+    enter(app, Show="Approved")
+    click(app, "Edit")
+    shown = text(app.switch_page("views/editor.py").run())
+    assert labelled(app.selectbox, "Term").options == ["“fever*” in note"]
+    assert shown.count("Already left out") == 1 and [each.label for each in app.button].count("Leave out") == 2
+    assert click(app, "Leave out").count("Already left out") == 2
+    assert saved(app, clinic) == 'note has "fever*" and not (note has ("no fever*", "feverish"))'
+
+
+def test_where_patients_stop_reporting_before_visits_the_pages_point_to_silence(opened, tmp_path):
+    diary, visits, _ = small_files()
+    stopped = diary["patient_id"].isin(visits["patient_id"]) & diary["date"].between("2026-01-14", "2026-01-20")
+    study = Study(tmp_path / "stop.db", reviewer="first")
+    study.import_diary(diary, visits, test_share=0)
+    assert "silence" not in text(opened(study))
+    study = Study(tmp_path / "stopped.db", reviewer="first")
+    study.import_diary(diary[~stopped], visits, test_share=0)
+    for page in ("review", "errors"):
+        shown = text(opened(study, page))
+        assert "20 of 20 visits had no diary entry" in shown and "set the days of silence" in shown
+    study.configure({"policy": {"silent_days": 3}})
+    assert "3 days without an entry raises an alert" in text(opened(study, "errors"))
+
+
 def test_text_that_was_typed_and_not_used_is_not_saved_past(opened, clinic):
     clinic.add("temp >= 38")
     app = opened(clinic)

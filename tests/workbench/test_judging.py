@@ -1,11 +1,15 @@
 """What helps an expert judge a rule, and what keeps the test patients out of it."""
 
+from dataclasses import replace
 from typing import get_type_hints
 
 import numpy as np
 import pytest
 
 from diaries import Refusal
+from rules import parse
+from rules.language.editing import without
+from rules.language.nodes import Score
 from rules.scoring.assessment import SetCounts
 from tests.studies import small_files, small_study, with_status
 from workbench import Study
@@ -49,6 +53,39 @@ def test_contributions_curves_and_suggestions_agree_with_previews(demo):
     assert "chills" in best["words"]
     assert best["saves"] == demo.preview("symptom_fever >= 25")["cost"] - demo.preview(best["rule"])["cost"]
     assert demo.suggestions(f"{FEVER} and wellbeing < 20")[0]["rule"] == FEVER
+
+
+def _score(cutoff, items="2: symptom_fever >= 25, 2: symptom_vomiting >= 25, 2: symptom_diarrhoea >= 25"):
+    return f"score({items}, 1: symptom_anxiety >= 25) >= {cutoff}"
+
+
+def test_a_score_is_offered_its_cheapest_cutoff_and_items_to_add_and_drop(demo):
+    def cost(rule):
+        return demo.preview(rule)["cost"]
+
+    offered = demo.suggestions(_score(1))
+    assert all(isinstance(parse(each["rule"]), Score) for each in offered)
+    assert all(each["saves"] == cost(_score(1)) - cost(each["rule"]) for each in offered)
+    best = {each["change"]: each for each in reversed(offered)}
+    cheapest = min(range(1, 8), key=lambda cutoff: cost(_score(cutoff)))
+    assert (best["move"]["rule"], best["move"]["words"]) == (_score(cheapest), f"alert from a total of {cheapest}")
+    shorter = [without(parse(_score(cutoff)), (0, item)) for cutoff in range(1, 6) for item in range(4)]
+    assert cost(best["drop"]["rule"]) == min(cost(str(each)) for each in shorter)
+    added = parse(best["add"]["rule"])
+    assert len(added.total.items) == 5 and "chills" in best["add"]["words"] and "points if" in best["add"]["words"]
+    assert cost(str(added)) == min(cost(str(replace(added, cutoff=at))) for at in range(1, added.total.most + 1))
+    assert "move" not in [each["change"] for each in demo.suggestions(_score(cheapest))]
+
+
+def test_a_suggested_cutoff_says_when_it_ends_the_milder_action(demo):
+    (moved,) = (each for each in demo.suggestions(_score('7 ("call" from 6)')) if each["change"] == "move")
+    assert moved["words"].endswith("with no milder action") and parse(moved["rule"]).milder is None
+
+
+def test_no_suggestion_leaves_a_score_that_could_not_be_saved(demo):
+    for rule in ("score(2: symptom_anxiety >= 25) >= 2", "score(2: symptom_fever >= 25, -1: wellbeing > 70) >= 2"):
+        for each in demo.suggestions(rule):
+            assert demo.add(each["rule"])["warnings"] == []
 
 
 def test_what_a_rule_adds_leaves_out_what_others_catch(demo):

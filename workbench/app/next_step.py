@@ -29,8 +29,16 @@ def to_queue() -> None:
     go("review")
 
 
+def show_silence_advice() -> None:
+    if advice := study().reviewing.silence_advice():
+        with st.container(key="silence", horizontal=True, vertical_alignment="center"):
+            ui.notice("caution", advice)
+            button("Go to Settings", go, "settings")
+
+
 def show_next_step() -> None:
     step, rounds = study().reviewing.next_step(), study().rounds()
+    show_silence_advice()
     with st.container(border=True):
         ui.heading("What to do next")
         if step == "learn" and not rounds:

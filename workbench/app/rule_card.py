@@ -51,6 +51,12 @@ def summary_of(rule: str) -> str:
     return f"A point score, from {score.cutoff}, on {', '.join(dict.fromkeys(read))}."
 
 
+def change_words(change: str, rule: str) -> str:
+    """What a suggestion does. A score gains an item; any other rule gains a condition that must hold too."""
+    add = "Add" if editing.scores(parse(rule)) else "Also require"
+    return {"add": add, "drop": "Drop", "move": "Change to"}[change]
+
+
 def expectation(expected: Mapping[str, Any], subject: str = "it") -> str:
     positives = "the days up to a visit" if terms().dated else "the positive rows"
     saved = expected["saved"]

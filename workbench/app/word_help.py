@@ -6,6 +6,7 @@ from diaries.wording import Found
 from diaries.words import phrase
 from rules.language import editing
 from rules.language import nodes as n
+from rules.language.excuses import counts, looked_for
 from rules.language.scales import source_of
 from workbench import typed
 from workbench.app import ui
@@ -19,20 +20,25 @@ Term = tuple[str, str]  # the measure, and the words looked for in it
 
 
 def terms_in(draft: RuleDraft, rule: n.Condition | None) -> dict[Term, n.Has | None]:
-    """Each with its test. Those of a condition that is still being picked come first, and have none."""
+    """Each with its test and that test's exceptions. Those of a condition still being picked come first, with none."""
     measures, found = study().composing.measures(), dict[Term, n.Has | None]()
     for name in draft.adding.get("on", ()):
         if name in measures and measures[name].kind == "text":
             found |= {(name, term): None for term in typed.items(draft.adding.get("words", "")) if phrase(term)}
-    for node in rule.walk() if rule else ():
-        if isinstance(node, n.Has) and isinstance(source := source_of(node.of), n.Name):
-            found |= {(source.name, term): node for term in node.terms}
+    for test in looked_for(rule) if rule else ():
+        if isinstance(source := source_of(test.of), n.Name):
+            found |= {(source.name, term): test for term in test.terms}
     return found
 
 
 def show_word_help(draft: RuleDraft, terms: dict[Term, n.Has | None]) -> None:
     name, term = Form("editor").choice("term", "Term", terms, words=lambda each: f"“{each[1]}” in {each[0]}", width=320)
-    found, test = study().composing.matches(name, term), terms[name, term]
+    found, excused = study().composing.matches(name, term), terms[name, term]
+    test = excused and n.Has(excused.of, excused.term, excused.others)
+
+    def left_out(each: Found) -> bool:
+        return excused is not None and not counts(each.text, term, excused)
+
     left, right = st.columns(2, gap="medium")
     with left:
         ui.heading("It matches")
@@ -41,10 +47,15 @@ def show_word_help(draft: RuleDraft, terms: dict[Term, n.Has | None]) -> None:
         for each in found.phrases:
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                 _found(each)
-                if test and each.text != phrase(term):
+                if left_out(each):
+                    ui.html('<div class="quiet left-out">Already left out</div>')
+                elif test and each.text != phrase(term):
                     button("Leave out", _leave_out, draft, test, each.text, type="tertiary")
         if found.sentences:
-            ui.table(["As patients wrote it", "Notes"], [[each.text, f"{each.days:,}"] for each in found.sentences])
+            rows = [
+                [each.text, f"{each.days:,}", "Left out" if left_out(each) else "Counts"] for each in found.sentences
+            ]
+            ui.table(["As patients wrote it", "Notes", "In this rule"], rows)
     with right:
         ui.heading("Related words that it misses")
         related = [each for each in found.related if (name, each.text) not in terms]

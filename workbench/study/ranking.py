@@ -64,7 +64,7 @@ class Preview(RuleFigures, AddsVisits):
 
 class Suggestion(TypedDict):
     change: str
-    words: str  # of the condition
+    words: str  # of the condition, or of a score's item and its new cut-off
     rule: str  # after the change
     caught: int
     false_alarms: int
@@ -148,12 +148,12 @@ class Ranking:
         return cast(list[CurvePoint], threshold_curve(view.data.rule(rule), path, view.data.development, view.costs))
 
     def suggestions(self, rule: str) -> list[Suggestion]:
-        """Conditions to add, drop or move, by what they save."""
+        """Conditions to add, drop or move, by what they save. For a score: its items, and its cut-off."""
         view = self.core.view()
         return [
             {
                 "change": each.change,
-                "words": phrase_of(each.condition, view.data.catalogue),
+                "words": each.words(view.data.catalogue),
                 "rule": str(each.rule),
                 "caught": each.caught,
                 "false_alarms": each.false_alarms,

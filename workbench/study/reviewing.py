@@ -17,10 +17,11 @@ from workbench.study.deciding import same_rule
 from workbench.study.ranking import Ranking
 from workbench.study.rows import row_of
 from workbench.study.view import View
-from workbench.wording import action_words, headline
+from workbench.wording import action_words, counted, headline
 
 Rule = Mapping[str, Any]  # a row of `Study.rules`
 Step = Literal["import", "learn", "review", "release", "watch"]
+_MANY_UNSEEN = 0.2  # of the visits
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,22 @@ class Reviewing:
             return "learn"
         decided_at = max(state.history[rule.id][-1].position for rule in state.approved)
         return "watch" if state.releases and state.releases[-1].position > decided_at else "release"
+
+    def silence_advice(self) -> str:
+        """Where many visits have no entry before them, no rule can help, but the alert policy can. Otherwise empty."""
+        view = self.core.view()
+        policy, (first, stop) = view.settings.policy, view.data.development.cohort.visit_rows
+        unseen = int((first == stop).sum())
+        if not view.data.dated or unseen <= _MANY_UNSEEN * len(first):
+            return ""
+        fact = (
+            f"{unseen:,} of {counted(len(first), 'visit')} had no diary entry on the day or in the "
+            f"{counted(view.data.horizon, 'day')} before, so no rule can catch them."
+        )
+        if policy.silent_days:
+            silence = counted(policy.silent_days, "day")
+            return f"{fact} The alert policy looks for silence: {silence} without an entry raises an alert."
+        return f"{fact} To alert when a patient stops reporting, set the days of silence in the alert policy."
 
     def cautions(self, rule: Rule) -> list[str]:
         """What its figures could hide."""

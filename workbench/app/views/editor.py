@@ -16,7 +16,7 @@ from workbench.app.case import pick_case, show_case
 from workbench.app.conditions import Conditions
 from workbench.app.form import Form
 from workbench.app.pickers import show_adder
-from workbench.app.rule_card import heading_of
+from workbench.app.rule_card import change_words, heading_of
 from workbench.app.rule_draft import RuleDraft, open_editor
 from workbench.app.saving import show_saving
 from workbench.app.score_card import show_risks
@@ -68,7 +68,6 @@ def runs(text: str) -> bool:
 def show_suggestions() -> None:
     with st.spinner("Trying other conditions"):
         suggestions = study().suggestions(text)
-    verbs = {"add": "Add", "drop": "Drop", "move": "Change to"}
     for place, each in enumerate(suggestions):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             button("Apply", draft.replace, each["rule"], about=(draft, text, place))
@@ -76,11 +75,12 @@ def show_suggestions() -> None:
                 f"Saves {number(each['saves'])}: false alarms {ui.signed(each['false_alarms'])}, "
                 f"{'days' if words.dated else 'rows'} caught {ui.signed(each['caught'])}."
             )
-            ui.html('<b>{}:</b> {}. <span class="quiet">{}</span>', verbs[each["change"]], each["words"], effect)
+            verb = change_words(each["change"], text)
+            ui.html('<b>{}:</b> {}. <span class="quiet">{}</span>', verb, each["words"], effect)
     if suggestions:
         ui.text("Small savings are often chance. Take only what makes clinical sense.", "quiet")
     else:
-        ui.text("No single change makes this rule cheaper.", "quiet")
+        ui.text("No change was found that makes this rule clearly cheaper.", "quiet")
 
 
 def show_curves() -> None:

@@ -10,6 +10,8 @@ from workbench.app.buttons import button
 from workbench.app.case import pick_case, show_case
 from workbench.app.corrections import show_bars, show_corrections
 from workbench.app.form import Form
+from workbench.app.next_step import show_silence_advice
+from workbench.app.rule_card import change_words
 from workbench.app.rule_draft import open_editor
 from workbench.app.session import study
 from workbench.app.terms import terms
@@ -34,6 +36,7 @@ def show_misses() -> None:
         return ui.notice("done", f"No {words.visit} is missed.")
     counts = Counter(miss["why"] for miss in missed)
     ui.tiles((f"{len(missed):,}", f"{words.visits} missed"), *((f"{counts[why]:,}", WHY[why]) for why in counts))
+    show_silence_advice()
     miss = pick_case(missed, f"Missed {words.visit}", f"misses of {scope}")
     nearest = miss["nearest_rule"] or scope
     with st.container(key="advice", horizontal=True, vertical_alignment="center"):
@@ -73,7 +76,8 @@ def show_false_alarms() -> None:
         ui.table(["What they have in common", "Of false alarms", "Of right alerts"], rows)
     if best := study().best_change(scope or None):
         with st.container(key="advice", horizontal=True, vertical_alignment="center"):
-            change = f"In rule {best['id']}, {best['change']}: {best['words']}."
+            verb = change_words(best["change"], best["rule"]).lower()
+            change = f"In rule {best['id']}, {verb}: {best['words']}."
             ui.notice("info", f"The change that helps most saves {number(best['saves'])}. {change}")
             button("Try that change", open_editor, best["id"], best["rule"])
     case = pick_case(cases, "False alarm", f"false alarms of {scope}")
