@@ -11,11 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.cases import NO_LENGTH_OF_STAY
 from diaries.simulation.programme import simulate_programme
 from rules.alerting.budget import Budget
 from rules.evidence.folds import patient_folds
-from rules.learning.feedback import NO_FEEDBACK, Feedback
+from rules.learning.feedback import NO_FEEDBACK
 from rules.planning.planner import Findings, Planner
 from rules.scoring.assessment import Assessment, assess
 from rules.scoring.scorer import Scorer
@@ -29,7 +28,7 @@ PROGRAMME = Path(__file__).parents[1] / "workbench" / "demo" / "programme.toml"
 BUDGETS, FOLDS = (3, 4.35, 5, 8.7), 10
 
 
-def sepsis(folder: Path, repeats: int, bars: Feedback) -> None:
+def sepsis(folder: Path, repeats: int) -> None:
     study = Study(folder / "sepsis.db", reviewer="benchmark")
     files = (SEPSIS / f"{name}.csv" for name in ("diary", "visits", "patients"))
     study.import_diary(*files, settings=SEPSIS / "study.toml", test_share=0)
@@ -45,7 +44,7 @@ def sepsis(folder: Path, repeats: int, bars: Feedback) -> None:
         fold = patient_folds(cohort, FOLDS, seed + 100)
         for number in range(FOLDS):
             known, new = (Scorer(cohort.of_patients(np.flatnonzero(f))) for f in (fold != number, fold == number))
-            planner = Planner(Findings.of(known, view.alerter, bars, view.settings.learning), [], [], view.costs)
+            planner = Planner(Findings.of(known, view.alerter, NO_FEEDBACK, view.settings.learning), [], [], view.costs)
             for budget, rows in found.items():
                 plan = planner.plan(Budget(per_100_days=budget))
                 got, promised = assess(plan.assessment.alerter, new, view.costs).counts, plan.expected.counts
@@ -101,7 +100,4 @@ if __name__ == "__main__":
         speed(Path(scratch))
         simulated(Path(scratch))
         if SEPSIS.is_dir():
-            repeats = int(sys.argv[1]) if sys.argv[1:] else 1
-            sepsis(Path(tempfile.mkdtemp(dir=scratch)), repeats, NO_FEEDBACK)
-            print("Without the length of the stay:")
-            sepsis(Path(tempfile.mkdtemp(dir=scratch)), repeats, NO_LENGTH_OF_STAY)
+            sepsis(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 1)

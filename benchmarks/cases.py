@@ -21,14 +21,11 @@ from diaries.simulation.cohort import simulate
 from diaries.simulation.programme import simulate_programme
 from diaries.simulation.syndromes import DEMO_SYNDROMES, Sign, Syndrome
 from rules.knowledge.knowledge import Knowledge
-from rules.learning.feedback import Feedback
 from rules.scoring.figures import Costs
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 NEW_PATIENTS = 600
 REPEATS = 3  # another split into folds can move a cost share by 0.05 or more
-# The sepsis data keeps long stays mostly for patients with sepsis, which flatters any rule that sees them.
-NO_LENGTH_OF_STAY = Feedback(barred_columns=frozenset({"days_since_entry"}))
 
 
 @dataclass(frozen=True, eq=False)

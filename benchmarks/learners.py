@@ -19,7 +19,7 @@ from diaries.cohort import Cohort
 from rules import parse
 from rules.evidence.folds import split
 from rules.language.nodes import Condition
-from rules.learning.feedback import NO_FEEDBACK, Feedback, Learning
+from rules.learning.feedback import NO_FEEDBACK, Learning
 from rules.learning.round import learn_round, learn_rules
 from rules.learning.tuning import FEWEST_DAYS, FEWEST_PATIENTS
 from rules.progress import no_progress
@@ -39,9 +39,9 @@ class Rounds:
     seen: list[float] = field(default_factory=list)  # the share saved on the patients learned from
     expected: list[float] = field(default_factory=list)
 
-    def run(self, case: Case, bars: Feedback = NO_FEEDBACK) -> "Rounds":
+    def run(self, case: Case) -> "Rounds":
         def learn(cohort: Cohort) -> list[Condition]:
-            learned = learn_round(cohort, case.costs, bars, Learning(), "ripper", 0, no_progress)
+            learned = learn_round(cohort, case.costs, NO_FEEDBACK, Learning(), "ripper", 0, no_progress)
             rules = [proposal.rule for proposal in learned.proposals if not proposal.weak]
             figures = Scorer(cohort).together(rules)
             self.forms[learned.form if rules else "nothing"] += 1
@@ -71,9 +71,6 @@ def _diaries(title: str, listed: Iterable[Case], peers: Sequence[str]) -> None:
 
 def sepsis() -> None:
     _diaries("Share saved", cases.sepsis(SEED), ("NEWS", "SIRS", "Logistic", "LightGBM"))
-    header("Without the length of the stay", *ROUND)
-    for case in cases.sepsis(SEED):
-        row(case.name, *Rounds().run(case, cases.NO_LENGTH_OF_STAY).cells())
 
 
 def cohorts() -> None:

@@ -80,8 +80,6 @@ def _history(days: Days) -> pd.DataFrame:
         values = matcher.compared(Name(measure.name), "<" if measure.worse == "lower" else ">")
         made[f"latest {measure.name}"] = _latest(days, values)
         made[f"change {measure.name}"] = values - windows.earliest_before(values, 3)
-        if np.count_nonzero(~np.isnan(values)) >= 0.8 * np.count_nonzero(days.entry):
-            made[f"reported 28 {measure.name}"] = windows.count(~np.isnan(values), 28)
         for length in (3, 7, 14):
             made[f"mean {length} {measure.name}"] = windows.mean(values, length)
             made[f"reported {length} {measure.name}"] = windows.count(~np.isnan(values), length)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from math import log
 from typing import Self
@@ -14,6 +15,7 @@ from rules.language import nodes as n
 from rules.language.expansion import measures_read
 from rules.learning.board import Bits, Board, clustering, nats_saved, within_patient_correlation
 from rules.learning.counting import BitCounter
+from rules.learning.cuts import declared_sides
 from rules.learning.families import EXPERT, GROUP, TODAY, Bench, Family
 from rules.learning.feedback import Feedback
 from rules.learning.phrases import Phrases
@@ -61,9 +63,13 @@ class Candidates:
         raises = (counts[:, 0] >= FEWEST_DAYS) & (counts[:, 0] * whole[1] > counts[:, 1] * whole[0])
         return np.where(raises, nats_saved(counts, whole) / days_per_witness - self.length, -np.inf)
 
+    def clear(self, surplus: Numbers, least: float) -> Mask:
+        """For each family, whether it shows its direction by itself. One that does not would be picked by chance."""
+        return self._best_of_each((surplus + self.length) / self.repeats) >= least
+
     def leading_families(self, surplus: Numbers, most: int) -> Integers:
         """In their own order."""
-        best = np.maximum.reduceat(surplus, self.first[:-1]) if len(self) else surplus
+        best = self._best_of_each(surplus)
         return np.sort(np.argsort(-best, kind="stable")[: min(most, np.isfinite(best).sum())])
 
     def only(self, families: Integers) -> "Candidates":
@@ -98,6 +104,9 @@ class Candidates:
         names = [min(family.condition(0).columns, default="") for family in self.families]
         return np.unique(names, return_inverse=True)[1][self.family]
 
+    def _best_of_each(self, values: Numbers) -> Numbers:
+        return np.maximum.reduceat(values, self.first[:-1]) if len(self) else values
+
     def _lengths(self, bench: Bench) -> Numbers:
         """Which kind, which family of that kind, and which cut. Neighbouring cuts count half."""
         of_kind, tuning = Counter(family.kind for family in self.families), bench.tuning
@@ -127,10 +136,9 @@ def _families(bench: Bench, feedback: Feedback) -> Iterator[Family]:
     # By name, so that the order of a file's columns cannot change the rules.
     measures = sorted(filter(usable, days.catalogue.features), key=lambda measure: column_key(measure.name))
     for measure in measures:
-        if measure.ordered:
-            yield from signs.of_ordered(measure)
-        elif measure.kind == "category":
-            yield from signs.of_category(measure)
+        if measure.ordered or measure.kind == "category":
+            made = signs.of_ordered(measure) if measure.ordered else signs.of_category(measure)
+            yield from (replace(family, guessed=not declared_sides(measure)) for family in made)
         else:
             yield from Phrases(bench, measure, feedback).families()
     symptoms = [m for m in days.catalogue if m.role == "symptom" and not m.formula]

@@ -1,7 +1,7 @@
 """Conjunctions, a score or both: whichever holds up on patients left out.
 
-Folds are noisy, and a score is the steadier form. So another form must beat it by a margin, and drops out of the race
-once it trails. Syndromes that leave nothing to explain need no race.
+Folds are noisy. So the score, or conjunctions where they are sharp, lead until another form beats them by a margin; it
+drops out of the race once it trails. Syndromes that leave nothing to explain need no race.
 """
 
 from dataclasses import dataclass
@@ -46,9 +46,9 @@ def choose(learner: Learner, costs: Costs) -> Choice:
     if _needs_no_score(learner, costs):
         return Choice("conjunctions", learner.fit("conjunctions", costs), [])
     folds = list(learner.folds(learner.bench.tuning.folds, seed=0))
-    best: Form = "score"
+    best, *challengers = _forms(learner, costs)
     trials = [Trial(left_out, rest.fit(best, costs)) for left_out, rest in folds]
-    for form in _challengers(learner, costs):
+    for form in challengers:
         if won := _race(form, trials, folds, learner, costs):
             best, trials = form, won
     if _holds_up(trials, learner, costs):
@@ -70,9 +70,14 @@ def _needs_no_score(learner: Learner, costs: Costs) -> bool:
     board = learner.board
     fired = board.union(found.fires for found in learner.fit("conjunctions", costs))
     complete = bool(fired.any()) and _leaves_nothing(learner, fired)
-    if complete and learner.is_sharp(fired):
+    sharp = bool(fired.any()) and learner.is_sharp(fired)
+    if complete and sharp:
         return True
-    scored = board.union(found.fires for found in learner.fit("score", costs))
+    scores = learner.fit("score", costs)
+    # Bands on one measure alone only blur a sharp cut.
+    if sharp and all(len(set(found.rule.columns)) == 1 for found in scores):
+        return True
+    scored = board.union(found.fires for found in scores)
     both, either = (board.count(bits & learner.days).sum() for bits in (fired & scored, fired | scored))
     # A score that only spells out a conjunction is the longer way to say it.
     alike = learner.bench.tuning.same_alerts if complete else 1
@@ -92,8 +97,12 @@ def _leaves_nothing(learner: Learner, fired: Bits) -> bool:
     return bool((further - candidates.length).max() < most)
 
 
-def _challengers(learner: Learner, costs: Costs) -> list[Form]:
-    forms: list[Form] = ["conjunctions"] if learner.fit("conjunctions", costs) else []
+def _forms(learner: Learner, costs: Costs) -> list[Form]:
+    """The first has the benefit of the doubt."""
+    forms: list[Form] = ["score"]
+    if conjunctions := learner.fit("conjunctions", costs):
+        sharp = learner.is_sharp(learner.board.union(found.fires for found in conjunctions))
+        forms.insert(0 if sharp else 1, "conjunctions")
     if 0 < len(learner.sharp_ones(costs)) < len(learner.fit("both", costs)):
         forms.append("both")
     return forms

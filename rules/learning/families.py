@@ -13,7 +13,7 @@ from rules.language.matcher import Matcher
 from rules.learning.board import Bits, Board
 from rules.learning.tuning import FEWEST_DAYS, Tuning
 
-TODAY, EXPERT, TREND, GROUP = "today", "expert", "trend", "group"
+TODAY, EXPERT, TREND, GROUP, WORDS = "today", "expert", "trend", "group", "words of "
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +25,7 @@ class Family:
     condition: Callable[[int], n.Condition]  # made on demand, since few are ever needed
     constant: bool = False  # the same on all of a patient's days
     size: int = 1  # how many conditions each counts for
+    guessed: bool = False  # no setting says which way its measure is worse
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,7 @@ from rules.learning.barriers import Barriers
 from rules.learning.board import Bits, Board
 from rules.learning.candidates import Candidates
 from rules.learning.families import Bench
-from rules.learning.feedback import Feedback, Form, Learning
+from rules.learning.feedback import NO_FEEDBACK, Feedback, Form, Learning
 from rules.learning.ordering import by_content
 from rules.learning.points import PointScore, fit_score
 from rules.learning.pool import Pool
@@ -72,6 +72,10 @@ class Learner:
             self._parts[days.tobytes()] = replace(self, days=days)
         return self._parts[days.tobytes()]
 
+    def unbarred(self) -> Self:
+        """Free to find again what experts have dealt with."""
+        return replace(self, barriers=Barriers(self.board, self.bench.matcher, NO_FEEDBACK))
+
     def less_conditions(self, spent_on: Iterable[Found]) -> Self:
         room = self.learning.max_total_conditions - sum(len(found.rule.conditions) for found in spent_on)
         return replace(self, learning=self.learning.model_copy(update={"max_total_conditions": room}))
@@ -115,10 +119,12 @@ class Learner:
     def candidates(self) -> Candidates:
         """For conjunctions. Of very many, those that say most alone: a fold picks its own, or it would have peeked."""
         every = self.every_candidate
+        guessed = np.array([family.guessed for family in every.families], bool)
+        believable = ~guessed | every.clear(self.surplus, self.bench.tuning.own_evidence)
         if every.bits.size <= _MOST_WORDS:
-            return every
+            return every.only(np.flatnonzero(believable))
         most = max(len(every.families) * _MOST_WORDS // every.bits.size, _FEWEST_FAMILIES)
-        return every.only(every.leading_families(self.surplus, most))
+        return every.only(every.leading_families(np.where(believable[every.family], self.surplus, -np.inf), most))
 
     @cached_property
     def surplus(self) -> Numbers:

@@ -1,26 +1,26 @@
 """The conditions that are tried on notes: phrases, word beginnings, other spellings, and exceptions."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise, takewhile
 
 import numpy as np
-import pandas as pd
 
-from diaries.days import Integers
+from diaries.days import Integers, Mask
 from diaries.measures import Measure
 from diaries.terms import Terms
-from diaries.wording import FILLERS, SHORTEST_STEM
+from diaries.wording import FILLERS, NEGATING, SHORTEST_STEM
 from rules.language import nodes as n
 from rules.learning.board import Bits, nats_saved
-from rules.learning.families import Bench, Family
+from rules.learning.families import WORDS, Bench, Family
 from rules.learning.feedback import Feedback
 from rules.learning.tuning import FEWEST_DAYS
 
 MOST_TERMS = 400  # for each text column
 _MOST_SPELLINGS = 6
 _WITH_EXCEPTIONS = 30  # the terms that say most
-_MOST_EXCEPTIONS = 4
+_MOST_EXCEPTIONS = 6
 _RARER = 3  # times, for a word to count as a misspelling of another
 # Alone, these say only that a note is long or heated.
 _VAGUE = frozenset(
@@ -33,17 +33,20 @@ Words = tuple[str, ...]  # any of them will do
 
 class Phrases:
     def __init__(self, bench: Bench, measure: Measure, feedback: Feedback) -> None:
-        self._bench, self._measure, self._feedback = bench, measure, feedback
+        self._bench, self._measure = bench, measure
         cohort = bench.cohort
         self._terms = Terms(cohort.days.values(measure.name), cohort.known)
         self._wording = self._terms.wording
+        slips = {slip for term in feedback.barred_terms for slip in self._wording.spellings(term.casefold())}
+        self._feedback = replace(feedback, barred_terms=feedback.barred_terms | slips)
         self._days_by_word = self._wording.days_by_word()
         self._caught_by_word = self._wording.days_by_word(cohort.positive)
+        self._negating, self._filling = (self._among(words) for words in (NEGATING, FILLERS | _VAGUE))
         self._by_text = np.column_stack([self._wording.days_by_text(c) for c in (cohort.positive, cohort.negative)])
 
     def families(self) -> Iterator[Family]:
         board, name = self._bench.board, n.Name(self._measure.name)
-        family = partial(Family, f"words of {name.name}", constant=self._measure.source == "patients")
+        family = partial(Family, WORDS + name.name, constant=self._measure.source == "patients")
         found = self._distinct()
         if not found:
             return
@@ -104,9 +107,10 @@ class Phrases:
         wording, bench = self._wording, self._bench
         starts = np.concatenate([wording.places(term) for term in words])
         length, exceptions = len(words[0].split()), []
+        reaches = [(-1,), (-2, -1), (-3, -2, -1), (length,), (length, length + 1)]
         for _ in range(_MOST_EXCEPTIONS):
             whole = self._by_text[np.unique(wording.text[starts])].sum(axis=0)
-            options = [self._safest(starts, offsets, whole) for offsets in ((-1,), (length,), (-2, -1))]
+            options = [self._safest(self._excusable(starts, offsets), offsets, whole) for offsets in reaches]
             evidence, places, offsets = max(options, key=lambda option: option[0])
             if evidence < bench.tuning.exception_evidence:
                 break
@@ -116,23 +120,39 @@ class Phrases:
             starts = starts[~np.isin(wording.text[starts], wording.text[places])]
         return tuple(exceptions)
 
+    def _excusable(self, starts: Integers, offsets: tuple[int, ...]) -> Integers:
+        """Where the neighbours reach out to a negation, or one word makes another thing of the term, as in hay fever.
+
+        "had a fever" is harmless only after "haven't", and as an exception would silence "I have had a fever".
+        """
+
+        def words(*at: int) -> Integers:
+            return self._wording.word.take(starts + np.array(at)[:, None], mode="clip")
+
+        outermost = words(max(offsets, key=abs))[0]
+        telling = self._negating[outermost]
+        if offsets == (-1,):
+            telling |= ~self._filling[outermost] & ~self._negating[words(-3, -2)].any(axis=0)
+        return starts[telling & (words(*offsets) >= 0).all(axis=0)]
+
     def _safest(
         self, starts: Integers, offsets: tuple[int, ...], whole: Integers
     ) -> tuple[float, Integers, tuple[int, ...]]:
         """The neighbours at these offsets that most clearly take the alarm out of a term, and where they stand."""
         wording = self._wording
-        neighbours = wording.word[starts + np.array(offsets)[:, None]]
-        within = (neighbours >= 0).all(axis=0)
-        starts, neighbours = starts[within], neighbours[:, within]
         if not len(starts):
             return 0.0, starts, offsets
-        context = pd.factorize(neighbours[0] * len(wording.words) + neighbours[-1])[0]
+        context = np.unique(wording.word[starts + np.array(offsets)[:, None]], axis=1, return_inverse=True)[1]
         own, text = np.divmod(np.unique(context * len(self._by_text) + wording.text[starts]), len(self._by_text))
         counts = np.column_stack([np.bincount(own, days) for days in self._by_text[text].T])
         # An exception takes alerts away, so it must be nearly always right.
         harmless = 4 * counts[:, 0] * whole.sum() < counts.sum(axis=1) * whole[0]
         evidence = harmless * nats_saved(counts, whole) / self._bench.days_per_witness - np.log(len(counts)) / 2
         return float(evidence.max()), starts[context == evidence.argmax()], offsets
+
+    def _among(self, words: frozenset[str]) -> Mask:
+        """For each of the column's words, and last for a break between sentences."""
+        return np.array([*(word in words for word in self._wording.words), False])
 
     def _bits(self, words: Words) -> Bits:
         return self._bench.board.pack(self._wording.rows_with(words, self._bench.board.rows))

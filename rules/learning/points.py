@@ -18,6 +18,7 @@ from rules.language import nodes as n
 from rules.language.matcher import Matcher
 from rules.learning import logistic
 from rules.learning.board import Bits, unpacked
+from rules.learning.families import WORDS
 from rules.learning.pool import Pool
 from rules.learning.tuning import Tuning
 
@@ -30,6 +31,7 @@ class PointScore:
     chosen: list[int]  # places among the pool's signs
     fit: logistic.Fit
     most_points: int  # of one item
+    top_band: float  # times that, for the bands of one value together
 
     def rounded(self, most_points: int) -> Self:
         """The same signs on a coarser or finer scale."""
@@ -69,7 +71,17 @@ class PointScore:
 
     @cached_property
     def _all_points(self) -> Integers:
-        return _whole_points(self.fit, self.most_points)
+        """Of the ways to scale and round the weights, the one that loses least. Small numbers win a near tie."""
+        weights, full = self.fit.weights[1:], self.fit.curvature
+        curvature = full[1:, 1:] - np.outer(full[0, 1:], full[0, 1:]) / full[0, 0]  # with the intercept refitted
+        highest = np.arange(1, self.most_points + 0.45, 0.1)
+        options = np.round(highest[:, None] * weights / weights.max())
+        nats_kept = (options @ curvature @ weights) ** 2 / (2 * (options @ curvature * options).sum(axis=1))
+        family = self.pool.candidates.family[self.pool.signs[self.chosen]]
+        top_band = (options @ (family[:, None] == family)).max(axis=1)
+        fitting = top_band <= min(self.top_band * self.most_points, n.MOST_POINTS)
+        points = options[np.where(fitting, nats_kept - highest / self.most_points / 4, -np.inf).argmax()].astype(int)
+        return points // np.gcd.reduce(points)
 
     @cached_property
     def _points(self) -> dict[int, int]:
@@ -104,19 +116,26 @@ def fit_score(pool: Pool, most_conditions: int, tuning: Tuning) -> PointScore | 
     for _ in range(most_conditions + _SPARE_STEPS):
         if not picker.add(most_conditions):
             break
-    return PointScore(pool, picker.chosen, picker.fit, tuning.most_points) if picker.chosen else None
+    return PointScore(pool, picker.chosen, picker.fit, tuning.most_points, tuning.top_band) if picker.chosen else None
 
 
 class _Picker:
     def __init__(self, pool: Pool, tuning: Tuning) -> None:
         candidates = pool.candidates
         self._pool, self._size = pool, candidates.size[pool.signs]
-        self._held, self._alike = pool.held.astype(np.float32), tuning.alike
-        self._charge = tuning.item_evidence * candidates.length[pool.signs]
+        self._held, self._tuning = pool.held.astype(np.float32), tuning
+        self._is_term = np.array([candidates.families[f].kind.startswith(WORDS) for f in candidates.family[pool.signs]])
+        self._own_charge = tuning.item_evidence * candidates.length[pool.signs]
         self._ridge = tuning.ridge * candidates.repeats[pool.signs]
         self._untried: Mask = np.ones(len(pool.signs), bool)
         self.chosen: list[int] = []
         self._refit(None)
+        self._loss_without = self.fit.loss
+
+    @property
+    def _charge(self) -> Numbers:
+        """What each sign must save. Beside strong items, one that adds a trifle only lengthens the card."""
+        return np.maximum(self._own_charge, self._tuning.item_share * (self._loss_without - self.fit.loss))
 
     def add(self, most_conditions: int) -> bool:
         """Add the sign that says most beyond the chosen ones, and drop those that it makes idle."""
@@ -142,7 +161,11 @@ class _Picker:
         slope, own, shared = sums[:, 0], sums[:, 1], sums[:, 1:]
         explained = (shared @ np.linalg.inv(self.fit.curvature) * shared).sum(axis=1)
         gains = slope.clip(0) ** 2 / (2 * ((own - explained).clip(0) + self._ridge))
-        repeats_one = (shared[:, 1:] >= self._alike * np.maximum(own[:, None], own[self.chosen])).any(axis=1)
+        # A stricter cut of a number is a band, but "withdrawal*" beside "withdraw*" is the same word again.
+        both_terms = self._is_term[:, None] & self._is_term[self.chosen]
+        sizes = own[:, None], own[self.chosen]
+        compared_with = np.where(both_terms, np.minimum(*sizes), np.maximum(*sizes))
+        repeats_one = (shared[:, 1:] >= self._tuning.alike * compared_with).any(axis=1)
         return np.where(repeats_one, 0, gains)
 
     def _drop_idle(self) -> None:
@@ -158,14 +181,3 @@ class _Picker:
     def _refit(self, start: Numbers | None) -> None:
         pool = self._pool
         self.fit = logistic.fit(pool.table(self.chosen), pool.labels, pool.counts, self._ridge[self.chosen], start)
-
-
-def _whole_points(fit: logistic.Fit, most_points: int) -> Integers:
-    """Of the ways to scale and round the weights, the one that loses least. Small numbers win a near tie."""
-    weights, full = fit.weights[1:], fit.curvature
-    curvature = full[1:, 1:] - np.outer(full[0, 1:], full[0, 1:]) / full[0, 0]  # with the intercept refitted
-    highest = np.arange(1, most_points + 0.45, 0.1)
-    options = np.round(highest[:, None] * weights / weights.max())
-    nats_kept = (options @ curvature @ weights) ** 2 / (2 * (options @ curvature * options).sum(axis=1))
-    points = options[(nats_kept - highest / most_points / 4).argmax()].astype(int)
-    return points // np.gcd.reduce(points)

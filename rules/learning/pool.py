@@ -30,9 +30,10 @@ class Pool:
         days_per_witness = board.days_per_witness(days, tuning.longest_episode)
         if surplus.max(initial=-np.inf) < -tuning.gate:
             return None
-        families = [
-            _spread_cuts(candidates, f, surplus, tuning) for f in candidates.leading_families(surplus, tuning.pool)
-        ]
+        clear = candidates.clear(surplus, tuning.own_evidence)[candidates.family]
+        leading = candidates.leading_families(np.where(clear, surplus, -np.inf), tuning.pool)
+        if not (families := [_spread_cuts(candidates, family, surplus, tuning) for family in leading]):
+            return None
         places = np.flatnonzero(unpacked(days))
         positive = places < 64 * board.head
         # How many of a family's cuts hold is its measure by degrees, with the alarming end stretched.

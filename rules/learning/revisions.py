@@ -8,7 +8,7 @@ import numpy as np
 
 from rules.language import nodes as n
 from rules.language.editing import items, swapped, tests, without
-from rules.learning.board import Bits
+from rules.learning.board import Bits, nats_saved
 from rules.learning.feedback import TOO_COMPLICATED, TOO_LATE, TOO_MANY_FALSE_ALARMS, Feedback
 from rules.learning.learner import Found, Learner
 from rules.learning.shapes import family_key
@@ -39,6 +39,15 @@ class Reviser:
             v for v in versions if board.saving(v.fires & days, self._price) > 0 and board.supported(v.fires & days)
         ]
         return sorted(paying, key=lambda version: -board.saving(version.fires & days, self._price))[:1]
+
+    def stands_out(self, version: Found) -> bool:
+        """The test of evidence, with each condition as long as a usual candidate. A score has its own, in folds."""
+        if isinstance(version.rule, n.Score):
+            return True
+        learner, board = self._learner, self._board
+        saved = nats_saved(board.count(version.fires & learner.days), board.count(learner.days))
+        length = len(version.rule.conditions) * np.median(learner.every_candidate.length)
+        return bool(saved / learner.bench.days_per_witness > learner.bench.tuning.rule_evidence * length)
 
     def _was_revised(self, rule: n.Condition) -> bool:
         """Whether experts have judged another rule on these measures and mostly these catches."""
@@ -94,7 +103,10 @@ class Reviser:
         merit = counts @ np.array([1, -self._price]) - self._price * candidates.length
         room = learner.learning.max_conditions - len(rule.conditions)
         new = ~np.isin(candidates.keys, [family_key(test) for _, test in tests(rule)])
-        fitting = np.flatnonzero((counts[:, 1] <= most_false_alarms) & (candidates.size <= room) & new)
+        # It must sort the days better than chance, or age and sex would decide who is warned.
+        evidence = nats_saved(counts, self._board.count(fires & learner.uncovered)) / learner.bench.days_per_witness
+        proven = evidence > candidates.length
+        fitting = np.flatnonzero((counts[:, 1] <= most_false_alarms) & (candidates.size <= room) & new & proven)
         best = fitting[np.argsort(-merit[fitting], kind="stable")[:_MOST_ADDITIONS]]
         return [n.And((rule, candidates.condition(candidate))) for candidate in best]
 

@@ -12,7 +12,7 @@ from rules.language.nodes import Condition, Score
 from rules.learning import expectation
 from rules.learning.choice import Choice, Trial, choose, chosen_rules
 from rules.learning.expectation import Expected
-from rules.learning.feedback import NO_FEEDBACK, Feedback, Learning
+from rules.learning.feedback import NO_FEEDBACK, Feedback, Form, Learning
 from rules.learning.learner import Found, Learner
 from rules.learning.revisions import Reviser
 from rules.learning.second_opinion import second_opinion
@@ -62,7 +62,7 @@ def learn_round(
         choice = _ours(rest, costs, seed)
     else:
         choice = second_opinion(rest, costs, seed, part_of(progress, 0.3, 0.7))
-    passed = [*revised, choice] if choice.found and choice.held_up else revised
+    passed = [each for each in (*revised, choice) if each.found and each.held_up]
     weak = [] if choice.held_up else choice.found[:RUNNERS_UP]
     if learner == "ripper" and learning.form != "score":
         weak += _runners_up(rest, choice, costs, RUNNERS_UP - len(weak))
@@ -71,6 +71,7 @@ def learn_round(
     judge = _Judge(rest, costs, seed, len(choice.found) + len(weak) + 1)
     proposals = (
         *(judge.proposal(found, each, weak=False) for each in passed for found in each.found),
+        *(judge.proposal(found, each, weak=True) for each in revised if not each.held_up for found in each.found),
         *(judge.proposal(found, choice, weak=True) for found in weak),
     )
     if not passed:
@@ -83,8 +84,12 @@ def _ours(learner: Learner, costs: Costs, seed: int) -> Choice:
     choice = choose(learner, costs)
     if choice.trials or not choice.found:
         return choice
+    return replace(choice, trials=_trials(learner, choice.form, costs, seed))
+
+
+def _trials(learner: Learner, form: Form, costs: Costs, seed: int) -> list[Trial]:
     folds = learner.folds(learner.bench.tuning.folds, seed)
-    return replace(choice, trials=[Trial(left_out, rest.fit(choice.form, costs)) for left_out, rest in folds])
+    return [Trial(left_out, rest.fit(form, costs)) for left_out, rest in folds]
 
 
 def _revised(learner: Learner, feedback: Feedback, costs: Costs, seed: int) -> list[Choice]:
@@ -94,9 +99,13 @@ def _revised(learner: Learner, feedback: Feedback, costs: Costs, seed: int) -> l
     for versions in reviser.versions():
         fitting = [version for version in versions if len(version.rule.conditions) <= room]
         if best := reviser.best(fitting, learner.days):
-            folds = learner.folds(learner.bench.tuning.folds, seed)
-            trials = [Trial(left_out, reviser.best(fitting, rest.days)) for left_out, rest in folds]
-            revised.append(Choice("score" if isinstance(best[0].rule, Score) else "conjunctions", best, trials))
+            if isinstance(best[0].rule, Score):
+                # Its items were chosen on all these patients too, so it is as flattered as any score of theirs.
+                revised.append(Choice("score", best, _trials(learner.unbarred(), "score", costs, seed)))
+            else:
+                folds = learner.folds(learner.bench.tuning.folds, seed)
+                trials = [Trial(left_out, reviser.best(fitting, rest.days)) for left_out, rest in folds]
+                revised.append(Choice("conjunctions", best, trials, held_up=reviser.stands_out(best[0])))
             room -= len(best[0].rule.conditions)
     return revised
 
@@ -146,6 +155,12 @@ def _advice(learner: Learner, costs: Costs, feedback: Feedback, has_runners_up: 
             f"(1 alert in {1 + costs.ratio:g}). {'Judge the runners-up, raise' if has_runners_up else 'Raise'} "
             "the cost of a miss, import more patients, or write a rule for the visits that are missed."
         )
+    elif 2 * (unseen := _visits_without_entry(learner.bench.cohort)) > len(learner.bench.cohort.visits):
+        advice = (
+            f"{unseen} of the {len(learner.bench.cohort.visits)} visits have no entry in their horizon, so no rule "
+            "could warn of them. Set policy.silent_days to hear of patients who stop reporting, or lengthen the "
+            "horizon."
+        )
     else:
         advice = (
             f"There are only {missed}, and a rule needs {FEWEST_DAYS} days of {FEWEST_PATIENTS} patients. "
@@ -157,3 +172,7 @@ def _advice(learner: Learner, costs: Costs, feedback: Feedback, has_runners_up: 
             "for a substitute. To catch those visits, edit such a rule."
         )
     return advice
+
+
+def _visits_without_entry(cohort: Cohort) -> int:
+    return len(cohort.visits) - len(np.unique(cohort.event[cohort.positive & (cohort.event < len(cohort.visits))]))

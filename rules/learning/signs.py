@@ -17,7 +17,7 @@ from rules.learning.families import GROUP, TODAY, TREND, Bench, Family
 from rules.learning.tuning import FEWEST_DAYS
 
 MOST_CATEGORIES = 50
-RECENT, WEEK, FORTNIGHT, MONTH = 3, 7, 14, 28  # days
+RECENT, WEEK, FORTNIGHT = 3, 7, 14  # days
 AFTER_DRUG = (14, 10, 7, 5, 3)
 _RARE = 0.05  # of the days
 _NEARLY_ALWAYS = 0.95
@@ -90,7 +90,7 @@ class Signs:
         yield from self._cut(n.DaysSinceEntry(), Side(True, 0))
 
     def of_attendance(self, measures: list[Measure]) -> Iterator[Family]:
-        """That a patient has hardly reported of late, or for longer than most ever do, by the commonest measure."""
+        """That a patient has hardly reported of late, told by the measure that is reported most."""
         days = self.bench.cohort.days
         asked = [each for each in measures if each.ordered and each.source == "diary" and not each.formula]
         reports = [np.count_nonzero(~np.isnan(self._bounds(measure)[1])) for measure in asked]
@@ -103,10 +103,6 @@ class Signs:
         if not self._is_entered_only_when_there(commonest):
             for span in (WEEK, FORTNIGHT):
                 yield from self._cut(n.DayCount(reported, span), Side(False, span / 2, doubted=True))
-        watched = n.DayCount(reported, MONTH)
-        first_rows = np.unique(days.patient, return_index=True)[1]
-        longest = np.maximum.reduceat(self.bench.matcher.compared(watched, ">="), first_rows)
-        yield from self._cut(watched, Side(True, float(np.quantile(longest, 0.75)), doubted=True))
 
     def _with_being_measured(self, measure: Measure, today: list[Family], spread: Spread) -> Iterator[Family]:
         """Where being measured is the signal, a condition says so."""

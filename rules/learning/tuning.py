@@ -18,8 +18,9 @@ class Tuning:
     # Conditions
     plain_length: float = 0.5  # of saying that a condition is on today's value, or is an expert's
     derived_length: float = 1.5  # of saying that it is a trend, a term or a time after a drug
+    own_evidence: float = 3.0  # alone, for a family to join a score, or a conjunction if its direction is a guess
     other_tail: float = 6.0  # evidence that the far end of a measure is alarming too
-    beyond_measured: float = 1.0  # evidence that a cut says more than that the measure was taken
+    beyond_measured: float = 3.0  # evidence that a cut says more than that the measure was taken
     most_meeting: float = 0.67  # the share of a sparse measure's values that may meet a cut
     exception_evidence: float = 2.0  # that a longer phrase takes the alarm out of a term
     longest_episode: float = 4.0  # days; more positives than that in one episode are separate witnesses
@@ -46,8 +47,10 @@ class Tuning:
     sharpness: float = 1.5  # the power that the odds are raised to, around the risk at which an alert pays
     ridge: float = 1.0  # on an item's weight
     item_evidence: float = 0.02  # the share of its length that an item must save
+    item_share: float = 0.002  # and the share of all that the score explains
     alike: float = 0.85  # two items that share this much of their days would read as one, said twice
-    most_points: int = 5
+    most_points: int = 5  # of one item, or from one band to the next
+    top_band: float = 2.0  # times that
 
     # The choice between them
     folds: int = 5

@@ -132,13 +132,11 @@ def test_false_alarms_are_marked_by_the_sign_that_they_lack(generator):
     assert (str(trait.condition), trait.of_false_alarms, trait.of_catches) == ("age < 80", 1, 0)
 
 
-def test_an_unusually_long_watch_is_a_sign_but_a_day_that_all_reach_is_none():
+def test_a_long_watch_is_no_sign_since_it_would_alert_on_a_healthy_patient():
     diary = calendar(100, 20).assign(pulse=80)
     last_days = diary[(diary["patient_id"] < "P015") & (diary.index % 20 == 19)]
     short = diary[(diary["patient_id"] < "P020") | (diary.index % 20 < 8)]
-    assert learned(cohort_of(short, last_days)) == ["days(reported(pulse), 28) >= 17"]
-    assert learned(cohort_of(diary, last_days)) == []
-    assert learned(cohort_of(short, last_days), barred_columns=frozenset({"days_since_entry"})) == []
+    assert learned(cohort_of(short, last_days)) == []
 
 
 def test_having_hardly_reported_of_late_is_a_sign(generator):
@@ -146,8 +144,10 @@ def test_having_hardly_reported_of_late_is_a_sign(generator):
     day, fading = diary.index % 90, diary["patient_id"] < "P030"
     # Everyone skips three days now and then, so no one gap tells who is fading.
     kept = np.where(fading & (day >= 60), day % 4 == 0, (day % 30 < 20) | (day % 30 > 22))
-    (rule,) = learned(cohort_of(diary[kept], diary[fading & (day > 70) & (day % 4 == 0)]))
+    cohort = cohort_of(diary[kept], diary[fading & (day > 70) & (day % 4 == 0)])
+    (rule,) = learned(cohort)
     assert rule.startswith("days(reported(pulse), ") and "<" in rule
+    assert parse(rule) not in offered(cohort, barred_columns=frozenset({"days_since_entry"}))[1]
 
 
 def test_a_tally_is_counted_in_days_and_not_averaged(generator):
@@ -170,3 +170,23 @@ def test_an_exception_is_counted_as_it_will_fire(generator):
     board, candidates = offered(cohort)
     rule = parse('note has "fever" and not note has "no fever"')
     assert (candidates[rule] == board.bits(Matcher(cohort.days).fires(rule))).all()
+
+
+@pytest.mark.parametrize(
+    ("harmless", "alarming"),
+    [
+        ("I haven't had a fever.", "I have had a fever since last night."),
+        ("Haven't got fever.", "Got fever now."),
+        ("The fever has gone.", "The fever has got much worse."),
+    ],
+)
+def test_an_exception_keeps_its_negating_word(generator, harmless, alarming):
+    written = {f"{word} fever!": 0.002 for word in ("High", "Bad", "Some", "Awful", "Evening", "Slight")}
+    (rule,) = learned(notes(generator, written | {harmless: 0.03}))
+    diary = calendar(1, 2).assign(note=[harmless, alarming])
+    assert Matcher(cohort_of(diary, diary.tail(1)).days).fires(parse(rule)).tolist() == [False, True]
+
+
+def test_a_bar_on_a_word_reaches_its_misspellings(generator):
+    cohort = notes(generator, {"Withdrawal!": 0.01, "Withdrawl!": 0.005})
+    assert learned(cohort) and learned(cohort, barred_terms=frozenset({"withdrawal"})) == []

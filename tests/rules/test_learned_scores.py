@@ -17,7 +17,7 @@ from rules.progress import no_progress
 from rules.scoring.figures import Costs
 from rules.scoring.scorer import Scorer
 from rules.scoring.totals import risk_by_total
-from tests.rules.planted import graded, table_of
+from tests.rules.planted import calendar, cohort_of, graded, table_of
 
 COSTS = Costs(miss=3)
 
@@ -155,3 +155,59 @@ def test_cost_ratios_that_share_a_learner_get_the_rules_that_each_gets_alone(tra
     shared = Learner.prepare(training, Matcher(training.days), Feedback(), Learning())
     for costs in (Costs(miss=1), Costs(miss=10), Costs(miss=3)):
         assert chosen_rules(shared, costs) == learn_rules(training, costs, Learning())
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_measures_without_an_effect_get_no_points_and_no_band_passes_ten(seed):
+    (score,) = learn_rules(table_of(*graded(seed, 2000)), COSTS, Learning())
+    assert set(score.columns) == set("abcd")
+    assert max(item.points for item in score.total.items) <= 10
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sharp_cut_is_not_blurred_into_bands(seed):
+    generator = np.random.default_rng(seed)
+    x = pd.DataFrame({"spo2": generator.normal(97, 1.6, 8000).round().clip(max=100), "pulse": generator.random(8000)})
+    ill = generator.random(8000) < 0.02
+    x.loc[ill & (generator.random(8000) < 0.9), "spo2"] = generator.integers(88, 93)
+    (rule,) = learn_rules(table_of(x, ill), Costs(), Learning())
+    assert len(rule.conditions) == 1
+
+
+def test_a_stricter_score_is_expected_to_do_worse_than_it_did_on_the_rows_it_saw():
+    gaps = []
+    for seed in range(4):
+        training = table_of(*graded(seed, 200))
+        (score,) = learn_rules(training, COSTS, Learning(form="score"))
+        version = round_on(training, rejected=(score,), objections=((score, TOO_MANY_FALSE_ALARMS),)).proposals[0]
+        gaps.append(saved(Scorer(training), [version.rule]) - version.expected.saved)
+    assert np.mean(gaps) > 0.04
+
+
+def objected_to(rule, x, y):
+    rule = parse(rule)
+    proposals = round_on(
+        table_of(x, y), Costs(), rejected=(rule,), objections=((rule, TOO_MANY_FALSE_ALARMS),)
+    ).proposals
+    return [proposal for proposal in proposals if set(rule.columns) <= set(proposal.rule.columns)]
+
+
+def test_a_stricter_version_seldom_narrows_by_what_is_only_chance():
+    narrowed = 0
+    for generator in map(np.random.default_rng, range(30)):
+        x = pd.DataFrame(generator.integers(0, 2, (2000, 12))).add_prefix("trait")
+        x["fever"] = (generator.random(2000) < 0.04).astype(int)
+        narrowed += bool(objected_to("fever >= 1", x, generator.random(2000) < np.where(x["fever"], 0.3, 0.002)))
+    assert narrowed <= 10
+
+
+def test_a_version_of_a_rule_that_found_nothing_is_only_a_runner_up():
+    generator = np.random.default_rng(3)
+    x, y = pd.DataFrame(generator.random((600, 8)).round(2), columns=list("abcdefgh")), generator.random(600) < 0.1
+    assert [proposal.weak for proposal in objected_to("a >= 0.2", x, y)] == [True]
+
+
+def test_visits_that_follow_silence_are_named_as_the_cause():
+    days = calendar(20, 30).assign(pulse=80)
+    advice = round_on(cohort_of(days[days.index % 30 < 20], days[days.index % 30 == 27])).advice
+    assert "20 of the 20 visits" in advice and "silent_days" in advice
