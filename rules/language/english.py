@@ -107,7 +107,7 @@ class _Wording:
             return who + words.removeprefix("it")
         if not isinstance(node.of, n.And) and all(each.startswith(tuple(_PLURAL)) for each in said):
             return f"{who} {', or '.join(re.sub('^it (is|has) ', lambda it: _PLURAL[it[0]], each) for each in said)}"
-        return f"for {who}, {words}"
+        return f"for {'each of ' if node.count > 1 else ''}{who}, {words}"
 
     def _items(self, total: n.Total) -> str:
         return "; ".join(map(self.of, total.parts))
@@ -137,6 +137,8 @@ class _Wording:
         match value:
             case n.DayCount(of, 1) if whole_range(operator, limit, 1) == (1, 1):
                 return f"{self._grouped(of)} today"
+            case n.DayCount(of, 1) if whole_range(operator, limit, 1) == (0, 0):
+                return f"{self.of(n.Not(of))} today"
             case n.DayCount(of, days) if operator in _COUNTS and days > 1:
                 plainly = {(0, 0): "none", (1, days): "any", (days, days): "each"}
                 often = plainly.get(whole_range(operator, limit, days), f"{_COUNTS[operator]} {amount}")
@@ -205,11 +207,11 @@ class _Wording:
             case n.Window("change", of, days):
                 return f"the change in {self._grouped(of)} over {last(days)}"
             case n.Window("latest", of, days):
-                return f"the latest {self._windowed(of)} in {last(days)}"
+                return f"{self._windowed('latest', of)} in {last(days)}"
             case n.Window("previous", of, days):
-                return f"the previous {self._windowed(of)} (within {counted(days, 'day')})"
+                return f"{self._windowed('previous', of)} (within {counted(days, 'day')})"
             case n.Window(function, of, days):
-                return f"the {_WINDOWS[function]} {self._windowed(of)} over {last(days)}"
+                return f"{self._windowed(_WINDOWS[function], of)} over {last(days)}"
             case n.DayCount(of, days):
                 return f"the number of days in {last(days)} on which {self._grouped(of)}"
             case n.DaysSince(of, days):
@@ -238,8 +240,8 @@ class _Wording:
             compound = isinstance(node.of, n.And | n.Or) or (node.count > 1 and words.startswith("for "))
         return f"({words})" if compound else words
 
-    def _windowed(self, value: n.Value) -> str:
-        return "value of it" if isinstance(value, n.Each) else self._grouped(value)
+    def _windowed(self, which: str, value: n.Value) -> str:
+        return f"its {which} value" if isinstance(value, n.Each) else f"the {which} {self._grouped(value)}"
 
     def _definite(self, text: n.Value) -> str:
         return f"the {self.of(text)}" if isinstance(text, n.Name) else self.of(text)

@@ -38,6 +38,11 @@ MEASURES = Catalogue(
         ("days_since(reported(pulse), 14) < 7", "pulse was last reported at most 6 days ago"),
         ("days_since(reported(pulse), 14) = 1", "pulse was last reported yesterday"),
         ("days_since(pulse > 90, 7) <= 30", "pulse was above 90/min, most recently at most 7 days ago"),
+        (
+            "any(2, symptoms, max(each, 3) >= 2)",
+            "for each of at least 2 symptoms, its highest value over the last 3 days is 2 or more",
+        ),
+        ("days(reported(pulse), 1) < 1", "pulse is not reported today"),
         ("days_since_entry > 1", "the previous entry was more than 1 day ago"),
         ("days(reported(pulse), 7) < 2", "pulse is reported on fewer than 2 of the last 7 days"),
         ("days(reported(pulse), 7) < 1", "pulse is reported on none of the last 7 days"),
