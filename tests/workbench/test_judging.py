@@ -88,6 +88,17 @@ def test_no_suggestion_leaves_a_score_that_could_not_be_saved(demo):
             assert demo.add(each["rule"])["warnings"] == []
 
 
+def test_a_stored_score_that_always_holds_still_opens_and_is_offered_a_cutoff(demo, monkeypatch):
+    with pytest.raises(Refusal, match="Every day has 0 points"):
+        demo.add(_score(0))
+    with monkeypatch.context() as unvetted:
+        unvetted.setattr("workbench.study.view.vet", lambda *_: [])
+        id_ = demo.add(_score(0))["id"]
+    assert demo.rule(id_)["rule"] == _score(0)
+    assert "move" in [each["change"] for each in demo.suggestions(_score(0))]
+    assert demo.reject(id_)["status"] == "rejected"
+
+
 def test_what_a_rule_adds_leaves_out_what_others_catch(demo):
     alone = demo.preview(FEVER)["adds_caught"]
     id_ = demo.add(FEVER)["id"]

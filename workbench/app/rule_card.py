@@ -57,6 +57,13 @@ def change_words(change: str, rule: str) -> str:
     return {"add": add, "drop": "Drop", "move": "Change to"}[change]
 
 
+def effect_of(suggestion: Mapping[str, Any]) -> str:
+    return (
+        f"Saves {number(suggestion['saves'])}: false alarms {ui.signed(suggestion['false_alarms'])}, "
+        f"{'days' if terms().dated else 'rows'} caught {ui.signed(suggestion['caught'])}."
+    )
+
+
 def expectation(expected: Mapping[str, Any], subject: str = "it") -> str:
     positives = "the days up to a visit" if terms().dated else "the positive rows"
     saved = expected["saved"]

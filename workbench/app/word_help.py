@@ -68,7 +68,7 @@ def show_word_help(draft: RuleDraft, terms: dict[Term, n.Has | None]) -> None:
 
 
 def _found(each: Found) -> None:
-    ui.html('“{}” <span class="quiet">in {}</span>', each.text, counted(each.days, "note"))
+    ui.html('<div class="found">“{}” <span class="quiet">in {}</span></div>', each.text, counted(each.days, "note"))
 
 
 def _leave_out(draft: RuleDraft, test: n.Has, words: str) -> None:

@@ -62,7 +62,7 @@ def reject(
     """Reject a rule. Neither it nor a near copy returns.
 
     Three reasons ask the next round for one other version: "Too many false alarms" for a stricter one,
-    "Too complicated" for a shorter one, and "Too late" for one that warns earlier. Like words do too.
+    "Too complicated" for a shorter one, and "Too late" for one that warns earlier. Similar words work too.
 
     Example: workbench reject study.db 5 --reason "A coincidence"
     """

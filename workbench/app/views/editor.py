@@ -16,7 +16,7 @@ from workbench.app.case import pick_case, show_case
 from workbench.app.conditions import Conditions
 from workbench.app.form import Form
 from workbench.app.pickers import show_adder
-from workbench.app.rule_card import change_words, heading_of
+from workbench.app.rule_card import change_words, effect_of, heading_of
 from workbench.app.rule_draft import RuleDraft, open_editor
 from workbench.app.saving import show_saving
 from workbench.app.score_card import show_risks
@@ -71,12 +71,8 @@ def show_suggestions() -> None:
     for place, each in enumerate(suggestions):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             button("Apply", draft.replace, each["rule"], about=(draft, text, place))
-            effect = (
-                f"Saves {number(each['saves'])}: false alarms {ui.signed(each['false_alarms'])}, "
-                f"{'days' if words.dated else 'rows'} caught {ui.signed(each['caught'])}."
-            )
             verb = change_words(each["change"], text)
-            ui.html('<b>{}:</b> {}. <span class="quiet">{}</span>', verb, each["words"], effect)
+            ui.html('<b>{}:</b> {}. <span class="quiet">{}</span>', verb, each["words"], effect_of(each))
     if suggestions:
         ui.text("Small savings are often chance. Take only what makes clinical sense.", "quiet")
     else:

@@ -11,7 +11,7 @@ from workbench.app.case import pick_case, show_case
 from workbench.app.corrections import show_bars, show_corrections
 from workbench.app.form import Form
 from workbench.app.next_step import show_silence_advice
-from workbench.app.rule_card import change_words
+from workbench.app.rule_card import change_words, effect_of
 from workbench.app.rule_draft import open_editor
 from workbench.app.session import study
 from workbench.app.terms import terms
@@ -77,8 +77,8 @@ def show_false_alarms() -> None:
     if best := study().best_change(scope or None):
         with st.container(key="advice", horizontal=True, vertical_alignment="center"):
             verb = change_words(best["change"], best["rule"]).lower()
-            change = f"In rule {best['id']}, {verb}: {best['words']}."
-            ui.notice("info", f"The change that helps most saves {number(best['saves'])}. {change}")
+            change = f"The change that helps most is in rule {best['id']}, {verb}: {best['words']}."
+            ui.notice("info", f"{change} {effect_of(best)}")
             button("Try that change", open_editor, best["id"], best["rule"])
     case = pick_case(cases, "False alarm", f"false alarms of {scope}")
     return show_case(case["patient"], case["date"], None, rule)

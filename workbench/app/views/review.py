@@ -88,7 +88,7 @@ def show_queue() -> int | None:
             show_item(rule, rule["id"] == page["current"])
     others = {
         "waiting": queue.waiting,
-        "runners-up": queue.runners_up,
+        "runner-up" if len(queue.runners_up) == 1 else "runners-up": queue.runners_up,
         "approved": queue.approved,
         "rejected": queue.rejected,
     }
