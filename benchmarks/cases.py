@@ -138,7 +138,7 @@ def sepsis_for_tuning(seed: int) -> Case:
 
 def sepsis(seed: int) -> Iterator[Case]:
     cohort, tuning, kept_out = _sepsis_cohort()
-    yield folded("Sepsis, five folds", cohort, 20, seed, repeats=1)
+    yield folded("Sepsis", cohort, 20, seed)
     yield Case("Sepsis, patients never tuned on", cohort, [(tuning, kept_out)], Costs(miss=20))
 
 

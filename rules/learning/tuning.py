@@ -56,7 +56,7 @@ class Tuning:
     folds: int = 5
     unexplained: float = 2.0  # beside sharp rules, a score is tried if one more condition has this much evidence
     unexplained_share: float = 0.01  # and explains this share of what they leave
-    margin: float = 1.0  # standard errors by which another form must beat the best before it
+    margin: float = 1.5  # standard errors by which another form must beat the best before it
     sharp: float = 80.0  # the odds ratio from which conjunctions count as a syndrome
     few: float = 0.2  # if they fire on at most this many days for each other day
     same_alerts: float = 0.8  # the share of joint days from which a score only spells out the conjunctions
