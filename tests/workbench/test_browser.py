@@ -77,6 +77,7 @@ def test_kiddivax_from_files_to_alerts(browser, shared_data, tmp_path):
     imported = workbench("import", study.path, *files, "--visits", folder / "influenza.csv", check=True)
     assert "7467 days, 57 visits, 125 positive days" in imported.stdout
     workbench("add", study.path, "bodytemp >= 40", "--action", "emergency", "--mandatory", check=True)
+    study.configure({"learning": {"form": "conjunctions"}})  # a score leaves nothing for a runner-up here
     workbench("learn", study.path, check=True)
     first, runner_up = with_status(study, "proposed")[0], with_status(study, "runner-up")[0]
     with reviewing(browser, study) as page:

@@ -7,10 +7,13 @@ import pandas as pd
 import pytest
 from markupsafe import escape
 
+from rules import parse
+from rules.scoring.totals import Total
 from sessions import Store
 from tests.paging import click, every_part, labelled, opened, switch, text
 from tests.studies import small_files, small_study, with_status
 from workbench import Study
+from workbench.app import score_card
 from workbench.demo.programme import programme_study
 
 __all__ = ["opened"]
@@ -176,6 +179,20 @@ def test_the_timeline_has_words_every_reading_side_tables_and_stays(clinic):
     assert "neutrophils: 0.4 (3 days before)" in case["fired_on"]
     assert "2026-01-30" not in case["entry_dates"]
     assert case["in_hospital"] == ["2026-02-04", "2026-02-05", "2026-02-06"]
+
+
+def test_a_measure_that_counts_on_many_days_crowds_no_other_out_of_a_case(clinic):
+    rule = "days(reported(temp), 30) >= 5 and latest(neutrophils, 7) < 1"
+    said = clinic.timeline("P00", "2026-02-02", rule)["fired_on"]
+    assert [part.split(":")[0] for part in said[:-1]] == ["neutrophils", "temp", "temp"]
+    assert said[-1] == "and 4 more"
+
+
+def test_a_scores_risks_fit_on_one_line_and_keep_the_cut_off():
+    totals = [Total(total, 1000 // (total + 1), 0, (total + 1) / 50) for total in range(40)]
+    runs = score_card._runs(parse("score(20: a > 1, 20: b > 1) >= 35"), totals)
+    assert len(runs) == 11 and [each for run in runs for each in run] == totals
+    assert 35 in [run[0].total for run in runs]
 
 
 def test_the_timeline_boxes_the_low_day_of_a_look_back_however_far_it_lies(tmp_path):

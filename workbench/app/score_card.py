@@ -1,6 +1,6 @@
 """A point score as clinicians know one: its items, and the risk at each total."""
 
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from rules.language import nodes as n
 from rules.scoring.totals import Total
@@ -10,6 +10,7 @@ from workbench.app.terms import terms
 from workbench.wording import action_words, counted
 
 _FEW = 10  # days; a risk that rests on fewer is drawn pale
+_MOST_COLUMNS = 11  # that fit on one line of a laptop's card
 
 
 def show_items(score: n.Score) -> None:
@@ -27,9 +28,9 @@ def show_items(score: n.Score) -> None:
 
 def show_risks(score: n.Score, action: str) -> None:
     totals, dated = study().composing.risks(score), terms().dated
-    highest = max((each.risk for each in totals), default=1)
-    alike = groupby(totals, lambda each: (_zone(score, each.total), _percent(each.risk, highest)))
-    columns = [_column(list(run), zone, highest) for (zone, _), run in alike]
+    runs = _runs(score, totals)
+    highest = max(map(_risk, runs), default=1)
+    columns = [_column(run, _zone(score, run[0].total), highest) for run in runs]
     column = '<div class="{}" title="{}"><span>{}</span><i style="height: {}px"></i><b>{}</b><small>{}</small></div>'
     key = f"<div><span>Risk</span><b>Total</b><small>{'Days' if dated else 'Rows'}</small></div>"
     ui.html(f'<div class="risks">{key}{{}}</div>', ui.joined(column, columns))
@@ -40,20 +41,39 @@ def show_risks(score: n.Score, action: str) -> None:
     ui.text(f"The risk {risk}, among the development {terms().patients}. {' '.join(zones)}", "quiet")
 
 
+def _runs(score: n.Score, totals: list[Total]) -> list[list[Total]]:
+    """Neighbouring totals with the same action go together if their risk is the same, or else the rarest do."""
+    highest = max((each.risk for each in totals), default=1)
+    alike = groupby(totals, lambda each: (_zone(score, each.total), _percent(each.risk, highest)))
+    runs = [list(run) for _, run in alike]
+    while len(runs) > _MOST_COLUMNS:
+        days = {
+            place: sum(each.days for each in (*run, *following))
+            for place, (run, following) in enumerate(pairwise(runs))
+            if _zone(score, run[0].total) == _zone(score, following[0].total)
+        }
+        rarest = min(days, key=days.__getitem__)
+        runs[rarest] += runs.pop(rarest + 1)
+    return runs
+
+
 def _column(run: list[Total], zone: str, highest: float) -> tuple[object, ...]:
-    """For neighbouring totals with the same risk and the same action."""
     days, positives = sum(each.days for each in run), sum(each.positive_days for each in run)
-    first, last = run[0], run[-1]
+    first, last, risk = run[0], run[-1], _risk(run)
     totals = f"{first.total}\N{EN DASH}{last.total}" if len(run) > 1 else first.total
     style = f"{zone} few" if days < _FEW else zone
     return (
         style,
         f"{positives:,} of {days:,}",
-        _percent(last.risk, highest),
-        round(36 * last.risk / highest),
+        _percent(risk, highest),
+        round(36 * risk / highest),
         totals,
         f"{days:,}",
     )
+
+
+def _risk(run: list[Total]) -> float:
+    return sum(each.risk * each.days for each in run) / sum(each.days for each in run)
 
 
 def _zone(score: n.Score, total: int) -> str:

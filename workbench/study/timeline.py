@@ -1,5 +1,6 @@
 """One patient's weeks around a case: every reading of the diary and the side tables, with visits, stays and alerts."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, TypedDict
 
@@ -17,6 +18,7 @@ from workbench.study.view import Data
 
 _DAYS_BEFORE, _DAYS_AFTER = 21, 7
 _FEW_ENTRIES = 5  # with fewer in those weeks, as from a weekly patient, twice as many weeks are shown
+_MOST_OF_ONE = 2
 _MOST_NAMED = 10
 
 
@@ -152,14 +154,18 @@ def _concern(measure: Measure, value: Any) -> float:
 
 
 def _in_words(marked: list[Mark], days: Days, today: int) -> list[str]:
-    said = []
-    for mark in marked:
+    """A measure that counts on many days is named by its latest ones, so that it crowds out no other."""
+    said, named = [], Counter[str]()
+    for mark in reversed(dict.fromkeys(marked)):
+        named[mark.measure] += 1
+        if named[mark.measure] > _MOST_OF_ONE:
+            continue
         measure, ago = days.catalogue[mark.measure], today - days.day[mark.row]
         value = f"“{mark.value}”" if measure.kind == "text" else f"{_as_entered(mark.value)} {measure.unit}".strip()
         when = {0: "", 1: " (the day before)"}.get(ago, f" ({ago} days before)")
         said.append(f"{measure.words}: {value}{when}")
-    said = list(dict.fromkeys(said))
-    return said if len(said) <= _MOST_NAMED else [*said[-_MOST_NAMED:], f"and {len(said) - _MOST_NAMED} more"]
+    said = said[:_MOST_NAMED][::-1]
+    return [*said, f"and {more} more"] if (more := named.total() - len(said)) else said
 
 
 def _as_entered(value: str | float) -> str:
