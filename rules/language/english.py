@@ -19,7 +19,7 @@ _WINDOWS = {"mean": "average", "min": "lowest", "max": "highest"}
 _OPERATORS = {"+": "plus", "-": "minus", "*": "times", "/": "divided by"}
 # Answers that say how often or how much, and so cannot follow "is" as "severe" can.
 _ADVERB = re.compile(r"\b(\w+ly|never|seldom|sometimes|often|always|somewhat|much|bit|little|lot|at all)$")
-_STATES = ("marked yes", "marked no", "present", "taken", "reported")
+_STATES = ("marked yes", "marked no", "present", "taken", "reported", "answered")
 _PLURAL = {"it is ": "are ", "it has ": "have "}
 
 
@@ -56,9 +56,9 @@ class _Wording:
             case n.Not(n.Has(column) as test):
                 return f"{self._definite(column)} does not mention {_terms(test.terms)}"
             case n.Reported(of):
-                return f"{self.of(of)} is reported"
+                return f"{self.of(of)} is {self._given(of)}"
             case n.Not(n.Reported(of)):
-                return f"{self.of(of)} is not reported"
+                return f"{self.of(of)} is not {self._given(of)}"
             case n.Trend(direction, of, days):
                 graded = "getting worse" if direction == "rising" else "getting better"
                 return f"{self.of(of)} has been {graded if self._in_grades(of) else direction} over {last(days)}"
@@ -80,6 +80,11 @@ class _Wording:
                 lower = f" (from {milder.cutoff}: {milder.action.replace('-', ' ')})" if milder else ""
                 return f"the points add up to {cutoff} or more{lower}: {self._items(total)}"
         raise TypeError(type(node))
+
+    def _given(self, value: n.Value) -> str:
+        """That a cough "is reported" would be read as a yes."""
+        measure = self._column(value.name) if isinstance(value, n.Name) else None
+        return "answered" if measure and measure.yes_no and measure.role != "drug" else "reported"
 
     def _clauses(self, parts: tuple[n.Condition, ...]) -> list[str]:
         said = {part: self._grouped(part) for part in parts}

@@ -45,6 +45,7 @@ MEASURES = Catalogue(
         ("days(reported(pulse), 1) < 1", "pulse is not reported today"),
         ("days_since_entry > 1", "the previous entry was more than 1 day ago"),
         ("days(reported(pulse), 7) < 2", "pulse is reported on fewer than 2 of the last 7 days"),
+        ("days(reported(cough), 7) < 2", "cough is answered on fewer than 2 of the last 7 days"),
         ("days(reported(pulse), 7) < 1", "pulse is reported on none of the last 7 days"),
         ("days(reported(pulse), 7) > 6", "pulse is reported on each of the last 7 days"),
         ('diarrhoea >= "Rarely"', "diarrhoea is rated “rarely” or worse"),

@@ -74,10 +74,9 @@ def test_uploaded_notes_and_typed_reasons_stay_text(browser, tmp_path):
 def test_kiddivax_from_files_to_alerts(browser, shared_data, tmp_path):
     folder, study, release = (shared_data / "kiddivax", Study(tmp_path / "kiddivax.db"), tmp_path / "release.json")
     files = ["--diary", folder / "diary.csv", "--patients", folder / "patients.csv"]
-    imported = workbench("import", study.path, *files, "--visits", folder / "influenza.csv", check=True)
-    assert "7467 days, 57 visits, 125 positive days" in imported.stdout
+    imported = workbench("import", study.path, *files, "--visits", folder / "absence.csv", check=True)
+    assert "7467 days, 398 visits, 676 positive days" in imported.stdout
     workbench("add", study.path, "bodytemp >= 40", "--action", "emergency", "--mandatory", check=True)
-    study.configure({"learning": {"form": "conjunctions"}})  # a score leaves nothing for a runner-up here
     workbench("learn", study.path, check=True)
     first, runner_up = with_status(study, "proposed")[0], with_status(study, "runner-up")[0]
     with reviewing(browser, study) as page:
