@@ -27,6 +27,7 @@ def for_tuning(seed: int) -> Iterator[Case]:
         "mgus2": _r_table("survival", "mgus2", "death == 1 and futime < 36", "id ptime pstat futime death"),
         "icu": _r_table("Stat2Data", "ICU", "Survive == 0", "ID Survive"),
         "alzheimer": _r_table("modeldata", "ad_data", "Class == 'Impaired'", "Class"),
+        "birth weight": _r_table("MASS", "birthwt", "low == 1", "low bwt"),
         "appendicitis": _keel_table("appendicitis/appendicitis.dat", well=0),
         "bupa": _keel_table("bupa/bupa.dat", well=2),
         "cleveland": _keel_table("cleveland/cleveland.dat", well=0),
@@ -57,7 +58,7 @@ def unseen(seed: int) -> Iterator[Case]:
         "wilms": _r_table("survival", "nwtco", "rel == 1", "seqno rel edrel in.subcohort"),
         "gbsg": _r_table("survival", "gbsg", "status == 1 and rfstime < 730", "pid rfstime status"),
         "colon": _r_table("survival", "colon", "status == 1 and time < 365", "id study status time etype"),
-        "birth weight": _r_table("MASS", "birthwt", "low == 1", "low bwt"),
+        "vascular disease": _event_within("smarto", 730),
         "heart attack": _event_within("TRACE", 1),
         "liver cancer": _event_within("hepatoCellular", 24),
     }

@@ -21,7 +21,7 @@ from rules.learning.feedback import Feedback
 from rules.learning.phrases import Phrases
 from rules.learning.shapes import family_key
 from rules.learning.signs import Signs
-from rules.learning.tuning import FEWEST_DAYS
+from rules.learning.tuning import FEWEST_DAYS, Tuning
 
 
 class Candidates:
@@ -63,9 +63,13 @@ class Candidates:
         raises = (counts[:, 0] >= FEWEST_DAYS) & (counts[:, 0] * whole[1] > counts[:, 1] * whole[0])
         return np.where(raises, nats_saved(counts, whole) / days_per_witness - self.length, -np.inf)
 
-    def clear(self, surplus: Numbers, least: float) -> Mask:
-        """For each family, whether it shows its direction by itself. One that does not would be picked by chance."""
-        return self._best_of_each((surplus + self.length) / self.repeats) >= least
+    def clear(self, surplus: Numbers, tuning: Tuning) -> Mask:
+        """For each family, whether it shows its direction by itself. One that does not would be picked by chance.
+
+        Where no family shows much, as in a small table, less is asked: weak signs are then all that there is.
+        """
+        alone = self._best_of_each((surplus + self.length) / self.repeats)
+        return alone >= min(tuning.own_evidence, tuning.own_share * alone.max(initial=0))
 
     def leading_families(self, surplus: Numbers, most: int) -> Integers:
         """In their own order."""

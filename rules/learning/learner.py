@@ -120,7 +120,7 @@ class Learner:
         """For conjunctions. Of very many, those that say most alone: a fold picks its own, or it would have peeked."""
         every = self.every_candidate
         guessed = np.array([family.guessed for family in every.families], bool)
-        believable = ~guessed | every.clear(self.surplus, self.bench.tuning.own_evidence)
+        believable = ~guessed | every.clear(self.surplus, self.bench.tuning)
         if every.bits.size <= _MOST_WORDS:
             return every.only(np.flatnonzero(believable))
         most = max(len(every.families) * _MOST_WORDS // every.bits.size, _FEWEST_FAMILIES)

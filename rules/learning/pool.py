@@ -30,7 +30,7 @@ class Pool:
         days_per_witness = board.days_per_witness(days, tuning.longest_episode)
         if surplus.max(initial=-np.inf) < -tuning.gate:
             return None
-        clear = candidates.clear(surplus, tuning.own_evidence)[candidates.family]
+        clear = candidates.clear(surplus, tuning)[candidates.family]
         leading = candidates.leading_families(np.where(clear, surplus, -np.inf), tuning.pool)
         if not (families := [_spread_cuts(candidates, family, surplus, tuning) for family in leading]):
             return None

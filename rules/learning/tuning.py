@@ -19,6 +19,7 @@ class Tuning:
     plain_length: float = 0.5  # of saying that a condition is on today's value, or is an expert's
     derived_length: float = 1.5  # of saying that it is a trend, a term or a time after a drug
     own_evidence: float = 3.0  # alone, for a family to join a score, or a conjunction if its direction is a guess
+    own_share: float = 0.2  # of the strongest family's, if that is less
     other_tail: float = 6.0  # evidence that the far end of a measure is alarming too
     beyond_measured: float = 3.0  # evidence that a cut says more than that the measure was taken
     most_meeting: float = 0.67  # the share of a sparse measure's values that may meet a cut
