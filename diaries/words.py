@@ -15,12 +15,14 @@ SENTENCE_END = "."
 
 # Spelt-out ranges, because regex engines disagree on what a letter is.
 _LETTERS = "0-9a-z\u00b5\u00df-\u00f6\u00f8-\u1fff\u3040-\ud7a3"
+_SHARP_S = ("\u00df", "ss")  # as it is written in capitals, and in Switzerland
 _STAR = "\u1fff"  # no character, but among the letters: it carries a star through the tokeniser
 
 # Applied in order to the lower-cased text with a space at each end. They leave single spaces around words,
 # so that a phrase is a plain substring. The patterns mean the same in RE2, PostgreSQL and Java.
 REPLACEMENTS = (
     ("[\u2018\u2019\u00b4`]", "'"),
+    _SHARP_S,
     ("[.!?;\r\n]+", f" {SENTENCE_END} "),
     (f"[^{_LETTERS}'. ]+", " "),
     ("'+ [ ']*| [ ']+", " "),
@@ -84,7 +86,7 @@ class Texts:
     """Distinct texts, searched for whole words and their beginnings or endings."""
 
     def __init__(self, texts: pa.Array) -> None:
-        self._lower = pc.utf8_lower(texts)
+        self._lower = pc.replace_substring(pc.utf8_lower(texts), *_SHARP_S)
 
     def have(self, term: str, blanked: Iterable[tuple[str, str]] = ()) -> Mask:
         """`blanked` is what `blanking` gives."""

@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 
 from diaries.errors import Refusal
 from diaries.model import Model
+from diaries.reading.delimited import decoded
 from diaries.reading.files import loaded
 from diaries.reading.layout import Reading
 from rules.alerting.actions import LEARNED_ACTION, Actions, Policy, default_actions
@@ -66,9 +67,9 @@ def read_changes(changes: Changes) -> Mapping[str, Any]:
         return changes
     file = loaded(Path(changes), LARGEST_SETTINGS)
     try:
-        return tomllib.loads(file.content.decode("utf-8-sig"))
+        return tomllib.loads(decoded(file.content))
     except (ValueError, RecursionError) as error:
-        raise Refusal(f"{file.name} is not TOML in UTF-8: {error}") from None
+        raise Refusal(f"{file.name} is not TOML: {error}") from None
 
 
 def merged(old: Any, new: Any) -> Any:

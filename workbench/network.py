@@ -1,5 +1,6 @@
 """Who may talk to the app and the service."""
 
+import errno
 import ipaddress
 import socket
 from collections.abc import Iterable
@@ -27,7 +28,8 @@ def address_of(host: str, port: int) -> str:
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except (OSError, OverflowError) as error:
-        raise Refusal(f"Cannot listen on {host}, port {port} ({error}). Choose another with --port.") from None
+        cause = "another program is using it" if getattr(error, "errno", None) == errno.EADDRINUSE else error
+        raise Refusal(f"Cannot listen on {host}, port {port}: {cause}. Choose another with --port.") from None
     return f"http://{f'[{host}]' if ':' in host else host}:{port}"
 
 

@@ -26,7 +26,7 @@ _TOP = 1_000_000  # bytes in which the header is looked for
 
 def read_delimited(title: str, content: bytes, request: Request) -> Sheet:
     csv.field_size_limit(2**31 - 1)  # the limit on a cell is checked later, for that patient alone
-    data = _decoded(content, request.encoding).encode()
+    data = decoded(content, request.encoding).encode()
     lines = _top_lines(data)
     separator = max(",;\t|", key=lambda mark: request.header_row(_cells(line, mark) for line in lines)[0])
     header_line = request.header_row(_cells(line, separator) for line in lines)[1]
@@ -56,7 +56,7 @@ def read_delimited(title: str, content: bytes, request: Request) -> Sheet:
     return replace(sheet, written=True, broken=[first + row for row in broken])
 
 
-def _decoded(content: bytes, encoding: str | None) -> str:
+def decoded(content: bytes, encoding: str | None = None) -> str:
     from bs4.dammit import UnicodeDammit
 
     read = UnicodeDammit(content, [encoding] if encoding else [], user_encodings=["utf-8", *_WINDOWS])

@@ -4,7 +4,7 @@ Of a day's readings, it shows the one that met the test. Of a group or a score, 
 held. A note is never quoted: only the words that were looked for.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -80,22 +80,30 @@ class Reasons:
                 raise TypeError(type(node))
 
     def _score(self, total: n.Total, here: Mask) -> None:
-        self._say(self._matcher.values(total)[self._rows], here, lambda points: f"score = {points:g}")
+        """Items that held on the same values are named once, with all their points, so that the points add up."""
+        earned: dict[int, Counter[tuple[str, ...]]] = defaultdict(Counter)
         for part in total.parts:
             points, told = self._matcher.values(part)[self._rows], ~here
             for item in n.Total((part,)).items:
                 counts = self._holds(item.of) & (points == item.points) & ~told
-                self._item(item, counts)
+                for place, said in self._values_of(item.of, counts):
+                    earned[place][said] += item.points
                 told |= counts
+        totals = self._matcher.values(total)[self._rows]
+        for place in np.flatnonzero(here).tolist():
+            items = [
+                f"{'; '.join(said)} ({counted(points, 'point')}{' together' if len(said) > 1 else ''})"
+                for said, points in earned[place].items()
+            ]
+            self._said[place]["; ".join([f"score = {totals[place]:g}", *items])] = None
 
-    def _item(self, item: n.Item, here: Mask) -> None:
-        """Its points stand once, after all of its values, so that the points shown add up to the score."""
+    def _values_of(self, condition: n.Condition, here: Mask) -> list[tuple[int, tuple[str, ...]]]:
+        """For each of these places. A condition that held on no value stands for itself."""
         if not here.any():
-            return
-        own, points = Reasons(self._matcher, self._rows), counted(item.points, "point")
-        own.add(item.of, here)
-        for place, said in own._said.items():
-            self._said[place][f"{'; '.join(said)} ({points}{' together' if len(said) > 1 else ''})"] = None
+            return []
+        own = Reasons(self._matcher, self._rows)
+        own.add(condition, here)
+        return [(place, tuple(own._said[place]) or (str(condition),)) for place in np.flatnonzero(here).tolist()]
 
     def _compared(self, value: n.Value, operator: n.Comparison, here: Mask) -> None:
         if isinstance(value, n.Total):

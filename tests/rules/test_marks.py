@@ -43,6 +43,11 @@ DAYS = readings_of(
             [(2, "Moderate"), (2, "Mild")],
             "score = 3; pain = Moderate; rash = Mild (3 points together)",
         ),
+        (
+            "score(2: pain >= 1, 1: any(symptoms, each >= 2)) >= 3",
+            [(2, "Moderate")],
+            "score = 3; pain = Moderate (3 points)",
+        ),
         ("spo2 = 91", [(2, 91)], "spo2 = 91"),
         ("change(spo2, 2) <= -10", [(0, 96), (2, 82)], "change(spo2, 2) = -14"),
         ("days(wellbeing < 77, 3) >= 2", [(0, 34), (1, 76)], "days(wellbeing < 77, 3) = 2"),

@@ -173,6 +173,12 @@ def test_an_exception_excuses_only_the_mentions_that_it_covers(rule, notes, fire
     assert Matcher(days).fires(parse(rule, days.catalogue)).tolist() == [fires]
 
 
+@pytest.mark.parametrize("term", ["schweiß*", "Schweiss*"])
+def test_a_sharp_s_is_the_same_as_its_capitals(term):
+    days = readings_of([1, 2, 3, 4], note=["Schweißausbruch", "SCHWEISSAUSBRUCH", "Schweiss", "Schweiz"])
+    assert Matcher(days).fires(parse(f'note has "{term}"')).tolist() == [True, True, True, False]
+
+
 def test_a_rule_that_is_made_a_score_keeps_its_exception_with_its_words():
     score = as_score(parse(f"temp > 38 and {NO_FEVER}"))
     assert score == parse(f"score(1: {NO_FEVER}, 1: temp > 38) >= 2")

@@ -71,8 +71,9 @@ def test_the_other_commands_say_what_they_did(run, demo):
 
 
 def test_printed_settings_can_be_applied_again(run, tmp_path):
-    (tmp_path / "all.toml").write_text(run("settings demo.db"), encoding="utf-8")
-    assert run("settings demo.db --apply all.toml --replace") == "Nothing changed.\n"
+    for encoding in ("utf-8", "utf-16"):  # the second is what PowerShell's > writes
+        (tmp_path / "all.toml").write_text(run("settings demo.db"), encoding=encoding)
+        assert run("settings demo.db --apply all.toml --replace") == "Nothing changed.\n"
 
 
 def test_a_refusal_is_one_message_and_a_failing_exit(demo):

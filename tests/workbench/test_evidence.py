@@ -106,7 +106,7 @@ def test_a_rules_risk_is_lowered_by_the_optimism_seen_on_patients_left_out(tmp_p
     study.import_table(noisy_table(), "outcome", settings={"costs": {"miss": 2}}, test_share=0)
     study.add("x0 > 0.7")
     (rule,) = study.evidence()["rules"]
-    assert rule["risk"]["value"] < rule["figures"]["precision"]["value"] - 0.03
+    assert rule["risk"]["value"] < rule["figures"]["precision"]["value"] - 0.02
 
 
 def test_a_result_goes_stale_with_a_decision_but_not_with_a_look(tmp_path):

@@ -1,6 +1,7 @@
 """What a notebook draws above a result's table, and which columns it leads with. Both go by the call's name."""
 
 from collections.abc import Callable, Iterator
+from textwrap import shorten
 from typing import Any
 
 import altair as alt
@@ -16,6 +17,7 @@ _COLUMNS = {
     "log": ("position", "at", "who", "summary", "reason"),
     "history": ("position", "at", "who", "summary", "reason"),
 }
+_LABEL_LENGTH = 56  # letters
 _MOST_BARS = 20
 
 
@@ -34,7 +36,7 @@ def charts_of(call: str, result: Any) -> Iterator[str]:
 def _savings(ranked: list[dict[str, Any]]) -> Spec:
     bars = [
         {
-            "rule": f"{rule['id']}. {rule['rule']}",
+            "rule": shorten(f"{rule['id']}. {rule['rule']}", _LABEL_LENGTH, placeholder="…"),
             "saves": rule["baseline"] - rule["cost"],
             "status": rule["status"] if rule["status"] in ("accepted", "proposed") else "other",
         }
@@ -49,7 +51,7 @@ def _saving_bars() -> Any:
     bars = rows().mark_bar()
     return bars.encode(
         alt.X("saves:Q", title="Cost saved on development patients, against never alerting"),
-        alt.Y("rule:N", sort=None, title=None, axis=alt.Axis(labelLimit=340, ticks=False, labelPadding=6)),
+        alt.Y("rule:N", sort=None, title=None, axis=alt.Axis(labelLimit=0, maxExtent=500, ticks=False, labelPadding=6)),
         alt.Color("status:N", scale=colours),
     )
 

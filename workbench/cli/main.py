@@ -79,5 +79,6 @@ def run() -> None:
         say(str(refusal), error=True)
         sys.exit(1)
     except ModuleNotFoundError as error:  # the service's lean install has every command, but not every library
-        say(f"This needs {error.name}. To install the whole program, run in the clone: pip install .", error=True)
+        cause = f"This needs more than the service's own install has ({error.name} is missing)."
+        say(f"{cause} To install the whole program, run in the clone: pip install .", error=True)
         sys.exit(1)

@@ -213,5 +213,6 @@ def _clients(path: Path) -> "Clients":
     try:
         from workbench.service.cds_hooks.clients import Clients
     except ModuleNotFoundError:
-        raise Refusal("--cds-clients needs a library that checks signatures. Run: pip install joserfc") from None
+        install = 'pip install "./deploy/service[cds-clients]"'
+        raise Refusal(f"--cds-clients needs a library that checks signatures. Run in the clone: {install}") from None
     return Clients.read(path)
