@@ -7,6 +7,7 @@ import glob
 import os
 import secrets
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -172,7 +173,16 @@ def _writable(path: Path) -> bool:
 
 def _choose_journal(db: Database, path: Path) -> None:
     # A write-ahead log needs memory that all users share, which two computers do not have.
-    db.execute(f"PRAGMA journal_mode = {'DELETE' if on_network(path.resolve()) else 'WAL'}")
+    mode, deadline = "DELETE" if on_network(path.resolve()) else "WAL", time.monotonic() + READER_WAIT
+    while True:
+        try:
+            db.execute(f"PRAGMA journal_mode = {mode}")
+            return
+        except sqlite3.OperationalError as error:
+            # SQLite does not wait here, as it does elsewhere, for another process that is making the same file.
+            if error.sqlite_errorname != "SQLITE_BUSY" or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
 
 
 def _create_private(path: Path, exist_ok: bool = False) -> None:

@@ -1,6 +1,8 @@
 """What a receiver is told, night after night."""
 
 import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
 import pandas as pd
@@ -333,3 +335,14 @@ def test_a_cell_that_cannot_be_read_is_told_though_its_day_has_had_another(night
     (more,) = night(entry(5, fever="hot", pain="awful"))
     assert "awful" in more.values
     assert night(entry(5, fever="hot", pain="awful")) == []
+
+
+def test_several_may_make_the_same_ledger_at_once(tmp_path):
+    together = threading.Barrier(3)
+
+    def made(number):
+        together.wait(timeout=30)
+        return Ledger(tmp_path / f"{number // 3}.db", create=True).path.exists()
+
+    with ThreadPoolExecutor(3) as pool:
+        assert all(pool.map(made, range(150)))
