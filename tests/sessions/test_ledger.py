@@ -1,8 +1,9 @@
 """What a receiver is told, night after night."""
 
 import os
+import sqlite3
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import date
 
 import pandas as pd
@@ -337,12 +338,11 @@ def test_a_cell_that_cannot_be_read_is_told_though_its_day_has_had_another(night
     assert night(entry(5, fever="hot", pain="awful")) == []
 
 
-def test_several_may_make_the_same_ledger_at_once(tmp_path):
-    together = threading.Barrier(3)
-
-    def made(number):
-        together.wait(timeout=30)
-        return Ledger(tmp_path / f"{number // 3}.db", create=True).path.exists()
-
-    with ThreadPoolExecutor(3) as pool:
-        assert all(pool.map(made, range(150)))
+def test_a_new_ledger_waits_for_another_run_that_is_making_it(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "new.db", isolation_level=None, check_same_thread=False)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        (finishing := threading.Timer(0.3, other.rollback)).start()
+        ledger = Ledger(tmp_path / "new.db", create=True)
+        finishing.join()
+    with database.connected(ledger.path) as db:
+        assert db.journal_mode == "wal"
