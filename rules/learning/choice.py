@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from diaries.days import Numbers
-from rules.language.nodes import Condition
+from rules.language.nodes import Condition, Has
 from rules.learning.board import Bits, labels_length, nats_saved, unpacked
 from rules.learning.feedback import Form
 from rules.learning.learner import Found, Learner
@@ -74,8 +74,7 @@ def _needs_no_score(learner: Learner, costs: Costs) -> bool:
     if complete and sharp:
         return True
     scores = learner.fit("score", costs)
-    # Bands on one measure alone only blur a sharp cut.
-    if sharp and all(len(set(found.rule.columns)) == 1 for found in scores):
+    if sharp and all(_is_one_number_in_bands(found.rule) for found in scores):
         return True
     scored = board.union(found.fires for found in scores)
     both, either = (board.count(bits & learner.days).sum() for bits in (fired & scored, fired | scored))
@@ -83,6 +82,11 @@ def _needs_no_score(learner: Learner, costs: Costs) -> bool:
     alike = learner.bench.tuning.same_alerts if complete else 1
     spells_it_out = both >= alike * either and 2 * either < board.count(learner.days).sum()
     return bool(spells_it_out or not (fired | scored).any())
+
+
+def _is_one_number_in_bands(score: Condition) -> bool:
+    """Such a score only blurs a sharp cut. The words of one text are signs of their own."""
+    return len(set(score.columns)) == 1 and not any(isinstance(node, Has) for node in score.walk())
 
 
 def _leaves_nothing(learner: Learner, fired: Bits) -> bool:

@@ -21,11 +21,6 @@ class Fit:
     loss: float  # in nats, with the ridge's penalty
 
 
-def risk_of(log_odds: Numbers) -> Numbers:
-    """SciPy's `expit`, which takes a tenth of a second to import."""
-    return 1 / (1 + np.exp(-log_odds.clip(-30, 30)))
-
-
 def fit(x: Numbers, labels: Numbers, counts: Numbers, ridge: Numbers | float, start: Numbers | None = None) -> Fit:
     """`x` has a row for each column of the table. Its first is all ones, and is not penalised."""
     penalty = np.append(1e-6, np.full(len(x) - 1, ridge))

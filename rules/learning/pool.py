@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from diaries.days import Integers, Mask, Numbers
-from rules.learning import logistic, risk_model
+from rules.learning import risk_model
 from rules.learning.board import Bits, unpacked
 from rules.learning.candidates import Candidates
 from rules.learning.tuning import Tuning
@@ -44,8 +44,8 @@ class Pool:
         held = np.vstack([level > np.arange(len(cuts))[:, None] for level, cuts in zip(levels, families, strict=True)])
         repeats = np.array([candidates.repeats[cuts].mean() for cuts in families])
         straight = risk_model.straight_log_odds(levels, positive, counts, repeats)
-        log_odds = risk_model.with_steps(straight, held, positive, counts, candidates.repeats[signs], tuning)
-        labels = (1 - tuning.blend) * positive + tuning.blend * logistic.risk_of(log_odds)
+        risk = risk_model.risk_with_steps(straight, held, positive, counts, candidates.repeats[signs], tuning)
+        labels = (1 - tuning.blend) * positive + tuning.blend * risk
         return cls(candidates, days, signs, held, labels, counts)
 
     def at(self, ratio: float, sharpness: float) -> Self:

@@ -20,15 +20,17 @@ def straight_log_odds(levels: Integers, positive: Mask, counts: Numbers, repeats
     return logistic.fit_with_own_ridge(table, positive.astype(float), counts).weights @ table
 
 
-def with_steps(
+def risk_with_steps(
     straight: Numbers, held: Mask, positive: Mask, counts: Numbers, repeats: Numbers, tuning: Tuning
 ) -> Numbers:
     """Each step is taken at the one sign whose two sides are furthest from their labels."""
+    from scipy.special import expit
+
     signs, ridge = held.astype(np.float32), tuning.step_ridge * repeats
     middle = np.average(straight, weights=counts)
     log_odds = middle + tuning.straight * (straight - middle)
     for _ in range(tuning.steps):
-        risk = logistic.risk_of(log_odds)
+        risk = expit(log_odds)
         by_row = np.vstack([positive - risk, risk * (1 - risk)]) * counts
         slope, curvature = by_row.sum(axis=1)
         own_slope, own_curvature = (signs @ by_row.T.astype(np.float32)).T
@@ -38,4 +40,4 @@ def with_steps(
         best = (own_slope * (inside - outside)).argmax()
         step = np.where(held[best], inside[best], outside[best])
         log_odds = log_odds + np.clip(slope / curvature, -1, 1) + tuning.step_size * step
-    return log_odds
+    return expit(log_odds)
