@@ -84,15 +84,14 @@ class Wording:
         return self._commonest((part for part, match in zip(parts, matching, strict=True) if match), most)
 
     def related(self, term: str, most: int = 8) -> list[Found]:
-        """Words that the term misses: other spellings and endings first, then words that keep the same company."""
+        """Words that the term misses: its other spellings and endings, the commonest first."""
         if not (patterns := starred(term).split()):
             return []
-        longest = max(patterns, key=len)
-        stem = longest.strip("*")
+        stem = max(patterns, key=len).strip("*")
         own = {self.words[number] for pattern in patterns for number in np.flatnonzero(self._matching(pattern))}
         alike = [*self.spellings(stem), *self.words[self.beginning(stem[: max(SHORTEST_STEM, len(stem) - 3)])]]
         alike.sort(key=lambda word: -self._days_with[self._number[word]])
-        words = [word for word in dict.fromkeys([*alike, *self._in_like_company(longest)]) if word not in own]
+        words = [word for word in dict.fromkeys(alike) if word not in own]
         return [Found(word, int(self._days_with[self._number[word]])) for word in words[:most]]
 
     def days_by_text(self, rows: Mask | slice = slice(None)) -> Integers:
@@ -166,21 +165,6 @@ class Wording:
         elif pattern in self._number:
             matching[self._number[pattern]] = True
         return matching
-
-    def _in_like_company(self, pattern: str) -> list[str]:
-        """By the cosine between words' neighbours, where a common neighbour counts for little."""
-        size = len(self.words)
-        first, second = self.word[:-1], self.word[1:]
-        joined = (first >= 0) & (second >= 0)
-        first, second = first[joined], second[joined]
-        pairs = np.unique(np.append(first * 2 * size + second, second * 2 * size + size + first))
-        word, neighbour = np.divmod(pairs, max(2 * size, 1))
-        weight = 1 / np.bincount(neighbour)[neighbour]
-        shared = np.isin(neighbour, neighbour[self._matching(pattern)[word]])
-        likeness = np.bincount(word, weight * shared, size) / np.sqrt(np.bincount(word, weight, size) + 1)
-        likeness[np.bincount(word, shared, size) < 2] = 0
-        closest = np.argsort(-likeness, kind="stable")[:30]
-        return [self.words[each] for each in closest if likeness[each] > 0 and self.words[each] not in FILLERS]
 
     def _commonest(self, in_texts: Iterable[tuple[str, int]], most: int) -> list[Found]:
         days: Counter[str] = Counter()

@@ -41,8 +41,8 @@ def test_sentences_are_given_as_written(notes):
     assert notes.sentences("absent") == []
 
 
-def test_related_words_are_other_spellings_then_words_in_like_company(notes):
-    assert [found.text for found in notes.related("fever")] == ["fevr", "feverish", "temperature"]
+def test_related_words_are_other_spellings_and_endings_and_not_words_in_like_company(notes):
+    assert [found.text for found in notes.related("fever")] == ["fevr", "feverish"]
     assert "feverish" not in [found.text for found in notes.related("fever*")]
 
 

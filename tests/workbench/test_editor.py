@@ -145,6 +145,20 @@ def test_the_words_panel_knows_the_exceptions_and_adds_to_their_list(opened, cli
     assert saved(app, clinic) == 'note has "fever*" and not (note has ("no fever*", "feverish"))'
 
 
+def test_a_scores_item_on_notes_tells_its_words_from_its_exceptions(opened, clinic):
+    rule = 'score(2: note has "fever*" and not note has "no fever*", 1: temp > 38 and temp < 42) >= 2'
+    clinic.add(rule)
+    app = opened(clinic)
+    enter(app, Show="Approved")
+    click(app, "Edit")
+    app.switch_page("views/editor.py").run()
+    assert [each.value for each in app.text_input if each.label == "Words"] == ["fever*"]
+    assert labelled(app.text_input, "Except in").value == "no fever*"
+    assert [each.label for each in app.selectbox].count("How many must hold") == 1
+    enter(app, Except_in="no fever*, feverish")
+    assert 'note has "fever*" and not (note has ("no fever*", "feverish"))' in saved(app, clinic)
+
+
 def test_where_patients_stop_reporting_before_visits_the_pages_point_to_silence(opened, tmp_path):
     diary, visits, _ = small_files()
     stopped = diary["patient_id"].isin(visits["patient_id"]) & diary["date"].between("2026-01-14", "2026-01-20")

@@ -56,22 +56,23 @@ class Conditions:
                 gap="xsmall",
                 width="content",
             ):
-                self._fields(slot for slot in self._slots if slot.path[: len(path)] == path)
+                self._fields((slot for slot in self._slots if slot.path[: len(path)] == path), in_row=True)
                 button("Drop", self._drop, path, about=(self._draft, self._shape, path))
 
     def _drop(self, path: Path) -> None:
         self._draft.reshape(lambda rule: editing.without(rule, path))
 
-    def _fields(self, slots: Iterable[Slot]) -> None:
+    def _fields(self, slots: Iterable[Slot], in_row: bool = False) -> None:
         form = self._draft.form
         for slot in slots:
             name, label = field_of(slot), slot.label
             if slot.what == "need":
-                needs = _needs(int(slot.most or 0))
-                form.choice(name, label, needs, slot.value, needs.__getitem__, width=190, label_visibility="collapsed")
+                self._need(slot, in_row)
             elif slot.what == "level":
                 levels = slot.about.levels if slot.about else ()
                 form.choice(name, label, dict.fromkeys([*levels, slot.value]), slot.value, width=170)
+            elif slot.what == "terms" and self._in_exception(slot.path):
+                form.text(name, "Except in", typed.items_text(slot.value), width=260, help=_EXCEPTION_HELP)
             elif slot.what == "terms":
                 form.text(name, label, typed.items_text(slot.value), width=260, help=WORDS_HELP)
             elif slot.what == "choices":
@@ -81,6 +82,19 @@ class Conditions:
             else:
                 form.number(name, label, slot.value, slot.least, slot.most, slot.whole, step=slot.step)
 
+    def _need(self, slot: Slot, in_row: bool) -> None:
+        size = int(slot.most or 0)
+        exceptions = sum(editing.is_exception(self._shape, (*slot.path, place)) for place in range(size))
+        if size - exceptions == 1:  # one test and its exceptions leave nothing to choose
+            return
+        needs, label = _needs(size), "visible" if in_row else "collapsed"
+        self._draft.form.choice(
+            field_of(slot), slot.label, needs, slot.value, needs.__getitem__, width=190, label_visibility=label
+        )
+
+    def _in_exception(self, path: Path) -> bool:
+        return any(editing.is_exception(self._shape, path[:depth]) for depth in range(1, len(path)))
+
     def _milder(self, slot: Slot) -> None:
         form, name, now = self._draft.form, field_of(slot), slot.value.action if slot.value else ""
         actions = dict.fromkeys(["", *study().settings().actions, now])
@@ -89,6 +103,7 @@ class Conditions:
 
 
 _EXCEPTION = " (an exception: any other mention still counts)"
+_EXCEPTION_HELP = "A mention in one of these does not count, such as: no fever. A new symptom belongs under Words."
 WORDS_HELP = (
     "Any of these words or phrases, with commas or semicolons between them. A star stands for any ending: vomit\\*"
 )

@@ -1,4 +1,4 @@
-"""What a rule's words match in the study's own notes, and which other words patients use for the same."""
+"""What a rule's words match in the study's own notes, and how else patients spell them."""
 
 import streamlit as st
 
@@ -57,7 +57,7 @@ def show_word_help(draft: RuleDraft, terms: dict[Term, n.Has | None]) -> None:
             ]
             ui.table(["As patients wrote it", "Notes", "In this rule"], rows)
     with right:
-        ui.heading("Related words that it misses")
+        ui.heading("Spellings and endings that it misses")
         related = [each for each in found.related if (name, each.text) not in terms]
         if not related:
             ui.text("None was found.", "quiet")
