@@ -1,5 +1,6 @@
 """Whether a rule that someone has just written can ever raise an alert. Stored rules are not vetted, so they open."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -45,6 +46,7 @@ def vet(rule: n.Condition, action: str, actions: dict[str, Action], matcher: Mat
             raise Refusal(f"This rule can never fire: {always}")
         return [f"This rule can never fire with the plausible ranges as they are: {why}", *notices]
     notices += [notice for node in spelt_out.walk() for notice in _notices(node, matcher)]
+    notices += _too_short(spelt_out, matcher.days)
     return list(dict.fromkeys(notices))
 
 
@@ -91,11 +93,6 @@ def _notices(node: n.Node, matcher: Matcher) -> Iterator[str]:
             yield f"{words(node)} compares a value with itself. Did you mean its previous value?"
         elif isinstance(node.left, n.Name) and isinstance(node.right, n.Number):
             yield from _beyond_the_data(node, matcher)
-        elif isinstance(node.left, n.DayCount) and isinstance(node.right, n.Number) and node.operator in (">", ">="):
-            needed = node.right.value + (node.operator == ">")
-            yield from _too_short(node, node.left.columns, (node.left.days - 1) / max(needed - 1, 1e-9), days)
-    if isinstance(node, n.Window) and node.function in ("change", "previous"):
-        yield from _too_short(node, node.columns, days_reached(node), days)
 
 
 def _idle_items(total: n.Total, catalogue: Catalogue) -> Iterator[str]:
@@ -135,19 +132,41 @@ def _beyond_the_data(test: n.Compare, matcher: Matcher) -> Iterator[str]:
         yield f"{words} never holds in the study's data, where {measure.words} runs {ends}."
 
 
-def _too_short(part: n.Node, names: tuple[str, ...], longest_gap: float, days: Days) -> Iterator[str]:
-    """The part needs reports that lie no more than `longest_gap` days apart."""
-    for name in names:
-        measure = days.catalogue[name]
-        if measure.source == "patients" or not days.dated:
+def _too_short(rule: n.Condition, days: Days) -> list[str]:
+    """One sentence for all the parts that the same rhythm of reports defeats."""
+    by_rhythm: dict[tuple[str | None, int, int], dict[str, int]] = defaultdict(dict)
+    for part in rule.walk() if days.dated else ():
+        longest_gap = _longest_gap(part, days.catalogue)
+        if longest_gap is None:
             continue
-        # A symptom may be entered only when it is there, so what counts is how often it is asked for.
-        gaps = usual_gaps(days, None if measure.source == "diary" and measure.role != "other" else name)
-        gaps = gaps[~np.isnan(gaps)]
-        slow = gaps[gaps > longest_gap]
-        if len(slow) and len(slow) >= len(gaps) / 5:
-            who = "patients" if len(slow) == len(gaps) else f"{len(slow):,} of {len(gaps):,} patients"
-            every = counted(round(float(np.median(slow))), "day")
-            words = retold(part, days.catalogue)
-            yield f"{who.capitalize()} report about every {every}. For them, {words} never looks back far enough."
-            return
+        for name in part.columns:
+            measure = days.catalogue[name]
+            if measure.source == "patients":
+                continue
+            # A symptom may be entered only when it is there, so what counts is how often it is asked for.
+            reported = None if measure.source == "diary" and measure.role != "other" else name
+            gaps = usual_gaps(days, reported)
+            gaps = gaps[~np.isnan(gaps)]
+            slow = gaps[gaps > longest_gap]
+            if len(slow) and len(slow) >= len(gaps) / 5:
+                by_rhythm[reported, round(float(np.median(slow))), len(gaps)][retold(part, days.catalogue)] = len(slow)
+                break
+    return [_too_short_words(slow, every, patients) for (_, every, patients), slow in by_rhythm.items()]
+
+
+def _longest_gap(part: n.Node, catalogue: Catalogue) -> float | None:
+    """The most days that may lie between reports, for a part that needs several of them."""
+    match part:
+        case n.Compare(n.DayCount(days=window), ">" | ">=", n.Number(limit)) if not why_never(part, catalogue):
+            needed = limit + (part.operator == ">")
+            return (window - 1) / max(needed - 1, 1e-9)
+        case n.Window(function="change" | "previous"):
+            return days_reached(part)
+    return None
+
+
+def _too_short_words(slow_by_part: dict[str, int], every: int, patients: int) -> str:
+    slow = min(slow_by_part.values())  # those for whom every part fails
+    who = "Patients" if slow == patients else f"{slow:,} of {patients:,} patients"
+    parts, look = " and ".join(slow_by_part), "look" if len(slow_by_part) > 1 else "looks"
+    return f"{who} report about every {counted(every, 'day')}. For them, {parts} never {look} back far enough."

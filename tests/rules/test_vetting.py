@@ -132,3 +132,9 @@ def test_every_part_of_an_expanded_rule_can_be_put_in_words(rule):
 )
 def test_a_sound_score_passes_without_a_word(rule):
     assert vetted(rule) == ""
+
+
+def test_the_rhythm_of_reports_is_told_once_for_all_the_parts_that_it_defeats():
+    told = vetted("change(temp, 3) >= 1 or days(temp > 36, 7) >= 2")
+    assert told.count("report about every 7 days") == 1
+    assert "change in temp" in told and "2 of the last 7 days” never look back" in told
