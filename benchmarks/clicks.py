@@ -20,7 +20,7 @@ from tests.paging import APP, labelled
 from workbench import Study
 from workbench.app.access import STUDY_VARIABLE
 from workbench.app.navigation import offered
-from workbench.app.session import warm_up
+from workbench.app.session import shared_study, warm_up
 from workbench.collector import collect_in_short_pauses
 
 ROUNDS = 3
@@ -51,6 +51,7 @@ def server_times(path: Path) -> tuple[float, dict[str, float]]:
     start = time.process_time()
     warm_up()
     warming = time.process_time() - start
+    shared_study().plan()  # or the Plan page would learn beside the clicks that are timed
     logging.disable(logging.WARNING)  # that no browser is there
     app = AppTest.from_file(APP / "main.py", default_timeout=600)
     app.session_state["name"] = "benchmark"
@@ -90,6 +91,7 @@ def server_times(path: Path) -> tuple[float, dict[str, float]]:
     click("the approved rules", labelled(app.selectbox, "Show").set_value("Approved"))
     click("a score's card", button(f"Open rule {_score_in(Study(path))}"))
     edit("a score")
+    shared_study().plan()
     app.switch_page("views/plan.py").run()
     labelled(app.text_input, "All alerts, per 100 patient-days").set_value("15").run()
     click("a change of budget", button("Save the budget"))
@@ -118,8 +120,8 @@ def browser_times(study: Study) -> dict[str, float]:
             target.click()
             times[name].append(page.wait_for_function("taken()", polling=100).json_value())
 
-        found(page, "Plan>").click()  # which waits for the end of the warm-up
-        found(page, "Side by side").wait_for()
+        found(page, "Plan>").click()
+        found(page, "Show the rules for").wait_for()  # which waits for the end of the warm-up
         found(page, "Review>").click()
         settled(page)
         for _ in range(ROUNDS):
@@ -142,6 +144,7 @@ def browser_times(study: Study) -> dict[str, float]:
         for _ in range(ROUNDS):
             click("a score's preview", plus)
         found(page, "Plan>").click()
+        found(page, "Show the rules for").wait_for()
         for budget in range(15, 15 + ROUNDS):
             type_over(page, "All alerts, per 100 patient-days", f"{budget}\n")
             settled(page)

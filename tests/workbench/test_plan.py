@@ -7,6 +7,7 @@ from markupsafe import escape
 
 from diaries import Refusal
 from rules import parse
+from rules.planning.planner import Findings
 from tests.studies import small_study, with_status, workbench
 from workbench import Study, plan_wording
 
@@ -181,6 +182,29 @@ def test_the_printed_protocol_has_the_curve_of_the_budget_that_it_was_signed_und
     assert "<svg" not in graded.export(format="html", release=1)
     printed = graded.export(format="html")
     assert all(f">{words}</text>" in printed for words in ("Budget", "Approved set", "Visits warned ahead"))
+
+
+def test_printing_reuses_the_plan_at_hand_and_never_displaces_it(graded, monkeypatch):
+    graded.add("symptom_pain >= 4")
+    graded.planning.set_budget(5)
+    graded.release()
+    learned, learn = [], Findings.of
+    monkeypatch.setattr(Findings, "of", lambda *arguments: learned.append(1) or learn(*arguments))
+    graded.plan()
+    printed = graded.export(format="html")
+    assert len(learned) == 1 and not graded.planning.must_learn()
+    graded.configure({"policy": {"cooldown_days": 6}})
+    assert graded.planning.must_learn()
+    graded.plan()
+    assert graded.export(format="html") == printed
+    assert len(learned) == 3 and not graded.planning.must_learn()
+
+
+def test_a_plan_that_fails_is_not_awaited_for_ever(graded, monkeypatch):
+    monkeypatch.setattr(Findings, "of", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        graded.plan()
+    assert not graded.planning.must_learn()
 
 
 def test_a_comparison_gives_the_visits_lost_even_if_chance_could_explain_them(demo):

@@ -14,6 +14,7 @@ from rules.planning.limits import is_urgent
 from rules.planning.planner import Findings, Plan, Planner
 from rules.progress import Progress, no_progress
 from rules.scoring.assessment import Assessment, SetCounts
+from rules.scoring.figures import Costs
 from rules.scoring.workload import over_budget
 from sessions.feedback import feedback
 from workbench.study.configuring import Configuring
@@ -76,6 +77,7 @@ class _Kept:
     findings: tuple[object, Findings] | None = None
     planner: tuple[object, Planner] | None = None
     curve: tuple[object, list[CurvePoint]] | None = None
+    tried: object = None  # what `plan` last ended for, even in failure. It is read without the lock.
     lock: threading.RLock = field(default_factory=threading.RLock)
 
 
@@ -107,25 +109,30 @@ class Planning:
 
         `budget`, in alerts per 100 patient-days, is tried in place of the study's own. Nothing is recorded.
         """
-        view, protocols = self.core.view(), Protocols(self.core)
+        view = self.core.view()
         limits = view.settings.budget if budget is None else _only(budget, view)
-        planner, plan, problem = None, None, ""
+        outlook, plan = self._unlearned(view, limits), None
         try:
             planner = planner_of(view, progress)
+            outlook["curve"] = _curve(planner, view)
             plan = planner.plan(limits) if limits.is_set else None
         except Refusal as refusal:
-            problem = f"No rules can be planned. {refusal}"
-        return Outlook(
-            simulated=view.state.data[-1].simulated,
-            patients=len(view.data.development.cohort.patients),
-            budget=limits.values,
-            approved=set_worth(view.assessment, limits),
-            protocols=[protocols.compare(each["name"]) for each in protocols.listed() if not each["problem"]],
-            curve=_curve(planner, view) if planner else [],
-            problem=problem,
-            proposal=described(plan, limits, view) if plan else None,
-            cooldowns=_cooldowns(plan.assessment.alerter if plan else view.alerter, limits, view),
-        )
+            outlook["problem"] = f"No rules can be planned. {refusal}"
+        finally:
+            _kept_for(view).tried = _planned_from(view)
+        outlook["proposal"] = described(plan, limits, view) if plan else None
+        outlook["cooldowns"] = _cooldowns(plan.assessment.alerter if plan else view.alerter, limits, view)
+        return outlook
+
+    def must_learn(self) -> bool:
+        """Whether `plan` would first have to learn, which takes seconds."""
+        view = self.core.view()
+        return _kept_for(view).tried != _planned_from(view)
+
+    def without_learning(self) -> Outlook:
+        """The approved set and the protocols, at once: `plan` without its curve, proposal and cooldowns."""
+        view = self.core.view()
+        return self._unlearned(view, view.settings.budget)
 
     def proposal(self, budget: float) -> Proposal:
         """The rules behind one point of the curve."""
@@ -133,13 +140,27 @@ class Planning:
         limits = _only(budget, view)
         return described(planner_of(view).plan(limits), limits, view)
 
+    def _unlearned(self, view: View, limits: Budget) -> Outlook:
+        protocols = Protocols(self.core)
+        return Outlook(
+            simulated=view.state.data[-1].simulated,
+            patients=len(view.data.development.cohort.patients),
+            budget=limits.values,
+            approved=set_worth(view.assessment, limits),
+            protocols=[protocols.compare(each["name"]) for each in protocols.listed() if not each["problem"]],
+            curve=[],
+            problem="",
+            proposal=None,
+            cooldowns=[],
+        )
+
 
 def planner_of(view: View, progress: Progress = no_progress) -> Planner:
-    kept, asked = _kept.setdefault(view.data, _Kept()), _asked(view)
-    optional = [rule for rule in view.alerter.rules if not _stays(rule, view)]
-    written = [rule for rule in optional if view.state.rules[rule.id].origin == "expert"]
-    key = asked, optional, written, view.costs
+    kept, key = _kept_for(view), _planned_from(view)
+    asked, optional, written, _ = key
     with kept.lock:
+        if kept.tried != key:
+            kept.tried = None
         if kept.findings is None or kept.findings[0] != asked:
             kept.findings = (
                 asked,
@@ -148,6 +169,22 @@ def planner_of(view: View, progress: Progress = no_progress) -> Planner:
         if kept.planner is None or kept.planner[0] != key:
             kept.planner = key, Planner(kept.findings[1], optional, written, view.costs)
         return kept.planner[1]
+
+
+def learn_alike(one: View, other: View) -> bool:
+    """Whether, on the same data, what is learned for one serves the other."""
+    return _asked(one) == _asked(other)
+
+
+def _kept_for(view: View) -> _Kept:
+    return _kept.setdefault(view.data, _Kept())
+
+
+def _planned_from(view: View) -> tuple[tuple[Alerter, Feedback, object], list[AlertRule], list[AlertRule], Costs]:
+    """What a planner depends on, beside the data. `optional` rules may go, and experts wrote those in `written`."""
+    optional = [rule for rule in view.alerter.rules if not _stays(rule, view)]
+    written = [rule for rule in optional if view.state.rules[rule.id].origin == "expert"]
+    return _asked(view), optional, written, view.costs
 
 
 def _stays(rule: AlertRule, view: View) -> bool:

@@ -93,7 +93,7 @@ class Releasing:
         elif format == "html":
             from workbench.study.printing import printed_protocol
 
-            text = printed_protocol(ruleset.release, self.core.store)
+            text = printed_protocol(ruleset.release, self.core)
         else:
             raise Refusal(f"There is no format {format}. Choose {', '.join(FORMATS)}.")
         if path is not None:

@@ -9,7 +9,7 @@ from diaries.errors import Refusal
 from rules.language.editing import scores
 from rules.language.parser import parse
 from workbench import plan_wording as words
-from workbench.app import ui
+from workbench.app import jobs, ui
 from workbench.app.buttons import ask, button
 from workbench.app.deciding import open_rule
 from workbench.app.form import Form
@@ -143,13 +143,17 @@ def show_plan() -> None:
     chart, side = st.columns([5, 2], gap="large")
     with side:
         show_budget()
+    planning = study().planning
+    must_learn = planning.must_learn()
+    outlook, picked = planning.without_learning() if must_learn else planning.plan(), None
     with chart:
-        with st.spinner("Learning rules and scores for every budget. This is done once."):
-            outlook = study().plan()
         if outlook["problem"]:
             ui.notice("caution", outlook["problem"])
-        picked = show_chart(outlook)
-    proposal = study().planning.proposal(picked) if picked else outlook["proposal"]
+        if must_learn:
+            st.vega_lite_chart(spec=trade_off(outlook), width="stretch", theme=None)
+        else:
+            picked = show_chart(outlook)
+    proposal = planning.proposal(picked) if picked else outlook["proposal"]
     if proposal and picked:
         show_proposal(proposal, picked)
     ui.heading("Side by side")
@@ -165,6 +169,9 @@ def show_plan() -> None:
     if outlook["cooldowns"]:
         ui.heading(words.cooldowns_title(outlook))
         ui.table(*words.cooldowns_table(outlook))
+    if must_learn:
+        with chart:  # last, since learning slows down whatever is drawn beside it
+            jobs.show_until_done("The curve", lambda progress: planning.plan(progress=progress)["problem"])
 
 
 ui.title("Plan", "Is this better than our protocol, and can our staff carry it?")
