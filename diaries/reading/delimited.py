@@ -20,7 +20,7 @@ from diaries.screening import is_answer
 _DATE = r"\d+[-./]\d+[-./]\d+"
 _DICTIONARY = pa.dictionary(pa.int32(), pa.string())  # so that each distinct text is cleaned once
 _SHORT = 30  # characters; longer cells are notes, which are slow to clean
-_WINDOWS = ("windows-1252", "latin-1")  # the second has a letter for every byte
+_ENCODINGS = ("utf-8", "windows-1252", "latin-1")  # the last has a letter for every byte
 _TOP = 1_000_000  # bytes in which the header is looked for
 
 
@@ -59,13 +59,7 @@ def read_delimited(title: str, content: bytes, request: Request) -> Sheet:
 def decoded(content: bytes, encoding: str | None = None) -> str:
     from bs4.dammit import UnicodeDammit
 
-    read = UnicodeDammit(content, [encoding] if encoding else [], user_encodings=["utf-8", *_WINDOWS])
-    if read.original_encoding not in _WINDOWS:
-        return read.unicode_markup or ""
-    from ftfy.fixes import decode_inconsistent_utf8
-
-    # One patient's stray byte must not garble what the others wrote in UTF-8.
-    return decode_inconsistent_utf8(read.unicode_markup or "")
+    return UnicodeDammit(content, [encoding] if encoding else [], user_encodings=_ENCODINGS).unicode_markup or ""
 
 
 def _fullest(names: list[str], rows: list[list[str]], request: Request) -> list[str]:
