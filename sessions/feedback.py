@@ -52,6 +52,7 @@ def feedback(state: State, parsed: Callable[[str], Condition | None]) -> Feedbac
         covering=conditions(covering),
         settled=conditions(settled),
         rejected=conditions(rejected),
+        proposed=conditions([text for text in rejected if text in state.learned]),
         replaced=conditions(replaced),
         objections=tuple(objections),
         expert_conditions=tuple(dict.fromkeys(part for rule in conditions(written) for part in _parts(rule))),

@@ -15,6 +15,12 @@ NEAR_COPY = 0.5
 SAME_RULE = 2 / 3
 
 
+def telling_price(board: Board) -> float:
+    """The price of a false alarm at which a rule pays if it doubles the odds of a visit."""
+    positives, negatives = board.count(board.filled).clip(1)
+    return float(2 * positives / negatives)
+
+
 class Barriers:
     def __init__(self, board: Board, matcher: Matcher, feedback: Feedback) -> None:
         self._board = board
@@ -26,6 +32,9 @@ class Barriers:
         self._sizes = self._size(self._days)
         self._shapes = set(map(shape, refused))
         self._rejected = self._days[: len(feedback.rejected)]
+        # Under a budget, the learner proposes rules for their catches although they do not pay.
+        proposed = np.array([rule in feedback.proposed for rule in feedback.rejected], bool)
+        self._telling = proposed & (board.saving(self._rejected, telling_price(board)) > 0)
 
     def set_aside(self, cohort: Cohort, alarm_price: float) -> Bits:
         """The positive days of the visits that rejected rules caught, which are no evidence for another rule.
@@ -85,7 +94,8 @@ class Barriers:
         return np.array([key in completing for key in candidates.keys[last]], bool)
 
     def _paying(self, alarm_price: float) -> Bits:
-        return np.bitwise_or.reduce(self._rejected[self._board.saving(self._rejected, alarm_price) > 0], axis=0)
+        paying = self._board.saving(self._rejected, alarm_price) > 0
+        return np.bitwise_or.reduce(self._rejected[paying | self._telling], axis=0)
 
     def _size(self, bits: Bits) -> np.ndarray:
         return self._board.count(bits).sum(axis=-1)

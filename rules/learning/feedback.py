@@ -49,6 +49,7 @@ class Feedback:
     covering: tuple[Condition, ...] = ()  # approved and bring a clinician in: their days are dealt with
     settled: tuple[Condition, ...] = ()  # not proposed again, though a stricter rule may be
     rejected: tuple[Condition, ...] = ()  # nothing like them is proposed, and their catches are no evidence
+    proposed: tuple[Condition, ...] = ()  # of the rejected rules, those that the learner wrote
     replaced: tuple[Condition, ...] = ()  # texts from before an edit: neither these nor near copies are proposed
     objections: tuple[tuple[Condition, str], ...] = ()  # rejected rules, each with a key of STEERING
     expert_conditions: tuple[Condition, ...] = ()  # written by experts: extra candidates

@@ -23,14 +23,28 @@ class Reviser:
         self._learner, self._feedback, self._price = learner, feedback, 1 / ratio
         self._board, self._matcher = learner.board, learner.bench.matcher
 
-    def versions(self) -> Iterator[list[Found]]:
-        """For each objection that has not had its one answer yet, the versions that meet it."""
-        make = {TOO_MANY_FALSE_ALARMS: self._stricter, TOO_COMPLICATED: self._shorter, TOO_LATE: self._earlier}
+    def unanswered(self) -> list[tuple[n.Condition, str]]:
+        """The rejected rules whose objections have not had their one answer yet."""
+        return [(rule, objection) for rule, objection in self._feedback.objections if not self._was_revised(rule)]
+
+    def versions_of(self, rule: n.Condition, objection: str) -> list[Found]:
+        make = {TOO_MANY_FALSE_ALARMS: self._stricter, TOO_COMPLICATED: self._shorter, TOO_LATE: self._looser}
         catalogue = self._matcher.days.catalogue
-        for rule, objection in self._feedback.objections:
-            if not self._was_revised(rule):
-                rules = (each for each in make[objection](rule) if not self._feedback.bars_rule(each, catalogue))
-                yield [Found(each, self._fires(each)) for each in rules]
+        allowed = (each for each in make[objection](rule) if not self._feedback.bars_rule(each, catalogue))
+        return [Found(each, self._fires(each)) for each in allowed if self.meets(objection, rule, each)]
+
+    def meets(self, objection: str, rule: n.Condition, version: n.Condition) -> bool:
+        """Whether the version answers what was held against the rule."""
+        if objection == TOO_MANY_FALSE_ALARMS:
+            return self._false_alarms(version) <= _FEWER_FALSE_ALARMS * self._false_alarms(rule)
+        if objection == TOO_LATE:
+            return self._warned_ahead(version) > self._warned_ahead(rule)
+        return len(version.conditions) < len(rule.conditions)
+
+    def share_catches(self, rule: n.Condition, other: n.Condition) -> bool:
+        """Whether most of the catches of one of them are the other's too."""
+        caught, theirs = (self._board.caught(self._fires(each)) for each in (rule, other))
+        return bool(2 * (caught & theirs).sum() > min(caught.sum(), theirs.sum()))
 
     def best(self, versions: list[Found], days: Bits) -> list[Found]:
         """The one that saves most on these days, if any pays. Of equals, the first."""
@@ -51,29 +65,23 @@ class Reviser:
 
     def _was_revised(self, rule: n.Condition) -> bool:
         """Whether experts have judged another rule on these measures and mostly these catches."""
-        caught, columns = self._board.caught(self._fires(rule)), set(rule.columns)
-        for other in (*self._feedback.rejected, *self._feedback.settled):
-            if other != rule and (columns <= set(other.columns) or columns >= set(other.columns)):
-                theirs = self._board.caught(self._fires(other))
-                if 2 * (caught & theirs).sum() > min(caught.sum(), theirs.sum()):
-                    return True
-        return False
+        columns, rejected = set(rule.columns), self._feedback.rejected
+        judged = (*rejected, *self._feedback.settled)
+        akin = [other for other in judged if columns <= set(other.columns) or columns >= set(other.columns)]
+        if isinstance(rule, n.Score):  # under a budget, its version is learned anew, and may read other measures
+            akin += [other for other in self._feedback.proposed if isinstance(other, n.Score)]
+        return any(other != rule and self.share_catches(rule, other) for other in akin)
 
     def _stricter(self, rule: n.Condition) -> Iterator[n.Condition]:
-        fires = self._fires(rule)
-        most = _FEWER_FALSE_ALARMS * self._board.count(fires)[1]
+        fires, most = self._fires(rule), _FEWER_FALSE_ALARMS * self._false_alarms(rule)
         added = [] if isinstance(rule, n.Score) else self._with_one_more(rule, fires, most)
         for version in (*self._moved(rule), *added):
             own = self._fires(version)
-            if (own != fires).any() and not (own & ~fires).any() and self._board.count(own)[1] <= most:
+            if (own != fires).any() and not (own & ~fires).any():
                 yield version
 
-    def _earlier(self, rule: n.Condition) -> Iterator[n.Condition]:
-        def warned_ahead(version: n.Condition) -> int:
-            return int((lead_days(self._matcher.fires(version), self._learner.bench.cohort) >= 1).sum())
-
-        now = warned_ahead(rule)
-        return (version for version in (*self._moved(rule), *_less_one(rule)) if warned_ahead(version) > now)
+    def _looser(self, rule: n.Condition) -> Iterator[n.Condition]:
+        yield from (*self._moved(rule), *_less_one(rule))
 
     def _shorter(self, rule: n.Condition) -> Iterator[n.Condition]:
         """Less one condition. A score loses half of its items, each time the one that it misses least."""
@@ -116,6 +124,12 @@ class Reviser:
         totals = self._matcher.values(score.total).clip(0).astype(int)
         by_total = np.bincount(totals, cohort.positive - self._price * cohort.negative)
         return float(np.cumsum(by_total[:0:-1]).max(initial=0))
+
+    def _false_alarms(self, rule: n.Condition) -> float:
+        return float(self._board.count(self._fires(rule))[1])
+
+    def _warned_ahead(self, rule: n.Condition) -> int:
+        return int((lead_days(self._matcher.fires(rule), self._learner.bench.cohort) >= 1).sum())
 
     def _fires(self, rule: n.Condition) -> Bits:
         return self._board.bits(self._matcher.fires(rule))

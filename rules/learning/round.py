@@ -96,7 +96,8 @@ def _revised(learner: Learner, feedback: Feedback, costs: Costs, seed: int) -> l
     """The versions that rejections' reasons invite, while the round has conditions to spare."""
     reviser, revised = Reviser(learner, feedback, costs.ratio), []
     room = learner.learning.max_total_conditions
-    for versions in reviser.versions():
+    for rule, objection in reviser.unanswered():
+        versions = reviser.versions_of(rule, objection)
         fitting = [version for version in versions if len(version.rule.conditions) <= room]
         if best := reviser.best(fitting, learner.days):
             if isinstance(best[0].rule, Score):

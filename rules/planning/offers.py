@@ -10,9 +10,9 @@ from diaries.days import Mask
 from rules.alerting.policy import Alerter
 from rules.language import nodes as n
 from rules.language.editing import tests
-from rules.learning.learner import Learner
 from rules.learning.points import PointScore
 from rules.planning.options import Chosen, Option
+from rules.planning.rejections import Rejections
 from rules.planning.search import Search
 from rules.scoring.anatomy import limit_of, with_limit
 from rules.scoring.figures import Costs
@@ -36,21 +36,22 @@ class Offers:
     scores: list[list[Option]]  # each from its highest cut-off down
     sharp: list[Option]
     scores_beside_sharp: list[list[Option]]  # for the days and the conditions that those leave
+    revised: list[Option]  # versions that the reasons for rejections invite
 
     @classmethod
-    def learned(cls, learner: Learner, rows: Mask, scales: Sequence[int], alerter: Alerter, scorer: Scorer) -> Self:
+    def learned(
+        cls, rejections: Rejections, rows: Mask, scales: Sequence[int], alerter: Alerter, scorer: Scorer
+    ) -> Self:
         """From these rows alone. The options cover all of the scorer's patients."""
-
+        learner = rejections.learner
         # A score is weighed for the days ahead. A rule needs all its evidence, so it also sees the visit's own day.
         own_day = np.isin(scorer.cohort.days.keys, scorer.cohort.visits.keys) & (scorer.cohort.horizon > 0)
 
         def options(rules: list[n.Condition]) -> list[Option]:
-            return [
-                Option.of(rule, alerter, scorer) for rule in dict.fromkeys(rules) if not _refused(rule, learner, scorer)
-            ]
+            return [Option.of(rule, alerter, scorer) for rule in dict.fromkeys(rules) if rejections.allow(rule)]
 
         def scores(on: Mask, most: int) -> list[list[Option]]:
-            fitted = learner.on(on & ~own_day).point_score(most)
+            fitted = learner.on(on & ~own_day).point_score(rejections.most_items(most))
             distinct = {score.items: score for score in map(fitted.rounded, scales)} if fitted else {}
             return [options(_ladder(score, on, scorer)) for score in distinct.values()]
 
@@ -60,7 +61,8 @@ class Offers:
         moved = [stricter for rule in dict.fromkeys(found) for stricter in _stricter(rule, rows, scorer)]
         sharp = next((rules for rules in by_ratio[::-1] if _size(rules) <= most_conditions - _FEWEST_ITEMS), [])
         beside = scores(rows & ~scorer.mask(scorer.union(sharp)), most_conditions - _size(sharp)) if sharp else []
-        return cls(options(found), options(moved), scores(rows, most_conditions), options(sharp), beside)
+        revised = [Option.of(rule, alerter, scorer) for rule in rejections.revised(rows)]
+        return cls(options(found), options(moved), scores(rows, most_conditions), options(sharp), beside, revised)
 
     def chosen(self, form: str, search: Search, approved: list[Option]) -> Chosen:
         """The best set of this form, with those of the approved rules that earn their place."""
@@ -75,17 +77,13 @@ class Offers:
                 return search.with_score(search.with_rules(start, self.sharp), self.scores_beside_sharp)
             return search.with_score(start, self.scores)
 
-        return search.best(search.with_rules(built_on(start), approved) for start in search.starts(approved))
+        starts = search.starts(approved)
+        starts += [search.with_rules(start, self.revised) for start in starts if self.revised]
+        return search.best(search.with_rules(built_on(start), approved) for start in starts)
 
 
 def _size(rules: list[n.Condition]) -> int:
     return sum(len(rule.conditions) for rule in rules)
-
-
-def _refused(rule: n.Condition, learner: Learner, scorer: Scorer) -> bool:
-    """Whether it is a rejected rule in another guise."""
-    fires = learner.board.bits(scorer.matcher.fires(rule))
-    return learner.barriers.is_copy(fires) or learner.barriers.is_substitute(fires, 1 / Costs().ratio)
 
 
 def _ladder(score: PointScore, rows: Mask, scorer: Scorer) -> list[n.Condition]:

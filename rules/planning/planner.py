@@ -20,6 +20,7 @@ from rules.learning.learner import Learner
 from rules.planning.limits import Limits
 from rules.planning.offers import BOTH, FOLD_SCALES, FORMS, RULES, SCALES, SCORE, Offers
 from rules.planning.options import Chosen, Option, Tally
+from rules.planning.rejections import Rejections
 from rules.planning.search import Search
 from rules.planning.sharing import shared
 from rules.progress import Progress, no_progress
@@ -46,6 +47,7 @@ class Findings:
     forms: tuple[str, ...]  # that the settings allow
     offers: Offers
     folds: list[tuple[Mask, Offers]]  # the patients left out, and what was found without them
+    held_back: str  # how rejections limit what is on offer, if they do
 
     @classmethod
     def of(
@@ -56,13 +58,14 @@ class Findings:
         progress(0, "Listing conditions")
         covering = tuple(rule.condition for rule in fixed.rules if fixed.actions[rule.action].clinician)
         learner = Learner.prepare(cohort, scorer.matcher, replace(feedback, covering=covering), learning)
+        rejections = Rejections(learner, feedback)
         found: list[tuple[Mask, Offers]] = []
         for left_out in (np.zeros(len(fold), bool), *(fold == number for number in range(fold.max() + 1))):
             progress((1 + len(found)) / (FOLDS + 2), "Learning rules and scores, with some patients left out")
             rows, scales = ~left_out[cohort.days.patient], FOLD_SCALES if left_out.any() else SCALES
-            found.append((left_out, Offers.learned(learner, rows, scales, fixed, scorer)))
+            found.append((left_out, Offers.learned(rejections, rows, scales, fixed, scorer)))
         forms = FORMS if learning.form == "auto" else (learning.form,)
-        return cls(scorer, fixed, most, forms, found[0][1], found[1:])
+        return cls(scorer, fixed, most, forms, found[0][1], found[1:], rejections.words())
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +89,7 @@ class Planner:
         self, findings: Findings, approved: Sequence[AlertRule], written: Sequence[AlertRule], costs: Costs
     ) -> None:
         self._findings, self._costs = findings, costs
+        self.held_back = findings.held_back
         self.fixed = assess(findings.fixed, findings.scorer, costs)
         self._approved = [Option.of(rule, findings.fixed, findings.scorer) for rule in approved]
         self._written = [option for option in self._approved if option.approved in written]

@@ -104,6 +104,46 @@ def test_a_budget_that_cannot_bind_new_rules_says_so(graded):
     assert "does not limit new rules" in graded.plan()["problem"]
 
 
+@pytest.mark.parametrize(
+    ("reason", "budget", "meets"),
+    [
+        ("Too many false alarms", 5, lambda old, new: new["fp"] <= 2 / 3 * old["fp"]),
+        ("Too complicated", 5, lambda old, new: new["conditions"] <= old["conditions"] / 2),
+        ("Too late", 12, lambda old, new: new["visits_ahead"] > old["visits_ahead"]),
+    ],
+)
+def test_under_a_budget_the_reason_for_rejecting_a_score_steers_one_other_version(graded, reason, budget, meets):
+    graded.configure({"learning": {"form": "score"}})
+    (first,) = graded.learn(budget=5)["proposals"]
+    graded.reject(first["id"], reason=reason)
+    outlook = graded.plan()
+    assert reason in outlook["held_back"]
+    assert max(point["figures"]["visits_caught_ahead"]["value"] for point in outlook["curve"]) > 0.3
+    (second,) = graded.learn(budget=budget)["proposals"]
+    assert meets(graded.rule(first["id"]), graded.rule(second["id"]))
+    graded.reject(second["id"], reason=reason)
+    assert "no substitute is learned" in graded.plan()["held_back"] and reason not in graded.plan()["held_back"]
+
+
+def test_under_a_budget_a_rejected_conjunction_gets_its_stricter_version(graded):
+    graded.configure({"learning": {"form": "conjunctions"}})
+    rejected = graded.add("symptom_pain >= 2 and symptom_nausea >= 2")
+    graded.reject(rejected["id"], reason="Too many false alarms")
+    proposed = [graded.rule(each["id"]) for each in graded.learn(budget=10)["proposals"]]
+    (version,) = (rule for rule in proposed if {"symptom_pain", "symptom_nausea"} <= set(parse(rule["rule"]).columns))
+    assert version["visits"] > 10 and version["fp"] <= 2 / 3 * graded.rule(rejected["id"])["fp"]
+
+
+def test_a_rejected_proposal_has_no_substitute_although_it_did_not_pay(graded):
+    graded.configure({"learning": {"form": "score"}})
+    (first,) = graded.learn(budget=18)["proposals"]
+    rule = graded.rule(first["id"])
+    assert rule["cost"] > rule["baseline"]
+    graded.reject(first["id"], reason="A coincidence")
+    assert not graded.learn(budget=5)["proposals"]
+    assert "no substitute is learned" in graded.rounds()[-1]["advice"]
+
+
 def test_a_rejected_plan_does_not_come_back(graded):
     graded.learn(budget=3)
     first = with_status(graded, "proposed")

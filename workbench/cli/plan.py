@@ -50,8 +50,8 @@ def plan(
         return
     simulated = "simulated " if found["simulated"] else ""
     say(f"{found['patients']:,} {simulated}development patients. {words.budget_words(found['budget'])}")
-    if found["problem"]:
-        say(found["problem"])
+    for sentence in filter(None, (found["problem"], found["held_back"])):
+        say(sentence)
     _section(words.FLATTERED, words.sets_table(found))
     _say_burden("The approved set's workload.", found["approved"]["burden"])
     if proposal := found["proposal"]:

@@ -21,9 +21,8 @@ def learned_within(budget: Budget, view: View, progress: Progress) -> Learned:
         proposals.append(Proposal(rule.condition, False, stability, expected, rule.action))
     kept = [tuple(option for option in chosen if option.approved) for chosen in plan.by_fold]
     expected = _added(plan.expected, planner.left_out(kept, plan.action))
-    return Learned(
-        tuple(proposals), round_words(described(plan, budget, view)), plan.form, expected if proposals else None
-    )
+    advice = f"{round_words(described(plan, budget, view))} {planner.held_back}".strip()
+    return Learned(tuple(proposals), advice, plan.form, expected if proposals else None)
 
 
 def _added(with_rules: Assessment, without: Assessment) -> Expected:

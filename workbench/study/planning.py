@@ -66,6 +66,7 @@ class Outlook(TypedDict):
     protocols: list[Contrast]
     curve: list[CurvePoint]  # on patients left out
     problem: str  # why there is no curve or no proposal, if so
+    held_back: str  # how rejections limit the curve and the proposal, if they do
     proposal: Proposal | None  # None without a budget
     cooldowns: list[Cooldown]  # of the proposal's rules, or else of the approved set
 
@@ -114,7 +115,7 @@ class Planning:
         outlook, plan = self._unlearned(view, limits), None
         try:
             planner = planner_of(view, progress)
-            outlook["curve"] = _curve(planner, view)
+            outlook["curve"], outlook["held_back"] = _curve(planner, view), planner.held_back
             plan = planner.plan(limits) if limits.is_set else None
         except Refusal as refusal:
             outlook["problem"] = f"No rules can be planned. {refusal}"
@@ -150,6 +151,7 @@ class Planning:
             protocols=[protocols.compare(each["name"]) for each in protocols.listed() if not each["problem"]],
             curve=[],
             problem="",
+            held_back="",
             proposal=None,
             cooldowns=[],
         )

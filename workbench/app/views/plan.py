@@ -149,6 +149,8 @@ def show_plan() -> None:
     with chart:
         if outlook["problem"]:
             ui.notice("caution", outlook["problem"])
+        if outlook["held_back"]:
+            ui.notice("info", outlook["held_back"])
         if must_learn:
             st.vega_lite_chart(spec=trade_off(outlook), width="stretch", theme=None)
         else:

@@ -31,6 +31,8 @@ def show_outcome(done: Mapping[str, Any]) -> None:
         proposed = counted(len(done["proposals"]) - weak, "proposed rule")
         runners_up = f" Runners-up, on weak evidence: {weak}." if weak else ""
         ui.notice("info", f"On the {terms().patients} learned from, {proposed} would {moves} {costs}.{runners_up}")
+    elif done["cost_approved"] == done["cost_never"]:
+        ui.notice("caution", "Nothing improved, and no approved rule warns of anything yet.")
     else:
         ui.notice("done", "Nothing improved: the loop has converged.")
     if done["advice"]:
