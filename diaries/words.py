@@ -1,7 +1,7 @@
 """The one tokeniser, shared by the vectoriser, the matcher and the SQL export."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -13,10 +13,13 @@ from diaries.measures import column_key
 
 SENTENCE_END = "."
 
+Replacements = Sequence[tuple[str, str]]
+
 # Spelt-out ranges, because regex engines disagree on what a letter is.
 _LETTERS = "0-9a-z\u00b5\u00df-\u00f6\u00f8-\u1fff\u3040-\ud7a3"
 _SHARP_S = ("\u00df", "ss")  # as it is written in capitals, and in Switzerland
-_STAR = "\u1fff"  # no character, but among the letters: it carries a star through the tokeniser
+_CARRIED = "\u1fff"  # no character, but among the letters: it carries a term's star or a text's pause through
+_PAUSE = "[,:()\u2013\u2014\u2026]| -|- "
 
 # Applied in order to the lower-cased text with a space at each end. They leave single spaces around words,
 # so that a phrase is a plain substring. The patterns mean the same in RE2, PostgreSQL and Java.
@@ -29,10 +32,10 @@ REPLACEMENTS = (
 )
 
 
-def spaced(texts: pa.Array) -> pa.Array:
+def spaced(texts: pa.Array, replacements: Replacements = REPLACEMENTS) -> pa.Array:
     """Each text as lower-case words between single spaces, with a full stop at each sentence end."""
     texts = pc.binary_join_element_wise("", pc.utf8_lower(texts.cast(pa.string())), "", " ")
-    for pattern, replacement in REPLACEMENTS:
+    for pattern, replacement in replacements:
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     return texts
 
@@ -46,8 +49,8 @@ def phrase(term: str) -> str:
 @lru_cache(maxsize=4096)
 def starred(term: str) -> str:
     """As `phrase`, but a star that starts or ends a word is kept: it stands for any letters."""
-    marked = spaced(pa.array([term.replace(_STAR, " ").replace("*", _STAR)]))[0].as_py()
-    words = (re.sub(f"{_STAR}+", "*", word) for word in marked.split())
+    marked = spaced(pa.array([term.replace(_CARRIED, " ").replace("*", _CARRIED)]))[0].as_py()
+    words = (re.sub(f"{_CARRIED}+", "*", word) for word in marked.split())
     # Between letters a star is punctuation, as in "3*daily".
     return " ".join(re.sub(r"(?<=.)\*(?=.)", " ", word) for word in words if word != "*").strip(f" {SENTENCE_END}")
 
@@ -62,12 +65,16 @@ def holds_term(words: str, term: str) -> bool:
     return bool(re.search(term_pattern(term), f" {phrase(words)} "))
 
 
-def blanking(phrases: Iterable[str], sentences_with: Iterable[str]) -> list[tuple[str, str]]:
-    """As `REPLACEMENTS`: they take these phrases, and the sentences with these terms, out of spaced text."""
+def blanking(phrases: Iterable[str], sentences_with: Iterable[str]) -> Replacements:
+    """In place of `REPLACEMENTS`: they also take out these phrases, and the sentences with these terms.
+
+    No such phrase reaches across a pause: "No, fever is back" does not say "no fever".
+    """
     sentences = [(f"(^|[.])[^.]*{term_pattern(term)}[^.]*", SENTENCE_END + " ") for term in sentences_with]
     longest_first = sorted(map(term_pattern, phrases), key=lambda pattern: (-len(pattern), pattern))
     # A phrase that is said twice running shares a space with itself.
-    return sentences + [(f"({pattern.rstrip()})+ ", " - ") for pattern in longest_first]
+    blanked = [(f"({pattern.rstrip()})+ ", " - ") for pattern in longest_first]
+    return [(_PAUSE, f" {_CARRIED} "), *REPLACEMENTS, *sentences, *blanked, (f" {_CARRIED}", "")]
 
 
 def named_as_text(name: str) -> bool:
@@ -88,14 +95,12 @@ class Texts:
     def __init__(self, texts: pa.Array) -> None:
         self._lower = pc.replace_substring(pc.utf8_lower(texts), *_SHARP_S)
 
-    def have(self, term: str, blanked: Iterable[tuple[str, str]] = ()) -> Mask:
-        """`blanked` is what `blanking` gives."""
+    def have(self, term: str, replacements: Replacements = REPLACEMENTS) -> Mask:
+        """`replacements` may be what `blanking` gives."""
         # Tokenising is slow, so only texts that hold the term's longest word at all go through it.
         longest = max(re.split("[ '.]", phrase(term)), key=len)
         likely = pc.match_substring(self._lower, longest)
         found = np.array(likely)
-        texts = spaced(self._lower.filter(likely))
-        for pattern, replacement in blanked:
-            texts = pc.replace_substring_regex(texts, pattern, replacement)
+        texts = spaced(self._lower.filter(likely), replacements)
         found[found] = np.array(pc.match_substring_regex(texts, term_pattern(term)))
         return found

@@ -10,11 +10,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from diaries.measures import Catalogue, column_key
-from diaries.words import REPLACEMENTS, term_pattern
+from diaries.words import term_pattern
 from rules.export.cells import key_of
 from rules.export.query import BOTH_SIDES, Query, case, either, flag
 from rules.language import nodes as n
-from rules.language.excuses import blanked
+from rules.language.excuses import tokenising
 from rules.language.expansion import Answer, Worst, days_reached, tolerance
 
 _DAY = "patient, day_number"
@@ -70,7 +70,7 @@ class Matching:
                 return self._any_reading(name, f"NOT {among}" if negated else among)
             case n.Has(n.Name(name)):
                 spaced = "' ' || LOWER(cell) || ' '"
-                for pattern, replacement in (*REPLACEMENTS, *blanked(node)):
+                for pattern, replacement in tokenising(node):
                     spaced = sql.replace(spaced, pattern, replacement)
                 return self._any_reading(name, sql.matches(spaced, "|".join(map(term_pattern, node.terms))))
             case n.Reported(of):

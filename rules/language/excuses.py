@@ -11,7 +11,7 @@ from typing import cast
 
 import pyarrow as pa
 
-from diaries.words import Texts, blanking, holds_term
+from diaries.words import REPLACEMENTS, Replacements, Texts, blanking, holds_term
 from rules.language import nodes as n
 
 
@@ -23,9 +23,9 @@ class Excused(n.Has):
     sentences_with: tuple[str, ...] = ()
 
 
-def blanked(test: n.Has) -> list[tuple[str, str]]:
-    """The replacements that take what is excused out of spaced text."""
-    return blanking(test.phrases, test.sentences_with) if isinstance(test, Excused) else []
+def tokenising(test: n.Has) -> Replacements:
+    """The replacements that make spaced text, without what is excused."""
+    return blanking(test.phrases, test.sentences_with) if isinstance(test, Excused) else REPLACEMENTS
 
 
 def with_exceptions(rule: n.And) -> n.Condition:
@@ -47,7 +47,7 @@ def looked_for(rule: n.Condition) -> list[n.Has]:
 
 def counts(text: str, term: str, test: n.Has) -> bool:
     """Whether the text has a mention of the term that the test's exceptions leave."""
-    return bool(Texts(pa.array([text])).have(term, blanked(test))[0])
+    return bool(Texts(pa.array([text])).have(term, tokenising(test))[0])
 
 
 def _taken_in(node: n.Node) -> n.Node:

@@ -20,7 +20,7 @@ from diaries.readings import Readings
 from diaries.windows import Windows
 from diaries.words import Texts
 from rules.language import nodes as n
-from rules.language.excuses import blanked
+from rules.language.excuses import tokenising
 from rules.language.expansion import Answer, Worst, expanded, tolerance, worse_end
 
 _CACHE_BYTES = 300_000_000  # for conditions, and as much for values
@@ -103,7 +103,7 @@ class Matcher:
         """For a test of one column's words: which of the categories of `days.readings` meet it."""
         (name,) = test.columns
         if isinstance(test, n.Has):
-            return reduce(np.logical_or, (self._texts(name).have(term, blanked(test)) for term in test.terms))
+            return reduce(np.logical_or, (self._texts(name).have(term, tokenising(test)) for term in test.terms))
         among = pc.is_in(_answer_keys(self._distinct(name)), _answer_keys(pa.array(test.choices)))
         return np.array(among) != test.negated
 

@@ -174,9 +174,10 @@ CASES = {
     "exceptions in notes": (
         'note has "fever*" and not note has ("no fever", "gone")',
         "patient_id,date,note\nA,2026-04-01,No fever\nA,2026-04-01,Fever now 39\nB,2026-04-01,No fever. Feverish.\n"
-        "C,2026-04-01,no fever no fever\nD,2026-04-01,Ok. Fever gone. Gone: fever\nE,2026-04-01,Rash gone. Fever\n",
+        "C,2026-04-01,no fever no fever\nD,2026-04-01,Ok. Fever gone. Gone: fever\nE,2026-04-01,Rash gone. Fever\n"
+        'F,2026-04-01,"No, fever is back"\nG,2026-04-01,Appetite: no - fever 39\nH,2026-04-01,(no fever) - fine\n',
         {},
-        "A 04-01, B 04-01, E 04-01",
+        "A 04-01, B 04-01, E 04-01, F 04-01, G 04-01",
     ),
     "a harmless reading beside one that fails": (
         'not (temp < 38 and bleeding in ("no", "unsure"))',
