@@ -14,7 +14,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import httpx
+import httpx2
 
 from benchmarks.monitoring import YEAR, release
 from diaries.reading.sources import Sources
@@ -88,7 +88,7 @@ def over_http(release_file, ledger, bodies, alarming):
         listening(
             command, free_port(), release_file.with_name("log"), env=os.environ | {"WORKBENCH_TOKEN": TOKEN}
         ) as url,
-        httpx.Client(base_url=url, headers={"authorization": f"Bearer {TOKEN}"}, trust_env=False, timeout=60) as client,
+        httpx2.Client(base_url=url, headers={"authorization": f"Bearer {TOKEN}"}, trust_env=False, timeout=60) as client,
     ):
 
         def post(body):

@@ -21,7 +21,7 @@ from itertools import islice
 from multiprocessing import get_context
 from pathlib import Path
 
-import httpx
+import httpx2
 import pandas as pd
 
 from benchmarks.clicks import browser_times, server_times
@@ -182,7 +182,7 @@ def http(name: str, site: Site) -> Iterator[Row]:
     service = ["env", f"WORKBENCH_TOKEN={TOKEN}", *COMMAND, "service", "release.json", "--ledger", "http.db"]
     with (
         listening(service, free_port(), Path("log")) as url,
-        httpx.Client(base_url=url, headers={"authorization": f"Bearer {TOKEN}"}, trust_env=False) as client,
+        httpx2.Client(base_url=url, headers={"authorization": f"Bearer {TOKEN}"}, trust_env=False) as client,
     ):
 
         def waits(path: str, bodies: list[dict]) -> str:

@@ -3,7 +3,7 @@
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
-from typing_extensions import TypedDict  # pydantic takes typing's own only from Python 3.12
+from typing import TypedDict
 
 from diaries.model import Model
 

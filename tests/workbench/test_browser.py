@@ -3,7 +3,7 @@
 import io
 import json
 
-import httpx
+import httpx2
 import pandas as pd
 from playwright.sync_api import expect
 
@@ -68,7 +68,7 @@ def test_uploaded_notes_and_typed_reasons_stay_text(browser, tmp_path):
         click(page, "Rounds>")
         click(page, "Start a round", MARKUP)
         assert page.get_by_test_id("stMain").locator("img, strong").count() == 0
-        assert httpx.get(page.url, headers={"host": "other.example"}, trust_env=False).status_code == 400
+        assert httpx2.get(page.url, headers={"host": "other.example"}, trust_env=False).status_code == 400
 
 
 def test_kiddivax_from_files_to_alerts(browser, shared_data, tmp_path):

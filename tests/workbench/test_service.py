@@ -2,7 +2,7 @@ import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
+import httpx2
 import numpy as np
 import pandas as pd
 import pytest
@@ -128,8 +128,8 @@ def test_the_real_server_answers_and_logs_nothing_about_patients(study, tmp_path
     with listening(
         [*COMMAND, "service", study.path.with_name("release.json")], free_port(), log := tmp_path / "log"
     ) as url:
-        answer = httpx.post(f"{url}/alerts?who=Secret-Id", json=FEVERISH, trust_env=False)
-        httpx.post(f"{url}/alerts", json=FEVERISH | {"days": [{"date": "Secret-Id"}]}, trust_env=False)
+        answer = httpx2.post(f"{url}/alerts?who=Secret-Id", json=FEVERISH, trust_env=False)
+        httpx2.post(f"{url}/alerts", json=FEVERISH | {"days": [{"date": "Secret-Id"}]}, trust_env=False)
     assert answer.json()["alerts"][0]["values"] == "symptom_fever = 77; sex = male"
     assert "Release 1" in log.read_text() and "Secret-Id" not in log.read_text()
 
@@ -220,7 +220,7 @@ def test_twenty_clients_at_once_get_each_alert_once(study, tmp_path):
     command = [*COMMAND, "service", study.path.with_name("release.json"), "--ledger", tmp_path / "ledger.db"]
     with (
         listening(command, free_port(), tmp_path / "log", env=os.environ | {"WORKBENCH_TOKEN": TOKEN}) as url,
-        httpx.Client(base_url=url, headers={"authorization": f"Bearer {TOKEN}"}, trust_env=False, timeout=60) as client,
+        httpx2.Client(base_url=url, headers={"authorization": f"Bearer {TOKEN}"}, trust_env=False, timeout=60) as client,
         ThreadPoolExecutor(20) as pool,
     ):
         posts = [FEVERISH | {"patient_id": f"P{number // 2}"} for number in range(80)]

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 from urllib.parse import parse_qs, urlsplit
 
 import flask
-import httpx
+import httpx2
 import oidc_provider_mock
 import pytest
 from playwright.sync_api import expect
@@ -106,7 +106,7 @@ def clock(monkeypatch):
 def way_back(client, who):
     asked = client.get("/auth/login?page=history", follow_redirects=False).headers["location"]
     assert parse_qs(urlsplit(asked).query)["prompt"] == ["login"]
-    return httpx.post(asked, data={"sub": who}, trust_env=False).headers["location"]
+    return httpx2.post(asked, data={"sub": who}, trust_env=False).headers["location"]
 
 
 def sign_in(client, who="lead"):
@@ -130,7 +130,7 @@ def sent_to(answer):
 
 def test_on_loopback_only_the_printed_link_opens_the_app(tmp_path):
     study, log = small_study(tmp_path), tmp_path / "log"
-    with listening([*COMMAND, "serve", study.path], free_port(), log) as url, httpx.Client(trust_env=False) as client:
+    with listening([*COMMAND, "serve", study.path], free_port(), log) as url, httpx2.Client(trust_env=False) as client:
         link = re.search(r"http://\S+token=\w{32,}", log.read_text())[0]
         for path in ("/", "/history", "/media/a.csv", "/_stcore/metrics", "/?token=", "/?token=é", link[len(url) : -1]):
             assert client.get(url + path).status_code == 403
@@ -367,7 +367,7 @@ def test_sign_in_through_nginx_with_tls_on_another_port_under_a_sub_path(browser
         copied = {cookie["name"]: cookie["value"] for cookie in context.cookies(f"{home}/")}
 
         def fetched(cookies):
-            return httpx.get(download.value.url, cookies=cookies, verify=False, trust_env=False).status_code
+            return httpx2.get(download.value.url, cookies=cookies, verify=False, trust_env=False).status_code
 
         assert (fetched(copied), fetched({})) == (200, 401)
         page.get_by_role("button", name="Sign out").click()

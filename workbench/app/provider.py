@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import httpx
+import httpx2
 from authlib.integrations.starlette_client import OAuth, OAuthError
 from joserfc.errors import JoseError
 from starlette.requests import Request
@@ -81,7 +81,7 @@ class Provider:
             yield
         except (OAuthError, JoseError) as error:
             raise NoAnswer(400, "The sign-in did not go through. Please try again.", str(error)) from None
-        except (httpx.HTTPError, ValueError, RuntimeError, KeyError) as error:
+        except (httpx2.HTTPError, ValueError, RuntimeError, KeyError) as error:
             # All but the first are how Authlib meets an answer that is not OpenID Connect, such as an outage page.
             advice = f"{self._auth.server_metadata_url} gave {type(error).__name__}."
             logging.getLogger(__name__).warning("The sign-in provider failed: %s %s", advice, error)
