@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 
 project = tomllib.loads(Path("pyproject.toml").read_text(encoding="utf-8"))["project"]
-extras = (requirement for extra in project["optional-dependencies"].values() for requirement in extra)
+extras = (*extra for extra in project["optional-dependencies"].values())
 for requirement in (*project["dependencies"], *extras):
     if ">=" in requirement:
         print(requirement.replace(">=", "=="))

@@ -116,7 +116,7 @@ def _knowledge(settings: Path) -> Knowledge:
 def folded(name: str, cohort: Cohort, miss: float, seed: int, repeats: int = REPEATS) -> Case:
     patient = cohort.days.patient
     splitters = (StratifiedGroupKFold(5, shuffle=True, random_state=seed + repeat) for repeat in range(repeats))
-    folds = (fold for splitter in splitters for fold in splitter.split(patient, cohort.positive, patient))
+    folds = (*splitter.split(patient, cohort.positive, patient) for splitter in splitters)
     splits = [(np.unique(patient[training]), np.unique(patient[test])) for training, test in folds]
     return Case(name, cohort, splits, Costs(miss=miss))
 

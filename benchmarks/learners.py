@@ -39,7 +39,7 @@ class Rounds:
     seen: list[float] = field(default_factory=list)  # the share saved on the patients learned from
     expected: list[float] = field(default_factory=list)
 
-    def run(self, case: Case) -> "Rounds":
+    def run(self, case: Case) -> Rounds:
         def learn(cohort: Cohort) -> list[Condition]:
             learned = learn_round(cohort, case.costs, NO_FEEDBACK, Learning(), "ripper", 0, no_progress)
             rules = [proposal.rule for proposal in learned.proposals if not proposal.weak]

@@ -38,7 +38,7 @@ def fill(ledger, ruleset, programme, last):
 
 def options(files):
     named = [(f"--{name}", files[name]) for name in ("diary", "patients", "visits")]
-    return [part for pair in [*named, ("--events", files["labs"]), ("--events", files["treatments"])] for part in pair]
+    return [*pair for pair in [*named, ("--events", files["labs"]), ("--events", files["treatments"])]]
 
 
 def timed(*arguments):
@@ -88,7 +88,9 @@ def over_http(release_file, ledger, bodies, alarming):
         listening(
             command, free_port(), release_file.with_name("log"), env=os.environ | {"WORKBENCH_TOKEN": TOKEN}
         ) as url,
-        httpx2.Client(base_url=url, headers={"authorization": f"Bearer {TOKEN}"}, trust_env=False, timeout=60) as client,
+        httpx2.Client(
+            base_url=url, headers={"authorization": f"Bearer {TOKEN}"}, trust_env=False, timeout=60
+        ) as client,
     ):
 
         def post(body):

@@ -50,7 +50,7 @@ class Split:
     @classmethod
     def of(
         cls, cohort: Cohort, training: Integers, test: Integers, miss: float, terms: int = 500, history: bool = True
-    ) -> "Split":
+    ) -> Split:
         days = cohort.days
         fit, new = (np.isin(days.patient, patients) & cohort.known for patients in (training, test))
         x = Features.of(days, days.catalogue.features, fit, terms).frame
@@ -159,7 +159,7 @@ def jrip(splits: list[Split], least_weight: int) -> list[Outcome]:
             runs.append("\t".join(map(str, options)))
         command = ["java", "-Xmx6g", "-XX:+UseSerialGC", "-cp", WEKA, HERE / "JRipBatch.java"]
         printed = subprocess.run(command, input="\n".join(runs), capture_output=True, text=True, check=True).stdout
-    return list(map(_jrip_outcome, splits, printed.split("END OF RUN")))
+    return list(map(_jrip_outcome, splits, printed.split("END OF RUN"), strict=False))
 
 
 def _jrip_outcome(split: Split, printed: str) -> Outcome:

@@ -1,5 +1,8 @@
 """Files become one typed table of patient-days with labels."""
 
-import lazy_loader
+lazy from diaries.cohort import Cohort
+lazy from diaries.days import Days
+lazy from diaries.errors import Refusal
+lazy from diaries.measures import Catalogue, Measure
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["Catalogue", "Cohort", "Days", "Measure", "Refusal"]

@@ -29,7 +29,7 @@ class Visits:
     def keys(self) -> Integers:
         return day_keys(self.patient, self.day)
 
-    def take(self, kept: Mask) -> "Visits":
+    def take(self, kept: Mask) -> Visits:
         discharge = None if self.discharge is None else self.discharge[kept]
         return Visits(self.patient[kept], self.day[kept], self.details[kept].reset_index(drop=True), discharge)
 

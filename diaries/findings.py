@@ -28,6 +28,6 @@ class Finding:
         before, _, after = self.text.rpartition("{}")
         return before + ", ".join(shown) + (f" and {self.more:,} more" if self.more else "") + after
 
-    def quoting_only(self, patient_ids: Container[str]) -> "Finding":
+    def quoting_only(self, patient_ids: Container[str]) -> Finding:
         examples = (each if each.patient_id in patient_ids else Example(each.row) for each in self.examples)
         return replace(self, examples=tuple(examples))

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def kept_with_first(function: Function) -> Function:
+def kept_with_first[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `functools.cache`, but a result goes when the first argument does, so it must not refer to that.
 
     So nothing stays of a data version that was replaced, or of a patient who was erased. Results are shared.

@@ -30,7 +30,7 @@ class Moments(NamedTuple):
     minute: Integers  # of the day, or NO_TIME
     entry: Mask  # an answered diary row, and not a side table's
 
-    def take(self, kept: Mask) -> "Moments":
+    def take(self, kept: Mask) -> Moments:
         return Moments(self.patient[kept], self.day[kept], self.minute[kept], self.entry[kept])
 
 
@@ -142,7 +142,7 @@ def merged(records: Sequence[Record]) -> Record:
     if len(records) == 1:
         return records[0]
     spellings = _first_spellings(records)
-    ids = np.array(sorted({patient_id for spelling in spellings for patient_id in spelling.values()}), object)
+    ids = np.array(sorted({*spelling.values() for spelling in spellings}), object)
     place = {patient_id: at for at, patient_id in enumerate(ids)}
     numbers = [np.array([place[name] for name in spelling.values()], np.int32) for spelling in spellings]
     parts = [r.moments._replace(patient=number[r.moments.patient]) for r, number in zip(records, numbers, strict=True)]

@@ -127,7 +127,7 @@ class Wording:
         """The words with the same initial that are one slip away: a letter dropped, added or moved."""
         if len(word) < SHORTEST_STEM:
             return []
-        near = {other for key in _less_one_letter(word) for other in self._by_slip.get(key, ())} - {word}
+        near = {*self._by_slip.get(key, ()) for key in _less_one_letter(word)} - {word}
         return sorted(other for other in near if len(word) >= _LONG_WORD or not _letter_changed(word, other))
 
     def _qualified(self, start: int, stop: int) -> str:

@@ -1,5 +1,9 @@
 """What a rule is, where it fires, how it is learned and what it is worth."""
 
-import lazy_loader
+lazy from rules.alerting.ruleset import RuleSet
+lazy from rules.language.english import in_words
+lazy from rules.language.matcher import Matcher
+lazy from rules.language.parser import parse
+lazy from rules.learning.classifier import RipperClassifier
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["Matcher", "RipperClassifier", "RuleSet", "in_words", "parse"]

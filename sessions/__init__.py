@@ -1,5 +1,6 @@
 """The study file: data versions, rounds, decisions and releases."""
 
-import lazy_loader
+lazy from sessions.settings import Settings
+lazy from sessions.store import Store
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["Settings", "Store"]

@@ -55,7 +55,7 @@ def feedback(state: State, parsed: Callable[[str], Condition | None]) -> Feedbac
         proposed=conditions([text for text in rejected if text in state.learned]),
         replaced=conditions(replaced),
         objections=tuple(objections),
-        expert_conditions=tuple(dict.fromkeys(part for rule in conditions(written) for part in _parts(rule))),
+        expert_conditions=tuple(dict.fromkeys([*_parts(rule) for rule in conditions(written)])),
         barred_columns=barred.barred_columns,
         barred_terms=barred.barred_terms,
     )

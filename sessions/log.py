@@ -10,7 +10,7 @@ import json
 import secrets
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 from sqlite_utils import Database
@@ -23,11 +23,8 @@ LONGEST_NAME, LONGEST_REASON = 200, 5000
 ERASED_TEXT = "[erased]"
 
 
-AnyBody = TypeVar("AnyBody", bound=Body)
-
-
 @dataclass(frozen=True)
-class Entry(Generic[AnyBody]):
+class Entry[AnyBody: Body]:
     position: int
     at: str
     who: str
@@ -58,7 +55,7 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
-def append(db: Database, after: Entry | None, author: Author, body: AnyBody) -> Entry[AnyBody]:
+def append[AnyBody: Body](db: Database, after: Entry | None, author: Author, body: AnyBody) -> Entry[AnyBody]:
     if KINDS.get(body.kind) is not type(body):
         raise TypeError(f"{type(body).__name__} is not listed in sessions.entries.kinds")
     values = body.model_dump(mode="json", exclude={"kind", "case"})

@@ -77,7 +77,7 @@ class Standing:
         """The same text has come to mean something else, so no vote on it counts any more."""
         return replace(self, version=self.version + 1, accepts=(), rejects=(), reopened=why)
 
-    def restored(self, earlier: "Standing") -> "Standing":
+    def restored(self, earlier: Standing) -> Standing:
         """As it was then, votes included. Other content is a new version."""
         return replace(earlier, version=self.version if earlier.content == self.content else self.version + 1)
 

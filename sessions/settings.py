@@ -56,7 +56,7 @@ class Settings(Model):
     def values(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
 
-    def changed(self, changes: Changes, replace: bool = False) -> "Settings":
+    def changed(self, changes: Changes, replace: bool = False) -> Settings:
         """Tables are merged key by key. With `replace`, each top-level key that is given stands alone."""
         values, changes = self.values, read_changes(changes)
         return Settings.checked(values | dict(changes) if replace else merged(values, changes), "Settings")

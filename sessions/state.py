@@ -9,6 +9,7 @@ from typing import Any
 from diaries.errors import Refusal
 from rules.alerting.actions import LEARNED_ACTION
 from sessions import review
+from sessions.entries.base import Body
 from sessions.entries.cases import CauseConfirmed, Correction
 from sessions.entries.data import Erasure, Import, Worse
 from sessions.entries.decisions import Decision, Look
@@ -16,7 +17,7 @@ from sessions.entries.live import Monitoring
 from sessions.entries.releases import SignOff
 from sessions.entries.rounds import Proposed, Round
 from sessions.entries.settings import Bar, CausesApprovals, CausesApproved, SettingsChange
-from sessions.log import AnyBody, Entry
+from sessions.log import Entry
 from sessions.review import Standing
 from sessions.settings import Settings
 
@@ -74,7 +75,7 @@ class State:
                 return self.rules[known]
         raise Refusal(f"There is no rule {rule_id}. workbench rules lists them.")
 
-    def entries(self, kind: type[AnyBody]) -> list[Entry[AnyBody]]:
+    def entries[AnyBody: Body](self, kind: type[AnyBody]) -> list[Entry[AnyBody]]:
         """Those of one kind, oldest first."""
         return [entry for entry in self.log if isinstance(entry.body, kind)]
 
@@ -87,11 +88,11 @@ class State:
         changes = (entry.body.after for entry in reversed(self.entries(SettingsChange)) if entry.position <= position)
         return int(next(change["approvals"] for change in changes if "approvals" in change))
 
-    def at(self, position: int) -> "State":
+    def at(self, position: int) -> State:
         """As it was once the entry at this position had been written."""
         return State().after(self.log[:position])
 
-    def after(self, entries: Iterable[Entry]) -> "State":
+    def after(self, entries: Iterable[Entry]) -> State:
         if not (entries := list(entries)):
             return self
         state = replace(self, **{name: getattr(self, name).copy() for name in self.__dataclass_fields__})

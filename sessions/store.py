@@ -13,8 +13,9 @@ from sqlite_utils import Database
 from diaries.errors import Refusal
 from rules.alerting.release import Release, read_release
 from sessions import database, log
+from sessions.entries.base import Body
 from sessions.entries.data import Erasure, ReasonErasure
-from sessions.log import AnyBody, Author, Entry
+from sessions.log import Author, Entry
 from sessions.schema import STUDY
 from sessions.state import State
 from sessions.versions import Parts, Version, digest_of
@@ -27,7 +28,7 @@ class Writer:
     db: Database
     state: State
 
-    def append(self, author: Author, body: AnyBody) -> Entry[AnyBody]:
+    def append[AnyBody: Body](self, author: Author, body: AnyBody) -> Entry[AnyBody]:
         entry = log.append(self.db, self.state.head, author, body)
         self.state = self.state.after([entry])
         return entry
@@ -84,7 +85,7 @@ class Store:
                 raise Refusal(f"{self.path.name} is damaged: {damage}")
             state = State().after(log.entries(db, None))
             log.check_end(db, len(state.log))
-            erased = {position for entry in state.erasures for position in entry.body.entries}
+            erased = {*entry.body.entries for entry in state.erasures}
             for entry in state.log:
                 if entry.erased and entry.position not in erased:
                     raise Refusal(f"The reason or case of entry {entry.position} was removed.")

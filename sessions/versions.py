@@ -54,7 +54,7 @@ class Version:
     def ids(self) -> set[str]:
         return {*self.record.patient_ids, *self.strangers}
 
-    def without(self, ids: Collection[str]) -> "Version":
+    def without(self, ids: Collection[str]) -> Version:
         """Nothing of these patients stays."""
         kept = np.array([patient_id not in ids for patient_id in self.record.patient_ids], bool)
         strangers = [patient_id for patient_id in self.strangers if patient_id not in ids]

@@ -1,5 +1,5 @@
 """The ways in: Python, the command line, the browser and HTTP."""
 
-import lazy_loader
+lazy from workbench.study.study import Study
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["Study"]

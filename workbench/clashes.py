@@ -15,7 +15,7 @@ def name_clash() -> str:
                 f"{spec.origin} hides Rule Workbench's own package {name}. If that is yours, rename it. "
                 "If pip installed it, give Rule Workbench a virtual environment of its own."
             )
-        if b"lazy_loader" not in ours.read_bytes():
+        if f"lazy from {name}.".encode() not in ours.read_bytes():
             return (
                 f"Another package named {name} was installed over Rule Workbench's, in {ours.parent}. "
                 "Give Rule Workbench a virtual environment of its own."

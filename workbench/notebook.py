@@ -5,11 +5,11 @@ Charts are drawn here as SVG, so a notebook needs no extension and fetches nothi
 
 from collections.abc import Mapping, Sequence
 from html import escape
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from workbench.wording import interval
+lazy from workbench.charts.notebook import charts_of, columns_of
 
-Result = TypeVar("Result")
 MOST_ROWS = 60
 _FOLDED_FROM = 9  # rows, in a list that is only one of a result's fields
 _LEFT = 'style="text-align: left"'
@@ -19,8 +19,6 @@ class _Shown:
     name = ""  # of the call that gave it
 
     def _repr_html_(self) -> str:
-        from workbench.charts.notebook import charts_of, columns_of
-
         return "".join(charts_of(self.name, self)) + _html(self, columns_of(self.name))
 
 
@@ -32,7 +30,7 @@ class Fields(_Shown, dict[str, Any]):
     pass
 
 
-def shown(result: Result, call: str) -> Result:
+def shown[Result](result: Result, call: str) -> Result:
     if not isinstance(result, list | dict):
         return result
     dressed = Rows(result) if isinstance(result, list) else Fields(result)
@@ -57,7 +55,7 @@ def _html(value: Any, columns: Sequence[str] = ()) -> str:
 
 
 def _table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> str:
-    names = columns or dict.fromkeys(name for row in rows for name in row)
+    names = columns or dict.fromkeys([*row for row in rows])
     names = [name for name in names if any(row.get(name) not in (None, "", []) for row in rows)]
     head = "".join(map(_heading, names))
     body = "".join(f"<tr>{''.join(_cell(row.get(name)) for name in names)}</tr>" for row in rows)

@@ -47,7 +47,7 @@ class Times(NamedTuple):
     # The earliest day that it can have been at the site. Only a zone that is not known to be the site's moves it.
     earliest_day: Numbers
 
-    def take(self, rows: np.ndarray) -> "Times":
+    def take(self, rows: np.ndarray) -> Times:
         return Times(self.day[rows], self.minute[rows], self.earliest_day[rows])
 
 
@@ -161,7 +161,7 @@ def _day(text: str, order: Order | None, reading: Reading) -> float:
         if year < 100:
             year += 2000 if year < 69 else 1900
         return day_number(date(year, month, day)) if 1900 <= year < 2200 else np.nan
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return np.nan
 
 

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+lazy from bs4.dammit import UnicodeDammit
 
 from diaries.days import Integers
 from diaries.reading.sheet import HEADER_SEARCH, Request, Sheet, check_width, heading
@@ -57,8 +58,6 @@ def read_delimited(title: str, content: bytes, request: Request) -> Sheet:
 
 
 def decoded(content: bytes, encoding: str | None = None) -> str:
-    from bs4.dammit import UnicodeDammit
-
     return UnicodeDammit(content, [encoding] if encoding else [], user_encodings=_ENCODINGS).unicode_markup or ""
 
 
@@ -85,7 +84,7 @@ class _Rest:
         ends = np.flatnonzero(np.frombuffer(body, np.uint8)[:-1] == ord("\n")) + 1
         if len(ends) + 1 == self._total:
             edges = np.concatenate([[0], ends, [len(body)]])
-            lines = map(slice, edges[rows].tolist(), edges[rows + 1].tolist())
+            lines = map(slice, edges[rows].tolist(), edges[rows + 1].tolist(), strict=True)
             self._rows, body = rows, memoryview(b"".join(body[line] for line in lines))
         else:  # some cell holds a line break
             self._rows = np.arange(self._total)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from diaries.errors import Refusal
 from diaries.reading.delimited import read_delimited
 from diaries.reading.frames import STATISTICAL, read_frame, read_objects, read_statistical
 from diaries.reading.sheet import Request, Sheet
+lazy from diaries.reading.workbook import read_workbook, worksheets
 
 LARGEST_FILE = 2_000_000_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
@@ -30,7 +31,7 @@ class Upload:
     content: bytes
 
 
-Source: TypeAlias = str | PathLike[str] | Upload | pd.DataFrame | Sequence[Mapping[str, Any]]
+type Source = str | PathLike[str] | Upload | pd.DataFrame | Sequence[Mapping[str, Any]]
 
 
 def open_sheet(source: Source, request: Request) -> Sheet:
@@ -58,8 +59,6 @@ def sheet_names(source: Source) -> list[str]:
     """Empty for anything but a workbook that can be opened."""
     if Path(file_name(source)).suffix.lower() not in WORKBOOKS:
         return []
-    from diaries.reading.workbook import worksheets
-
     try:
         return worksheets((source if isinstance(source, Upload) else loaded(Path(str(source)))).content)
     except ValueError:
@@ -85,8 +84,6 @@ def _from_file(file: Upload, request: Request) -> Sheet:
         raise Refusal(f"{file.name} is empty.")
     try:
         if suffix in WORKBOOKS:
-            from diaries.reading.workbook import read_workbook
-
             return read_workbook(file.name, file.content, request)
         if suffix in STATISTICAL:
             return read_statistical(file.name, file.content, suffix, request)

@@ -36,7 +36,7 @@ def read_objects(title: str, objects: Any, request: Request) -> Sheet:
     if not isinstance(objects, Sequence) or not all(isinstance(each, Mapping | None) for each in objects):
         raise Refusal(f"{title} must be a list of objects, one for each row.")
     objects = [{_plain(name): cell for name, cell in (each or {}).items()} for each in objects]
-    names = list(dict.fromkeys(name for each in objects for name in each)) or ["patient_id", "date"]
+    names = list(dict.fromkeys([*each for each in objects])) or ["patient_id", "date"]
 
     def column(place: int) -> pa.Array:
         return as_text(each.get(names[place]) for each in objects)

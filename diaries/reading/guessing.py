@@ -127,7 +127,7 @@ def _dates_in(sheet: Sheet, name: str) -> float:
     else:
         is_date &= ~numbers
     counts = cells.counts[:500]
-    of_filled = counts[is_date].sum() / max(counts.sum(), 1)
+    of_filled = counts[is_date].sum() / counts.sum().clip(1)
     return float(of_filled * cells.filled.mean()) if of_filled >= 0.3 else 0.0
 
 

@@ -29,7 +29,7 @@ class FileLayout(Model):
 def _known_encoding(name: str) -> str:
     try:
         "a".encode(name)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise ValueError(f"there is no encoding {name[:40]}") from None
     return name
 
@@ -37,7 +37,7 @@ def _known_encoding(name: str) -> str:
 def _known_zone(name: str) -> str:
     try:
         ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise ValueError(f"there is no time zone {name[:40]}; write it like Europe/Zurich") from None
     return name
 

@@ -99,7 +99,7 @@ def read_outcome_table(
     if empty.all():
         raise Refusal(f"{title} has no rows with an outcome.")
     positive = record.moments.take(label == 1)
-    visits = list(map(Visit, record.patient_ids[positive.patient], positive.day.tolist()))
+    visits = list(map(Visit, record.patient_ids[positive.patient], positive.day.tolist(), strict=True))
     record = replace(record.of_moments(~empty), visits=visits)
     return _screened(record, Cohort.of(record, 0), job)
 

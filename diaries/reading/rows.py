@@ -47,7 +47,7 @@ class Rows:
     def broken(self) -> Mask:
         return np.isin(self.sheet.row_numbers, self.sheet.broken)
 
-    def take(self, kept: Mask) -> "Rows":
+    def take(self, kept: Mask) -> Rows:
         return self if kept.all() else Rows(self.sheet.take(kept), self.layout, self.times.take(kept))
 
     def finding(self, text: str, rows: Integers, cells: Iterable[str]) -> Finding:
@@ -72,7 +72,7 @@ def open_rows(source: Source, role: str, layouts: Sequence[FileLayout], job: Job
     marks = [layout.patient for layout in (*layouts, PLAIN)]
     request = Request(role, marks, layouts[0].sheet, job.reading.encoding)
     if job.known is not None and role != "visits":
-        names = [name for layout in (*layouts, PLAIN) for name in _names_in(layout)]
+        names = [*_names_in(layout) for layout in (*layouts, PLAIN)]
         wanted = set(map(column_key, ["followup_end", *UNIT_COLUMNS, *names, *(measure.name for measure in job.known)]))
 
         def is_wanted(name: str) -> bool:

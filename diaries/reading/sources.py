@@ -23,6 +23,7 @@ from diaries.reading.tables import Table, read_dated, read_patients, read_plain
 from diaries.reading.visits import read_visits
 from diaries.readings import Mask, Readings
 from diaries.record import Doubt, Record, joined, merged
+lazy from diaries.reading.fhir.reader import read_fhir
 
 SideTables = Sequence[Source] | Mapping[str, Source]  # a file is named after itself, and a DataFrame by its key
 _ROW = "\0row"  # stands for the patient in a plain table that names none
@@ -69,8 +70,6 @@ def read_record(sources: Sources, job: Job, needed: Sequence[Measure] = ()) -> R
         if alike := len(diary.record.patient_ids) - len(set(map(folded, diary.record.patient_ids))):
             job.note(f"{alike:,} of the diary's ids differ from another only in spelling, and count as other patients.")
     if sources.fhir:
-        from diaries.reading.fhir.reader import read_fhir
-
         records.append(read_fhir(sources.fhir, job, sources.diary is not None, sources.patients is not None))
     if sources.patients is not None:
         patients = read_patients(open_rows(sources.patients, "patients", [reading.patients], job)[0], job)

@@ -111,7 +111,7 @@ def _record(
     def load(name: str) -> Readings:
         return joined([part().moved(place) for part in parts[column_key(name)]], measures[column_key(name)])
 
-    doubts = [*doubts, *(doubt for column in columns for doubt in column.doubts)]
+    doubts = [*doubts, *(*column.doubts for column in columns)]
     return Record(ids, moments, Catalogue(measures.values()), load, np.full(len(ids), np.nan), (), doubts)
 
 
@@ -170,7 +170,7 @@ def _hidden(rows: Rows, job: Job) -> list[Doubt]:
     filters = set(map(column_key, rows.layout.where))
     why = f"is in a row that the study's filter on {' and '.join(rows.layout.where)} leaves out"
     items = (item for item in Items(rows, job) if column_key(item.name) not in filters)
-    return [doubt for item in items for doubt in item.doubts(item.cells.filled, why)]
+    return [*item.doubts(item.cells.filled, why) for item in items]
 
 
 def _contradictions(item: Item, patient: Integers, job: Job) -> list[Doubt]:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, CellError
+lazy from openpyxl import load_workbook
 
 from diaries.errors import NeedsSetting, Refusal
 from diaries.measures import column_key
@@ -74,8 +75,6 @@ def _percentages(content: bytes, name: str) -> list[tuple[int, int]]:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if "xl/styles.xml" not in archive.namelist() or not _PERCENT_STYLE.search(archive.read("xl/styles.xml")):
             return []
-    from openpyxl import load_workbook
-
     sheet = load_workbook(io.BytesIO(content), read_only=True, data_only=True)[name]
     sheet.reset_dimensions()  # some programs write wrong ones
     numbers = (cell for row in sheet.iter_rows() for cell in row if type(cell.value) in (int, float))

@@ -38,7 +38,7 @@ def simulate(
     """
     calendar = _Calendar(patients, np.random.default_rng(seed), rare_drugs)
     visits = visit_rate * calendar.size
-    for sign in dict.fromkeys(sign for syndrome in syndromes for sign in syndrome.signs):
+    for sign in dict.fromkeys([*syndrome.signs for syndrome in syndromes]):
         calendar.occur_alone(sign, 0.006 * noise)
     for syndrome in syndromes:
         expected = visits * (1 - signless) * syndrome.share / sum(other.share for other in syndromes)

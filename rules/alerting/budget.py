@@ -1,9 +1,8 @@
 """How many alerts a site can carry, and how many a rule set asks of it."""
 
-from typing import Annotated, Self
+from typing import Annotated, Self, TypedDict
 
 from pydantic import Field, model_validator
-from typing import TypedDict
 
 from diaries.model import Model
 

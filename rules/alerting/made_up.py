@@ -73,7 +73,7 @@ def _pool(rule: n.Condition, measure: Measure) -> Any:
         return pool if len(pool) else _trusted(typed([_usual(measure)], measure), measure)
     cells = Cells.of(pa.array(list(measure.levels) or _words(about, measure), pa.string()))
     words = [cells.text(place) for place in np.flatnonzero(cells.filled).tolist()]
-    choices = tuple(choice for node in about if isinstance(node, n.OneOf) for choice in node.choices)
+    choices = tuple([*node.choices for node in about if isinstance(node, n.OneOf)])
     return _trusted(typed(words, measure), replace(measure, answers=measure.answers and (*measure.answers, *choices)))
 
 
@@ -85,8 +85,8 @@ def _trusted(pool: Any, measure: Measure) -> Any:
 
 
 def _words(about: list[n.Node], measure: Measure) -> list[str]:
-    terms = [term for node in about if isinstance(node, n.Has) for term in node.terms]
-    choices = [choice for node in about if isinstance(node, n.OneOf) for choice in node.choices]
+    terms = [*node.terms for node in about if isinstance(node, n.Has)]
+    choices = [*node.choices for node in about if isinstance(node, n.OneOf)]
     spelt = []
     for term in terms:
         word = term.replace("*", "")

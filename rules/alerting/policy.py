@@ -149,7 +149,7 @@ class Alerter:
     def _escalated(self, alerts: Alerts, days: Days, cooling: bool, with_ledger: bool, nightly: bool) -> Alerts:
         """A muted rule still counts as a problem. An escalation of muted rules alone has a cooldown of its own."""
         raised = self.tier_of(self.policy.escalate_to)
-        places = [place for group in self.escalating for place in group]
+        places = [*group for group in self.escalating]
         fired = {place: alerts.asked[place] > 0 for place in places}
         problems = np.sum([np.any([fired[place] for place in group], axis=0) for group in self.escalating], axis=0)
         escalated = problems >= 2

@@ -109,7 +109,7 @@ class Release(Model):
         """The document as it was signed, whatever its format."""
         return self._text or self.model_dump_json(indent=1)
 
-    def signed(self) -> "Release":
+    def signed(self) -> Release:
         """With its hash, and read back from its text as any service will read it."""
         hashed = self.model_copy(update={"content_hash": content_hash(self.model_dump(mode="json"))})
         return read_release(hashed.as_json(), "The release")
@@ -127,7 +127,7 @@ def content_hash(document: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(plain, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
-def as_in_format_1(node: n.SomeNode, catalogue: Catalogue, sign: int = 1) -> n.SomeNode | n.Condition:
+def as_in_format_1[SomeNode: n.Node](node: SomeNode, catalogue: Catalogue, sign: int = 1) -> SomeNode | n.Condition:
     """Format 1 judged a day by one reading, and by all its notes together. No alert that it gave may be lost.
 
     That is at stake only in a part that stands against the alert, as in `days(temp < 38, 3) < 1` on 39 beside 36.5.
@@ -156,7 +156,7 @@ def read_release(content: bytes | str, name: str) -> Release:
         document = json.loads(text)
         known = isinstance(document, dict) and document.get("format") == FORMAT
         intact = known and document.get("content_hash") == content_hash(document)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise Refusal(f"{name} is damaged or is not a rule set: it is not valid JSON. {_ADVICE}") from None
     if not known:
         raise Refusal(f"{name} is not a rule set. {_ADVICE}")
@@ -170,7 +170,7 @@ def read_release(content: bytes | str, name: str) -> Release:
     if document["format_version"] == 1:
         try:
             document["columns"] = [asdict(from_format_1(column)) for column in document["columns"]]
-        except (KeyError, TypeError, AttributeError):
+        except KeyError, TypeError, AttributeError:
             raise Refusal(f"{name} is damaged: its columns are not those of format version 1.") from None
     release = Release.checked(document, name)
     release._text = text.strip()

@@ -69,14 +69,14 @@ class RuleSet:
         rules = tuple(AlertRule(r.id, c, r.action, r.problem) for r, c in zip(release.rules, conditions, strict=True))
         if unknown := {*(rule.action for rule in rules), *release.policy.actions} - set(release.actions):
             raise Refusal(f"The rule set uses the action {some(unknown)}, but does not define it.")
-        for milder, _ in (step for rule in rules for step in rule.steps[1:]):
+        for milder, _ in (*rule.steps[1:] for rule in rules):
             known_action(milder, list(release.actions))
         self.alerter = Alerter(rules, release.actions, release.policy)
         causes = release.causes
         self._causes = Engine(causes.base, catalogue, causes.weight) if causes else None
         self.spelt_out = [expanded(rule.condition, catalogue) for rule in rules]
         self._look_back = max(map(look_back, self.spelt_out))
-        needed = {name for rule in self.spelt_out for name in rule.columns}
+        needed = {*rule.columns for rule in self.spelt_out}
         self.needed = Catalogue(column for column in catalogue if column.name in needed)
 
     def __repr__(self) -> str:

@@ -3,16 +3,13 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from diaries.reading.layout import Reading
 from rules.alerting.release import ExpectedAlert, Record, TestVector
 from rules.alerting.vectors import ANSWERED
-
-if TYPE_CHECKING:
-    from rules.alerting.ruleset import RuleSet
+lazy from rules.alerting.ruleset import RuleSet
 
 
 @dataclass(frozen=True)
@@ -21,7 +18,7 @@ class VectorRun:
     alerting_more: list[str]  # for format 1: a line for each vector that expects an alert to be lost
 
 
-def run_vectors(ruleset: "RuleSet") -> VectorRun:
+def run_vectors(ruleset: RuleSet) -> VectorRun:
     """A vector of format 1 passes if no alert that it expects is lost or made milder. A newer one must match."""
     release, run = ruleset.release, VectorRun([], [])
     tiers = {name: action.tier for name, action in release.actions.items()}
@@ -43,7 +40,7 @@ def _covers(alert: ExpectedAlert, wanted: ExpectedAlert, tiers: dict[str, int]) 
     return alert.date == wanted.date and (higher > 0 or (higher == 0 and set(alert.rules) >= set(wanted.rules)))
 
 
-def _alerts(ruleset: "RuleSet") -> list[list[ExpectedAlert]]:
+def _alerts(ruleset: RuleSet) -> list[list[ExpectedAlert]]:
     """Vectors that run alike are scored together, each as a patient of its own."""
     release = ruleset.release
     batches: dict[tuple[str | None, tuple[float, float]], dict[str, TestVector]] = defaultdict(dict)
@@ -59,7 +56,7 @@ def _alerts(ruleset: "RuleSet") -> list[list[ExpectedAlert]]:
     return list(found.values())
 
 
-def _scored(vectors: dict[str, TestVector], ruleset: "RuleSet", as_of: str | None) -> pd.DataFrame:
+def _scored(vectors: dict[str, TestVector], ruleset: RuleSet, as_of: str | None) -> pd.DataFrame:
     diary, patients = [], []
     events: dict[str, list[Record]] = defaultdict(list)
     for patient_id, vector in vectors.items():

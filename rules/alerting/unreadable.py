@@ -37,7 +37,7 @@ class Tested:
 def tested_by(spelt_out: Iterable[n.Condition]) -> defaultdict[str, Tested]:
     """By the measure's name."""
     tested: defaultdict[str, Tested] = defaultdict(Tested)
-    for test in dict.fromkeys(single for rule in spelt_out for single in rule.conditions):
+    for test in dict.fromkeys([*rule.conditions for rule in spelt_out]):
         for name in test.columns:
             if isinstance(test, n.OneOf):
                 tested[name].answers += test.choices
@@ -51,7 +51,7 @@ def needed_doubts(record: Record, needed: Iterable[Measure], spelt_out: Sequence
     tested = tested_by(spelt_out)
     measures = [tested[measure.name].applied(measure) for measure in needed]
     undecided = (_undecided(record, measure, tested[measure.name].limits) for measure in measures)
-    return [*trust.doubts(record, measures), *(doubt for doubts in undecided for doubt in doubts)]
+    return [*trust.doubts(record, measures), *(*doubts for doubts in undecided)]
 
 
 def with_doubts(alerts: pd.DataFrame, doubts: Sequence[Doubt], alerter: Alerter, today: int | None) -> pd.DataFrame:

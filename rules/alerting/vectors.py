@@ -38,7 +38,7 @@ class _Patient:
     readings: dict[str, list[tuple[int, Any]]]  # by measure: the day's place, and the value
 
     @classmethod
-    def up_to(cls, row: int, days: Days, names: tuple[str, ...]) -> "_Patient":
+    def up_to(cls, row: int, days: Days, names: tuple[str, ...]) -> _Patient:
         first, readings = days.rows_of(days.patient[row]).start, {}
         for name in names:
             every = days.load(name)

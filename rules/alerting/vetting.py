@@ -38,14 +38,14 @@ def vet(rule: n.Condition, action: str, actions: dict[str, Action], matcher: Mat
         if isinstance(node, n.OneOf) and catalogue[node.columns[0]].levels:
             for choice in node.choices:
                 grade_of(choice, catalogue[node.columns[0]])
-    notices = [notice for node in rule.walk() if isinstance(node, n.AnyOf) for notice in _left_out(node, catalogue)]
+    notices = [*_left_out(node, catalogue) for node in rule.walk() if isinstance(node, n.AnyOf)]
     if why := why_never(spelt_out, catalogue):
         # A plausible range is only a setting, and may be what is wrong.
         unbounded = Catalogue(replace(measure, plausible=None) for measure in catalogue)
         if always := why_never(expanded(rule, unbounded), unbounded):
             raise Refusal(f"This rule can never fire: {always}")
         return [f"This rule can never fire with the plausible ranges as they are: {why}", *notices]
-    notices += [notice for node in spelt_out.walk() for notice in _notices(node, matcher)]
+    notices += [*_notices(node, matcher) for node in spelt_out.walk()]
     notices += _too_short(spelt_out, matcher.days)
     return list(dict.fromkeys(notices))
 

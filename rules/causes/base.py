@@ -49,7 +49,7 @@ class KnowledgeBase(Model):
     def conditions(self) -> Iterator[tuple[str, str]]:
         """Each condition, after the name of its cause."""
         for cause in self.causes:
-            properties = [each for symptom in cause.symptoms for each in symptom.properties]
+            properties = [*symptom.properties for symptom in cause.symptoms]
             parts: list[Property | Susceptibility] = [*cause.symptoms, *properties, *cause.susceptibilities]
             for part in parts:
                 yield cause.name, part.condition

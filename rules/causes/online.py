@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 import numpy as np
+lazy from scipy.special import bdtr
 
 from diaries.days import Integers, Mask, Numbers
 from rules.causes.inference import BANDS, FIRST_WEIGHT, Engine, band
@@ -64,8 +65,6 @@ def replay(engine: Engine, matcher: Matcher, rows: Integers, causes: list[int]) 
 
 def layers_compared(two: Replay, three: Replay) -> Layers:
     """Both saw the same visits, so the test is McNemar's, in its exact form."""
-    from scipy.special import bdtr
-
     only_two, only_three = int((two.first & ~three.first).sum()), int((three.first & ~two.first).sum())
     p_value = min(1.0, 2 * bdtr(min(only_two, only_three), only_two + only_three, 0.5))
     test = PairedTest(

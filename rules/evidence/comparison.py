@@ -75,7 +75,7 @@ class Comparison:
         parts = in_parallel(jobs, len(jobs), progress, len(cohort.days))
         by_fold = zip(parts[: len(held_out)], parts[len(held_out) :], strict=True)
         results = [first.figures | second.figures for first, second in by_fold]
-        notes = [*self._notes(), *(note for part in parts for note in part.notes)]
+        notes = [*self._notes(), *(*part.notes for part in parts)]
         names, sets = results[0], list(self._feature_sets())
 
         def rows(pairs: Iterable[tuple[str, str | None]]) -> list[Method]:

@@ -24,6 +24,7 @@ from rules.scoring.intervals import Estimate, measured
 from rules.scoring.scorer import Scorer
 from rules.scoring.severity import any_severe_symptom
 from rules.scoring.workload import Load
+lazy from rules.scoring.risk import training_risk
 
 RATIOS = (1, 5, 10, 20, 50)
 
@@ -87,8 +88,6 @@ def cross_validate(
     folds: int = 5,
 ) -> CrossValidation:
     """The alerter gives the actions and the policy. Its own rules play no part."""
-    from rules.scoring.risk import training_risk
-
     cohort, empty = scorer.cohort, replace(alerter, rules=())
     sent = dict.fromkeys(sorted({*map(float, ratios), costs.ratio}), Sent.by(empty, scorer.matcher))
     conditions: dict[float, list[int]] = {ratio: [] for ratio in sent}

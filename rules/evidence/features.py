@@ -32,7 +32,7 @@ class Features:
         terms: int,
         banded: bool = False,
         bars: Feedback = NO_FEEDBACK,
-    ) -> "Features":
+    ) -> Features:
         """`terms` is the number of TF-IDF features for each text. `banded` puts each band's rank for a value."""
         matcher, bars = Matcher(days), bars.reaching(days.catalogue)
         features: dict[str, np.ndarray] = {}

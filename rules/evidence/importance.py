@@ -34,7 +34,7 @@ def boosted(cohort: Cohort, fold: Integers, bars: Feedback, most: int = 10) -> t
         training, test = data.training, data.test
         model = fitted(untuned(QUICK)["boosting"][0], replace(training, weight=np.ones(len(training.y))))
         # Trained on a sample of each class, so the odds go back by how much each row stands for.
-        shift = np.log(training.weight[training.y].mean() / training.weight[~training.y].mean())
+        shift = float(np.log(training.weight[training.y].mean() / training.weight[~training.y].mean()))
 
         def risks(x: Numbers, model: Any = model, shift: float = shift) -> Numbers:
             return expit(logit(chance(model, x).clip(1e-6, 1 - 1e-6)) + shift)

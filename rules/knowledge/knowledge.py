@@ -61,7 +61,7 @@ class Knowledge(Model):
             except Refusal as refusal:
                 faults.append(str(refusal))
         nodes = [name for edge in self.graph for name in edge if column_key(name) != OUTCOME]
-        members = [member for group in self.groups.values() for member in group]
+        members = [*group for group in self.groups.values()]
         for pattern in dict.fromkeys((*self.columns, *self.features, *self.allow, *nodes, *members)):
             if not _named([pattern], catalogue):
                 near = did_you_mean(pattern, (column.name for column in catalogue))
@@ -118,7 +118,7 @@ class Knowledge(Model):
 
     def _selected(self, catalogue: Catalogue) -> Catalogue:
         chosen = set(_named(self.features, catalogue))
-        neighbours = [name for edge in self.graph if OUTCOME in map(column_key, edge) for name in edge]
+        neighbours = [*edge for edge in self.graph if OUTCOME in map(column_key, edge)]
         linked = set(_named(neighbours, catalogue))
 
         def reason(column: Measure) -> str:

@@ -16,9 +16,9 @@ def part_at(rule: n.Node, path: Path) -> n.Node:
     return part_at(rule.children[path[0]], path[1:]) if path else rule
 
 
-def swapped(rule: n.SomeNode, path: Path, new: n.Node) -> n.SomeNode:
+def swapped[SomeNode: n.Node](rule: SomeNode, path: Path, new: n.Node) -> SomeNode:
     if not path:
-        return cast(n.SomeNode, new)
+        return cast(SomeNode, new)
     places = count()
     return n.with_children(rule, lambda c: swapped(c, path[1:], new) if next(places) == path[0] else c)
 
@@ -45,10 +45,10 @@ def needed(group: Group) -> int:
     return 1 if isinstance(group, n.Or) else len(group.parts)
 
 
-def tidied(rule: n.SomeNode) -> n.SomeNode:
+def tidied[SomeNode: n.Node](rule: SomeNode) -> SomeNode:
     """With each at-least that is an and, or an or, written as one."""
     tidy: Any = n.with_children(rule, lambda child: tidied(child))
-    return cast(n.SomeNode, grouped(tidy.count, tidy.parts) if isinstance(tidy, n.AtLeast) else tidy)
+    return cast(SomeNode, grouped(tidy.count, tidy.parts) if isinstance(tidy, n.AtLeast) else tidy)
 
 
 def without(rule: n.Condition, path: Path) -> n.Condition | None:

@@ -55,9 +55,9 @@ class Unmet(n.Not):
     """Holds exactly where its condition does not. Each `not` is spelt out as this."""
 
 
-def expanded(node: n.SomeNode, catalogue: Catalogue, sign: int = 1) -> n.SomeNode:
+def expanded[SomeNode: n.Node](node: SomeNode, catalogue: Catalogue, sign: int = 1) -> SomeNode:
     """`sign` is 1 for what raises an alert by holding or by being high, and -1 for what does so by being low."""
-    return cast(n.SomeNode, _expanded(node, catalogue, sign))
+    return cast(SomeNode, _expanded(node, catalogue, sign))
 
 
 @lru_cache(maxsize=8192)  # a service asks for the same rules on every request
@@ -94,7 +94,7 @@ def _expanded(node: n.Node, catalogue: Catalogue, sign: int) -> n.Node:
             return inside(part, depth, _is_trend(part), sign)
         return inside(part, depth, in_trend or _is_trend(part), sign)
 
-    def inside(part: n.SomeNode, depth: int, in_trend: bool, sign: int) -> n.SomeNode:
+    def inside[SomeNode: n.Node](part: SomeNode, depth: int, in_trend: bool, sign: int) -> SomeNode:
         own = iter(signs(part))
         return n.with_children(part, lambda child: expand(child, depth + 1, in_trend, sign * next(own)))
 

@@ -7,6 +7,7 @@ from diaries.errors import Refusal, did_you_mean
 from diaries.measures import Catalogue, Measure, Role, column_key
 from rules.language import nodes as n
 from rules.language.scales import formula_of
+lazy from rules.language.parser import parse  # the parser checks groups with this module
 
 ROLES: dict[str, Role] = {"symptoms": "symptom", "drugs": "drug"}
 
@@ -32,8 +33,6 @@ def groups_in(catalogue: Catalogue) -> dict[str, list[Measure]]:
 
 @lru_cache(maxsize=256)
 def members(node: n.AnyOf, catalogue: Catalogue) -> Members:
-    from rules.language.parser import parse  # the parser checks groups with this module
-
     groups = groups_in(catalogue)
     group = next((name for name in groups if column_key(name) == column_key(node.group)), None)
     if group is None:

@@ -35,7 +35,7 @@ def marks(matcher: Matcher, rule: n.Condition, row: int) -> list[Mark]:
     found = set(finder.condition(spelt_out, row))
     if not _fires_on(found, days, rule, row):
         # Rare: leaving a reading out has changed a value that the rule found missing, or out of range.
-        found = {mark for at in finder.window(row, look_back(spelt_out)) for mark in finder.all(spelt_out, at)}
+        found = {*finder.all(spelt_out, at) for at in finder.window(row, look_back(spelt_out))}
     return sorted(found, key=lambda mark: (mark.row, mark.measure, str(mark.value)))
 
 
@@ -157,7 +157,7 @@ class _Finder:
             rows = (rows if node.function == "latest" else rows[rows < row])[-1:]
         elif (node.function, end) in (("min", _LOW), ("max", _HIGH)):
             rows = rows[values[rows] == value]
-        for at in rows:
+        for at in rows.tolist():
             yield from self._end(node.of, at, end)
 
     def _readings(self, name: str, row: int, equal: float | None = None, meets: Mask | None = None) -> Iterator[Mark]:

@@ -9,10 +9,11 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, TypeVar, cast
+from typing import Literal, cast
 
 from diaries.errors import Refusal
 from diaries.words import phrase
+lazy from rules.language.printer import as_text  # the printer imports this module
 
 LONGEST_WINDOW = 365
 LONGEST_GAP = 60  # bounds the history that `days_since_entry` needs
@@ -41,17 +42,15 @@ class Node:
         return hash((type(self), *self.__getstate__().values()))
 
     def __str__(self) -> str:
-        from rules.language.printer import as_text  # the printer imports this module
-
         return as_text(self)
 
     @cached_property
-    def children(self) -> tuple["Node", ...]:
+    def children(self) -> tuple[Node, ...]:
         members = (getattr(self, name) for name in self.__dataclass_fields__)
         flat = (item for member in members for item in (member if isinstance(member, tuple) else (member,)))
         return tuple(item for item in flat if isinstance(item, Node))
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator[Node]:
         yield self
         for child in self.children:
             yield from child.walk()
@@ -72,7 +71,7 @@ class Condition(Node):
     """Holds on a day or does not. A whole rule is a condition."""
 
     @property
-    def conditions(self) -> tuple["Condition", ...]:
+    def conditions(self) -> tuple[Condition, ...]:
         """The single comparisons that it holds, which is how a rule's length is counted."""
         return tuple(
             node
@@ -82,7 +81,7 @@ class Condition(Node):
         )
 
     @property
-    def clauses(self) -> tuple["Condition", ...]:
+    def clauses(self) -> tuple[Condition, ...]:
         """The parts that must all hold."""
         return self.parts if isinstance(self, And) else (self,)
 
@@ -194,7 +193,7 @@ class Total(Value):
 
     @property
     def items(self) -> tuple[Item, ...]:
-        return cast(tuple[Item, ...], tuple(item for part in self.parts for item in _bands(part)))
+        return cast(tuple[Item, ...], tuple([*_bands(part) for part in self.parts]))
 
     @property
     def most(self) -> int:
@@ -353,10 +352,7 @@ def any_of(parts: Iterable[Condition]) -> Condition:
     return parts[0] if len(parts) == 1 else Or(parts)
 
 
-SomeNode = TypeVar("SomeNode", bound=Node)
-
-
-def with_children(node: SomeNode, change: Callable[[Node], Node]) -> SomeNode:
+def with_children[SomeNode: Node](node: SomeNode, change: Callable[[Node], Node]) -> SomeNode:
     """A copy of the node in which each direct child went through `change`."""
 
     def changed(member: object) -> object:
@@ -367,6 +363,6 @@ def with_children(node: SomeNode, change: Callable[[Node], Node]) -> SomeNode:
     return replace(node, **{name: changed(getattr(node, name)) for name in node.__dataclass_fields__})
 
 
-def replaced(node: SomeNode, old: Node, new: Node) -> SomeNode:
+def replaced[SomeNode: Node](node: SomeNode, old: Node, new: Node) -> SomeNode:
     """A copy with `new` wherever `old` stood."""
     return cast(SomeNode, new) if node == old else with_children(node, lambda child: replaced(child, old, new))

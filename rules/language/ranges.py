@@ -164,9 +164,9 @@ def implies(first: n.Condition, second: n.Condition) -> bool:
         case ((n.Compare(value) | n.OneOf(value) | n.Has(value)), n.Reported(other)):
             return value == other
         case (n.Or(parts), n.Or(others)) if len(parts) == len(others):
-            return all(map(implies, parts, others))
+            return all(map(implies, parts, others, strict=True))
         case n.AtLeast(count, parts), n.AtLeast(fewer, others) if len(parts) == len(others):
-            return count >= fewer and all(map(implies, parts, others))
+            return count >= fewer and all(map(implies, parts, others, strict=True))
     return first == second
 
 

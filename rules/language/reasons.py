@@ -152,7 +152,7 @@ class Reasons:
         return self._matcher.holds(condition)[self._rows]
 
 
-def _as_wanted(node: n.SomeNode, wanted: bool) -> n.SomeNode | n.Condition:
+def _as_wanted[SomeNode: n.Node](node: SomeNode, wanted: bool) -> SomeNode | n.Condition:
     """With each test under a `not` turned round, so that the reading which fails it is the one shown."""
     match node:
         case n.Not(of):

@@ -3,12 +3,11 @@
 from diaries.errors import Refusal, did_you_mean
 from diaries.measures import Catalogue, Measure
 from rules.language import nodes as n
+lazy from rules.language.parser import parse_value  # the parser's checks import this module
 
 
 def formula_of(measure: Measure) -> n.Value:
     """What a group or a formula stands for."""
-    from rules.language.parser import parse_value  # the parser's checks import this module
-
     return parse_value(measure.formula)
 
 

@@ -43,7 +43,7 @@ def slots(node: n.Node, catalogue: Catalogue, path: Path = (), each: Measure | N
     yield from _own_slots(own, catalogue, path)
 
 
-def filled(node: n.SomeNode, values: Values, path: Path = ()) -> n.SomeNode:
+def filled[SomeNode: n.Node](node: SomeNode, values: Values, path: Path = ()) -> SomeNode:
     """Refuses values that make no rule. A group whose need is set becomes an at-least, which `tidied` undoes."""
     places = count()
     changed: Any = n.with_children(node, lambda child: filled(child, values, (*path, next(places))))

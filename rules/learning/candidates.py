@@ -69,14 +69,14 @@ class Candidates:
         Where no family shows much, as in a small table, less is asked: weak signs are then all that there is.
         """
         alone = self._best_of_each((surplus + self.length) / self.repeats)
-        return alone >= min(tuning.own_evidence, tuning.own_share * alone.max(initial=0))
+        return alone >= min(tuning.own_evidence, tuning.own_share * float(alone.max(initial=0)))
 
     def leading_families(self, surplus: Numbers, most: int) -> Integers:
         """In their own order."""
         best = self._best_of_each(surplus)
         return np.sort(np.argsort(-best, kind="stable")[: min(most, np.isfinite(best).sum())])
 
-    def only(self, families: Integers) -> "Candidates":
+    def only(self, families: Integers) -> Candidates:
         """Each keeps its length, since it was chosen among them all."""
         families = np.union1d(families, self.family[self.always[:1]])
         fewer, kept = Candidates(self.board, [self.families[f] for f in families]), np.isin(self.family, families)

@@ -63,7 +63,7 @@ class Feedback:
         return replace(self, barred_columns=self.barred_columns | made)
 
     def bars_rule(self, rule: Condition, catalogue: Catalogue) -> bool:
-        terms = (term for node in rule.walk() if isinstance(node, Has) for term in node.terms)
+        terms = (*node.terms for node in rule.walk() if isinstance(node, Has))
         names = (measure.name for measure in measures_read(rule, catalogue))
         return any(map(self.bars_term, terms)) or any(map(self.bars_column, names))
 

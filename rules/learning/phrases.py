@@ -37,7 +37,7 @@ class Phrases:
         cohort = bench.cohort
         self._terms = Terms(cohort.days.values(measure.name), cohort.known)
         self._wording = self._terms.wording
-        slips = {slip for term in feedback.barred_terms for slip in self._wording.spellings(term.casefold())}
+        slips = {*self._wording.spellings(term.casefold()) for term in feedback.barred_terms}
         self._feedback = replace(feedback, barred_terms=feedback.barred_terms | slips)
         self._days_by_word = self._wording.days_by_word()
         self._caught_by_word = self._wording.days_by_word(cohort.positive)

@@ -121,7 +121,7 @@ class Ripper:
         """Each rule; and, where it is nearly as good already, all but one of the signs of two rules or of many."""
         family = self.search.candidates.family
         by_sign = [{family[part]: part for part in draft.parts} for draft in drafts]
-        uses = Counter(sign for signs in by_sign for sign in signs)
+        uses = Counter([*signs for signs in by_sign])
         recurring = {sign: part for signs in by_sign for sign, part in signs.items() if uses[sign] > 1}
         pooled = [recurring, *(one | other for one, other in combinations(by_sign, 2))]
         joint = (Draft(len(signs) - 1, tuple(sorted(signs.values()))) for signs in pooled if len(signs) > 2)

@@ -5,6 +5,7 @@ cannot bend. So it is flattened a little, and boosted steps put back what the la
 """
 
 import numpy as np
+lazy from scipy.special import expit
 
 from diaries.days import Integers, Mask, Numbers
 from rules.learning import logistic
@@ -24,8 +25,6 @@ def risk_with_steps(
     straight: Numbers, held: Mask, positive: Mask, counts: Numbers, repeats: Numbers, tuning: Tuning
 ) -> Numbers:
     """Each step is taken at the one sign whose two sides are furthest from their labels."""
-    from scipy.special import expit
-
     signs, ridge = held.astype(np.float32), tuning.step_ridge * repeats
     middle = np.average(straight, weights=counts)
     log_odds = middle + tuning.straight * (straight - middle)

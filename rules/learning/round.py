@@ -57,7 +57,7 @@ def learn_round(
     everything = Learner.prepare(cohort, Matcher(cohort.days), feedback, learning)
     progress(0.3, "Fitting rules and scores")
     revised = _revised(everything, feedback, costs, seed)
-    rest = everything.heeding_rejections(costs).less_conditions(found for each in revised for found in each.found)
+    rest = everything.heeding_rejections(costs).less_conditions([*each.found for each in revised])
     if learner == "ripper":
         choice = _ours(rest, costs, seed)
     else:

@@ -24,10 +24,10 @@ class Draft(NamedTuple):
     need: int
     parts: tuple[int, ...]
 
-    def plus(self, candidate: int) -> "Draft":
+    def plus(self, candidate: int) -> Draft:
         return Draft(self.need, tuple(sorted((*self.parts, int(candidate)))))
 
-    def without(self, candidate: int, need: int) -> "Draft":
+    def without(self, candidate: int, need: int) -> Draft:
         return Draft(need, tuple(part for part in self.parts if part != candidate))
 
 

@@ -6,6 +6,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+lazy from wittgenstein import RIPPER
 
 from diaries.days import Integers, Mask
 from rules.learning.board import Bits, unpacked
@@ -39,7 +40,7 @@ def second_opinion(learner: Learner, costs: Costs, seed: int, progress: Progress
         found = _rules(held[np.append(yes, no)], len(yes), search.most_conditions, seed) if len(no) else []
         return [Draft(len(rule), tuple(sorted(shortlist[rule].tolist()))) for rule in found]
 
-    bags = [bag for repeat in range(_REPEATS) for bag in learner.folds(_THIRDS, (seed, repeat))]
+    bags = [*learner.folds(_THIRDS, (seed, repeat)) for repeat in range(_REPEATS)]
     risk, trials = np.zeros(len(is_open)), []
     for done, (left_out, rest) in enumerate(bags):
         progress(done / len(bags), "Asking wittgenstein")
@@ -83,8 +84,6 @@ def _shortlist(ripper: Ripper) -> Integers:
 
 def _rules(held: Mask, positives: int, most_conditions: int, seed: int) -> list[list[int]]:
     """Each rule as positions among the conditions. The first `positives` rows are the positive ones."""
-    from wittgenstein import RIPPER
-
     if positives < 3:
         return []
     # NaN equals nothing, so no rule can ask that a condition fails. It needs plain names and a fresh index.

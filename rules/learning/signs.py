@@ -43,7 +43,7 @@ class Signs:
         elif np.count_nonzero(~np.isnan(highest[self.bench.board.positive_rows])) >= FEWEST_DAYS:
             high, low = Spread.both_ends(self.bench, name)
             sides = sides or observed_sides(high, low, both=measure.worse == "both")
-            today = [family for side in sides for family in (high if side.high else low).family(side, TODAY, measure)]
+            today = [*(high if side.high else low).family(side, TODAY, measure) for side in sides]
             yield from self._with_being_measured(measure, today, high)
         if not days.dated or measure.source == "patients":
             return

@@ -47,7 +47,7 @@ class Monitor:
         cohort = Cohort.of(given.record, ruleset.release.figures.horizon)
         return cls(ruleset, cohort, bool(len(cohort.visits)), verdicts, given.doubts, since, given.as_of)
 
-    def report(self, shadow: "Monitor | None" = None) -> Report:
+    def report(self, shadow: Monitor | None = None) -> Report:
         """`shadow` has another release, on the same files."""
         release, days = self.ruleset.release, self.cohort.days
         if not days.dated:
@@ -167,7 +167,7 @@ class Monitor:
         days = patient_days or sum(figures[count] for count in ("tp", "fp", "fn", "tn"))
         return float((figures["tp"] + figures["fp"]) / max(1, days))
 
-    def _against(self, shadow: "Monitor") -> Shadow:
+    def _against(self, shadow: Monitor) -> Shadow:
         release = shadow.ruleset.release
         found = summarised(differences(self._alerts(), shadow._alerts()), release.release, release.content_hash)
         if not self.has_visits:

@@ -113,7 +113,7 @@ class Report(Model):
         """From what `workbench monitor --json` printed."""
         try:
             return cls.model_validate(json.loads(content))
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise Refusal(f"{name} is not a report. Make one with workbench monitor --json.") from None
 
     def flags_of(self, rule: int) -> list[Flag]:

@@ -43,7 +43,7 @@ class Tally:
     counted: Items
     among: Items
 
-    def between(self, first_day: int, last_day: int) -> "Tally":
+    def between(self, first_day: int, last_day: int) -> Tally:
         def inside(items: Items) -> Items:
             kept = (items.day >= first_day) & (items.day <= last_day)
             return Items(items.patient[kept], items.day[kept])

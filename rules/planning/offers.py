@@ -57,8 +57,8 @@ class Offers:
 
         part, most_conditions = learner.on(rows), learner.learning.max_total_conditions
         by_ratio = [part.conjunctions(Costs(miss=ratio)) for ratio in _RATIOS]
-        found = [rule for rules in by_ratio for rule in rules]
-        moved = [stricter for rule in dict.fromkeys(found) for stricter in _stricter(rule, rows, scorer)]
+        found = [*rules for rules in by_ratio]
+        moved = [*_stricter(rule, rows, scorer) for rule in dict.fromkeys(found)]
         sharp = next((rules for rules in by_ratio[::-1] if _size(rules) <= most_conditions - _FEWEST_ITEMS), [])
         beside = scores(rows & ~scorer.mask(scorer.union(sharp)), most_conditions - _size(sharp)) if sharp else []
         revised = [Option.of(rule, alerter, scorer) for rule in rejections.revised(rows)]
@@ -89,7 +89,7 @@ def _size(rules: list[n.Condition]) -> int:
 def _ladder(score: PointScore, rows: Mask, scorer: Scorer) -> list[n.Condition]:
     totals, days = np.unique(score.totals(scorer.matcher)[rows], return_counts=True)
     ladder, last = [], 0
-    for cutoff, reaching in zip(totals[::-1].tolist(), days[::-1].cumsum(), strict=True):
+    for cutoff, reaching in zip(totals[::-1].tolist(), days[::-1].cumsum().tolist(), strict=True):
         if cutoff > 0 and last * _SMALLEST_STEP <= reaching and _STRICTEST <= reaching / days.sum() <= _LOOSEST:
             ladder.append(score.rule(cutoff))
             last = reaching

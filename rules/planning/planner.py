@@ -52,7 +52,7 @@ class Findings:
     @classmethod
     def of(
         cls, scorer: Scorer, fixed: Alerter, feedback: Feedback, learning: Learning, progress: Progress = no_progress
-    ) -> "Findings":
+    ) -> Findings:
         cohort, most = scorer.cohort, learning.max_total_conditions
         fold = patient_folds(cohort, FOLDS, seed=0)
         progress(0, "Listing conditions")

@@ -51,7 +51,7 @@ class Rejections:
     def revised(self, rows: Mask) -> list[Condition]:
         """Of each rejected conjunction that invites another version, the best on these rows."""
         days = self.learner.on(rows).days
-        best = (found for versions in self._versions for found in self._reviser.best(versions, days))
+        best = (*self._reviser.best(versions, days) for versions in self._versions)
         return [found.rule for found in best if self._reviser.stands_out(found)]
 
     def words(self) -> str:

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from diaries.days import Numbers
+from diaries.days import Integers, Numbers
 from rules.planning.limits import Limits
 from rules.planning.options import Chosen, Option, Outcomes, Tally
 
@@ -69,7 +69,8 @@ class Search:
             used, alerts, warned = self._used(outcomes), outcomes.alerts, outcomes.warned
             if (fits := used <= 1).any():
                 enough = alerts[np.where(fits, warned, -1).argmax()]
-                found.append((used[fits].max(), ladder[np.flatnonzero(fits & (alerts <= _MARGIN * enough))[-1]]))
+                lowest = int(np.flatnonzero(fits & (alerts <= _MARGIN * enough))[-1])
+                found.append((float(used[fits].max()), ladder[lowest]))
         if not found:
             return chosen
         score = max(found, key=lambda each: min(each[0], _WELL_USED))[1]
@@ -116,6 +117,6 @@ def _needed(option: Option) -> float:
     return 1 if option.approved else max(_FEWEST_VISITS, option.size / _CONDITIONS_PER_VISIT)
 
 
-def _demands(options: Chosen) -> tuple[Numbers, Numbers]:
+def _demands(options: Chosen) -> tuple[Numbers, Integers]:
     """For each option, the visits that it must add, and its size."""
     return np.array([_needed(option) for option in options]), np.array([option.size for option in options])

@@ -45,7 +45,7 @@ class Sent:
         unmuted = alerter.catching(alerter.alerts(matcher, cooldown=False)) if alerter.policy.cooldown_days else warning
         return cls(alerts.tier, warning, unmuted)
 
-    def overlaid(self, other: "Sent", rows: Mask) -> "Sent":
+    def overlaid(self, other: Sent, rows: Mask) -> Sent:
         """With the other's alerts on these rows, as when each fold is decided by rules of its own."""
         return Sent(*(np.where(rows, getattr(other, f.name), getattr(self, f.name)) for f in fields(self)))
 

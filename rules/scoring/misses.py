@@ -46,12 +46,13 @@ def misses(rules: Mapping[int, n.Condition], scorer: Scorer, missed: Mask | None
     for number, rule in rules.items():
         for path, test in tests(rule):
             for at, distance, value in _lacking_only(rule, path, as_comparison(test), scorer, rows):
-                if distance < found[visit[at]][0]:
+                own = int(visit[at])
+                if distance < found[own][0]:
                     close = distance <= _CLOSE
                     remedy = _reaching(rule, path, as_comparison(test), value, cohort.days.catalogue) if close else None
                     why = JUST_SHORT if close else ONE_LACKING
-                    miss = Miss(int(visit[at]), why, number, test, None if np.isnan(value) else value, remedy)
-                    found[visit[at]] = distance, miss
+                    miss = Miss(own, why, number, test, None if np.isnan(value) else value, remedy)
+                    found[own] = distance, miss
     found |= {visit: (0, Miss(visit, MUTED)) for visit in np.flatnonzero(missed & fired).tolist()}
     signs = _signs(scorer, rows, visit)
     explained = (replace(miss, signs=signs.get(miss.visit, ())) for _, miss in found.values())

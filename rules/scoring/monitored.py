@@ -25,7 +25,7 @@ class Monitored:
 
     @staticmethod
     @kept_with_first
-    def of(cohort: Cohort, waits_for_silent: bool) -> "Monitored":
+    def of(cohort: Cohort, waits_for_silent: bool) -> Monitored:
         """From a patient's first row to the end of their follow-up, less the days in hospital.
 
         Without such an end, monitoring stops with the last row. But a service that looks for silence goes on

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+lazy from scipy.optimize import isotonic_regression
 
 from diaries.cohort import Cohort
 from diaries.days import Integers, Mask, Numbers
@@ -25,13 +26,11 @@ def risk_by_total(score: Score, matcher: Matcher, cohort: Cohort) -> list[Total]
     place, totals = pd.factorize(matcher.values(score.total)[rows].astype(int), sort=True)  # np.unique would sort all
     days, positives = np.bincount(place), np.bincount(place, cohort.positive[rows]).astype(int)
     risks = rising_risks(place, cohort.positive[rows], len(totals))
-    return list(map(Total, totals.tolist(), days.tolist(), positives.tolist(), risks.tolist()))
+    return list(map(Total, totals.tolist(), days.tolist(), positives.tolist(), risks.tolist(), strict=True))
 
 
 def rising_risks(level: Integers, positive: Mask, levels: int) -> Numbers:
     """The share of positives at each level, with neighbours pooled wherever it would fall. It is never 0 or 1."""
-    from scipy.optimize import isotonic_regression
-
     if not len(level):
         return np.zeros(levels)
     days, positives = np.bincount(level, minlength=levels), np.bincount(level, positive, levels)

@@ -49,7 +49,7 @@ class CausesApprovals(Body):
 def _changes(before: Any, after: Any, path: str) -> list[str]:
     if isinstance(before, dict) and isinstance(after, dict):
         keys = dict.fromkeys([*after, *before])
-        return [change for key in keys for change in _changes(before.get(key), after.get(key), f"{path}.{key}")]
+        return [*_changes(before.get(key), after.get(key), f"{path}.{key}") for key in keys]
     if before == after:
         return []
     if isinstance(before, int | float) and isinstance(after, int | float):

@@ -191,7 +191,7 @@ class News:
 
     def _status(self, alert: Message, told: list[Message], row: int) -> Status | None:
         rules = alert.rules.split(";")
-        told_rules = {rule for message in told for rule in self._standing(message)}
+        told_rules = {*self._standing(message) for message in told}
         status: Status = "new"
         if told_tier := max(map(self._tier, told), default=0):
             status = "more_urgent" if alert.tier > told_tier else "added"

@@ -42,7 +42,7 @@ class Seen:
 
     @classmethod
     def compare(cls, db: Database, lane: str, ruleset: RuleSet, days: Days) -> Self:
-        measures = sorted({name for rule in known_rules(ruleset) for name in rule.measures})
+        measures = sorted({*rule.measures for rule in known_rules(ruleset)})
         history_days = ruleset.history_days
         old_patient, old = _load(db, lane, ruleset.release.content_hash, days)
         old_keys = day_keys(old_patient, old["day"])
@@ -51,7 +51,7 @@ class Seen:
         digest, known = _digests(measures, days), place >= 0
         switched = known & (before["digest"] == _UNKNOWN)
         changed = (digest != before["digest"]) & ~switched
-        today = min(days.day.max(initial=0), day_number(date.today()))  # a mistyped year must not age the others
+        today = min(int(days.day.max(initial=0)), day_number(date.today()))  # a mistyped year must not age the others
         aged = days.day <= today - max(history_days, FEWEST_OPEN_DAYS)
         closed = (before["closed"] | (switched & aged)) & ~changed
         absent = np.ones(len(old), bool)

@@ -15,7 +15,7 @@ def readings_of(day, facts=None, side_only=(), in_hospital=(), **columns):
     facts, loaded, measures = facts or {}, {}, []
     for name, cells in columns.items():
         cells = [cell if isinstance(cell, tuple) else () if cell is None else (cell,) for cell in cells]
-        values = [value for cell in cells for value in cell]
+        values = [*cell for cell in cells]
         words = any(isinstance(value, str) for value in values)
         rows = np.repeat(np.arange(len(cells)), [len(cell) for cell in cells])
         loaded[name] = Readings(rows, pd.Categorical(values) if words else np.array(values, float))

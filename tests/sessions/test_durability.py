@@ -93,7 +93,7 @@ def add_five(path, writer):
 
 def test_twelve_writers_at_once(study, processes):
     with ProcessPoolExecutor(12, processes) as pool:
-        ids = [id_ for each in pool.map(add_five, [study.path] * 12, range(12)) for id_ in each]
+        ids = [*each for each in pool.map(add_five, [study.path] * 12, range(12))]
     assert sorted(ids) == list(range(2, 62))
     assert len(study.rules()) == 61 and study.verify()
 

@@ -56,9 +56,7 @@ def searched(query, resources):
     wanted = {name: values[0].split(",") for name, values in parse_qs(parameters).items()}
 
     def fits(resource):
-        codings = resource.get("code", {}).get("coding") or [
-            c for i in resource.get("item", []) for c in i.get("code", [])
-        ]
+        codings = resource.get("code", {}).get("coding") or [*i.get("code", []) for i in resource.get("item", [])]
         return "code" not in wanted or any(f"{c['system']}|{c['code']}" in wanted["code"] for c in codings)
 
     found = [resource for resource in resources if resource["resourceType"] == kind and fits(resource)]
@@ -176,10 +174,10 @@ def test_the_specifications_own_messages(client, shared_data):
     request["prefetch"] = ours["prefetch"] | {"patient": message("prefetch-L409")["prefetch"]["patient"]}
     assert client.post(SERVICE, json=request).json() == {"cards": []}
     [card] = cards(client, f.observation(when=ago(0)))
-    theirs = {key for each in message("response-L689")["cards"] for key in each}
+    theirs = {*each for each in message("response-L689")["cards"]}
     assert set(card) - theirs == {"suggestions", "selectionBehavior"}
     [service] = client.get("/cds-services").json()["services"]
-    assert set(service) == {key for each in message("discovery-L100")["services"] for key in each}
+    assert set(service) == {*each for each in message("discovery-L100")["services"]}
 
 
 def test_feedback_reaches_the_ledger_once_and_a_card_mutes_no_alert(client, ledger):

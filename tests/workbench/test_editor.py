@@ -205,7 +205,7 @@ def test_a_measure_that_counts_on_many_days_crowds_no_other_out_of_a_case(clinic
 def test_a_scores_risks_fit_on_one_line_and_keep_the_cut_off():
     totals = [Total(total, 1000 // (total + 1), 0, (total + 1) / 50) for total in range(40)]
     runs = score_card._runs(parse("score(20: a > 1, 20: b > 1) >= 35"), totals)
-    assert len(runs) == 11 and [each for run in runs for each in run] == totals
+    assert len(runs) == 11 and [*run for run in runs] == totals
     assert 35 in [run[0].total for run in runs]
 
 

@@ -75,7 +75,7 @@ def test_nan_as_pandas_writes_it_is_unreported(client):
 def test_a_request_without_the_patients_details_is_flagged_and_scored(client):
     days = [{"date": f"2026-03-0{day}", "wellbeing": 100 - 20 * day} for day in range(1, 5)]
     alerts = client.post("/alerts", json={"patient_id": "A", "days": days}).json()["alerts"]
-    assert [rule for alert in alerts for rule in alert["rules"]] == ["2", "unreadable"]
+    assert [*alert["rules"] for alert in alerts] == ["2", "unreadable"]
     assert "sex" in alerts[-1]["values"]
 
 
@@ -220,11 +220,13 @@ def test_twenty_clients_at_once_get_each_alert_once(study, tmp_path):
     command = [*COMMAND, "service", study.path.with_name("release.json"), "--ledger", tmp_path / "ledger.db"]
     with (
         listening(command, free_port(), tmp_path / "log", env=os.environ | {"WORKBENCH_TOKEN": TOKEN}) as url,
-        httpx2.Client(base_url=url, headers={"authorization": f"Bearer {TOKEN}"}, trust_env=False, timeout=60) as client,
+        httpx2.Client(
+            base_url=url, headers={"authorization": f"Bearer {TOKEN}"}, trust_env=False, timeout=60
+        ) as client,
         ThreadPoolExecutor(20) as pool,
     ):
         posts = [FEVERISH | {"patient_id": f"P{number // 2}"} for number in range(80)]
         answers = list(pool.map(lambda posted: client.post("/alerts", json=posted).json()["alerts"], posts))
         kept = client.get("/alerts").json()["alerts"]
-    sent = sorted((alert for alerts in answers for alert in alerts), key=lambda alert: alert["sequence"])
+    sent = sorted((*alerts for alerts in answers), key=lambda alert: alert["sequence"])
     assert sent == kept and len({alert["patient_id"] for alert in sent}) == len(sent) == 40

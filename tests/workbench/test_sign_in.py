@@ -216,7 +216,7 @@ def test_nothing_passes_without_a_sign_in(door):
 
 def test_cookies_are_secure_and_last_no_longer_than_the_browser(door):
     arrived = sign_in(door())
-    cookies = [cookie for answer in (*arrived.history, arrived) for cookie in answer.headers.get_list("set-cookie")]
+    cookies = [*answer.headers.get_list("set-cookie") for answer in (*arrived.history, arrived)]
     assert len(cookies) == 3 and all(cookie.endswith("; Secure") for cookie in cookies)
     [own] = [cookie for cookie in cookies if cookie.startswith(COOKIE)]
     assert "HttpOnly" in own and "Max-Age" not in own and "expires" not in own

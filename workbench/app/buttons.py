@@ -16,10 +16,10 @@ from diaries.errors import Refusal
 from workbench.app import ui
 from workbench.app.access import Role
 from workbench.app.desk import Action, Question, desk
-from workbench.app.session import Arguments, may, signature, tell
+from workbench.app.session import may, signature, tell
 
 
-def button(
+def button[*Arguments](
     label: str,
     do: Callable[[*Arguments], object],
     *arguments: *Arguments,
@@ -54,7 +54,7 @@ def button(
     st.button(label, key=f"{'again' if repeats else 'once'}_{name}_{turn}", on_click=note, **looks)
 
 
-def ask(
+def ask[*Arguments](
     title: str, changes: Sequence[str] | Action, yes: str, do: Callable[[*Arguments], object], *arguments: *Arguments
 ) -> None:
     """From a button's action: show what will change, and call `do(*arguments)` only if the reviewer agrees.

@@ -1,7 +1,7 @@
 """One patient's case: the timeline, its likely cause, similar patients, and corrections."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import streamlit as st
 
@@ -15,10 +15,8 @@ from workbench.charts import review as charts
 from workbench.study.timeline import Timeline
 from workbench.wording import counted
 
-SomeCase = TypeVar("SomeCase", bound=Mapping[str, Any])
 
-
-def pick_case(cases: Sequence[SomeCase], label: str, name: str) -> SomeCase:
+def pick_case[SomeCase: Mapping[str, Any]](cases: Sequence[SomeCase], label: str, name: str) -> SomeCase:
     """One of however many. `name` says which list this is, so that the choice is kept for it."""
     form, dated = Form(f"cases {name}"), terms().dated
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):

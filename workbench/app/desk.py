@@ -47,7 +47,7 @@ class Draft:
     numbers: dict[str, Number] = field(default_factory=dict)  # how the fields that hold numbers are read
     lasting: bool = False  # it is stored, to outlast the app
 
-    def copy(self) -> "Draft":
+    def copy(self) -> Draft:
         return Draft(self.start, dict(self.entered), dict(self.numbers), self.lasting)
 
     def stored(self) -> dict[str, Any]:
@@ -59,7 +59,7 @@ class Draft:
         }
 
     @classmethod
-    def restored(cls, stored: dict[str, Any]) -> "Draft":
+    def restored(cls, stored: dict[str, Any]) -> Draft:
         draft = cls(stored["start"], {}, {name: Number(**kind) for name, kind in stored["numbers"].items()}, True)
         for name, entry in stored["entered"].items():
             with suppress(ValueError, SyntaxError):  # no literal: that field starts afresh

@@ -12,7 +12,7 @@ not like: numbers are typed as text, and `form[name]` refuses a bad one by its l
 import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any
 
 import streamlit as st
 
@@ -25,7 +25,6 @@ from workbench.app.desk import Draft, Field, desk
 from workbench.app.entries import Number, written
 from workbench.app.session import shared_study, study
 
-Item = TypeVar("Item")
 _serial = count()
 _kept: dict[tuple[str, str], dict[str, Draft]] = {}  # by study and reviewer, for the tab that follows a reload
 
@@ -187,7 +186,7 @@ class Form:
         )
         return str(field.holds)
 
-    def page(self, name: str, items: Sequence[Item], size: int) -> Sequence[Item]:
+    def page[Item](self, name: str, items: Sequence[Item], size: int) -> Sequence[Item]:
         """The part of a long list that the reviewer picks. A short list needs no field."""
         if len(items) <= size:
             return items

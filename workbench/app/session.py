@@ -4,14 +4,14 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import Any, TypeVarTuple
+from typing import Any
 
 from diaries.errors import Refusal
 from workbench.app.access import STUDY_VARIABLE, Role
 from workbench.app.desk import Action, Notice, desk
 from workbench.study.study import Study
+lazy from workbench.charts import review
 
-Arguments = TypeVarTuple("Arguments")  # so that mypy checks a call that only a click makes
 _opened = cache(Study)
 
 
@@ -28,8 +28,6 @@ def study() -> Study:
 def warm_up() -> None:
     """Does at the start what the first clicks would wait for, in the order in which they tend to come."""
     import scipy.optimize  # noqa: F401  # for a score's card
-
-    from workbench.charts import review
 
     opened = shared_study()
     opened.reviewing.warm_up()
@@ -56,7 +54,7 @@ def signature(role: Role = "review") -> str:
     return reviewer()
 
 
-def act(do: Callable[[*Arguments], Any], *arguments: *Arguments, done: str = "", **options: Any) -> Any:
+def act[*Arguments](do: Callable[[*Arguments], Any], *arguments: *Arguments, done: str = "", **options: Any) -> Any:
     """Call a method of the study in the reviewer's name. Gives None, and leaves a notice, if it is refused."""
     try:
         result = do(*arguments, **options | {"reviewer": signature()})

@@ -9,16 +9,19 @@ from contextlib import suppress
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from diaries.errors import Refusal
 from workbench.cli.common import DateOrder, Events, Fhir, Host, Patients, Port, RuleSetPath, progress_shown, warn
 from workbench.cli.serve import LOOPBACK
-
-if TYPE_CHECKING:
-    from workbench.service.dispatch import Outgoing
+lazy from diaries.reading.sources import Sources
+lazy from rules.alerting.ruleset import RuleSet
+lazy from rules.export.fhir import bundle
+lazy from sessions.ledger.store import Ledger
+lazy from workbench.output import as_csv
+lazy from workbench.service.dispatch import Dispatch, Outgoing
 
 app = typer.Typer()
 
@@ -57,18 +60,11 @@ def alert(
     need_entries(diary, fhir)
     _shadow_needs_ledger(shadow, ledger)
     with progress_shown() as progress:
-        from diaries.reading.sources import Sources
-        from rules.alerting.ruleset import RuleSet
-        from workbench.output import as_csv
-        from workbench.service.dispatch import Dispatch
-
         progress(0.1, "Reading and scoring the diary")
         live = RuleSet.load(ruleset)
 
-        def deliver(outgoing: "Outgoing") -> None:
+        def deliver(outgoing: Outgoing) -> None:
             if format == Format.fhir:
-                from rules.export.fhir import bundle
-
                 write_out(json.dumps(bundle(outgoing.table, live.release), indent=1) + "\n")
             else:
                 write_out(as_csv(outgoing.table))
@@ -76,8 +72,6 @@ def alert(
         sources = Sources(diary, patients, visits, events or (), fhir or ())
         dispatch = Dispatch(live, lambda each: each.read(sources, as_of, date_order), cooldown)
         if ledger:
-            from sessions.ledger.store import Ledger
-
             in_shadow = partial(RuleSet.load, shadow) if shadow else None
             done = dispatch.once(deliver, partial(Ledger, ledger, create=True), in_shadow)
         else:
@@ -107,8 +101,6 @@ def service(
     Example: workbench service release.json --port 8000
     """
     _shadow_needs_ledger(shadow, ledger)
-    from rules.alerting.ruleset import RuleSet
-
     try:
         from workbench.service.app import run_service
     except ModuleNotFoundError:

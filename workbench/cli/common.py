@@ -7,15 +7,17 @@ import threading
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+lazy from rich import box
+lazy from rich import progress as bars
+lazy from rich.console import Console
+lazy from rich.table import Table
 
 from rules.progress import Progress, no_progress
-
-if TYPE_CHECKING:
-    from workbench.study.core import Core
-    from workbench.study.study import Study
+lazy from workbench.study.core import Core, Loaded
+lazy from workbench.study.study import Study
 
 StudyPath = Annotated[Path, typer.Argument(metavar="STUDY.db", help="The study file.")]
 RuleSetPath = Annotated[Path, typer.Argument(metavar="RULESET.json", help="An exported release.")]
@@ -46,16 +48,12 @@ def file_option(help: str) -> Any:
     return typer.Option(metavar="FILE", help=help)
 
 
-def opened(path: Path) -> "Study":
-    from workbench.study.study import Study
-
+def opened(path: Path) -> Study:
     return Study(path)
 
 
-def core_of(path: Path) -> "Core":
+def core_of(path: Path) -> Core:
     """For a command that is typed often: importing only its own part of `Study` saves a tenth of a second."""
-    from workbench.study.core import Core, Loaded
-
     return Core(Loaded(path))
 
 
@@ -80,7 +78,7 @@ def say_table(header: list[str], rows: list[list[Any]], details: Container[str] 
         return
     # Other programs get every column, and one line for each row.
     widths = [max(len(row[place]) for row in texts) for place in range(len(header) - 1)]
-    print("\n".join("  ".join([*map(str.ljust, row, widths), row[-1]]).rstrip() for row in texts))
+    print("\n".join("  ".join([*map(str.ljust, row, widths, strict=False), row[-1]]).rstrip() for row in texts))
 
 
 @contextmanager
@@ -89,9 +87,6 @@ def progress_shown() -> Iterator[Progress]:
     if not sys.stderr.isatty():
         yield no_progress
         return
-    from rich import progress as bars
-    from rich.console import Console
-
     columns = bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.TaskProgressColumn()
     bar = bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
     task, delay = bar.add_task("Working", total=None), threading.Timer(_QUIET_SECONDS, bar.start)
@@ -106,10 +101,6 @@ def progress_shown() -> Iterator[Progress]:
 
 
 def _draw_table(header: list[str], rows: list[list[str]], details: Container[str]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-
     console = Console(markup=False, emoji=False, highlight=False)
     shown = [place for place, name in enumerate(header) if console.width >= _WIDE or name not in details]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)

@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -25,10 +25,11 @@ from workbench.cli.common import (
     say_table,
     warn,
 )
-
-if TYPE_CHECKING:
-    from workbench.study.import_check import Comparison
-    from workbench.study.importing import Stored
+lazy from sessions.settings import merged, read_changes
+lazy from workbench.mapping import starter_settings
+lazy from workbench.output import write_text
+lazy from workbench.study.import_check import Comparison, Unconfirmed
+lazy from workbench.study.importing import Stored
 
 app = typer.Typer()
 
@@ -67,9 +68,6 @@ def import_(
 
     Example: workbench import study.db --diary diary.csv --visits visits.csv
     """
-    from sessions.settings import merged, read_changes
-    from workbench.study.import_check import Unconfirmed
-
     reading = {"date_order": date_order, "skip_unreadable_rows": skip_unreadable_rows}
     changes = merged(read_changes(settings or {}), {"reading": {key: value for key, value in reading.items() if value}})
     importing = opened(study).importing
@@ -129,7 +127,7 @@ def versions(
     say_table(["version", "at (UTC)", "who", "patients", "days", "visits", "until", ""], rows)
 
 
-def _say_stored(found: "Stored", as_json: bool) -> None:
+def _say_stored(found: Stored, as_json: bool) -> None:
     if as_json:
         say_json(found)
         return
@@ -151,7 +149,7 @@ def _say_stored(found: "Stored", as_json: bool) -> None:
     warn(found["findings"])
 
 
-def _say_unstored(comparison: "Comparison", as_json: bool) -> None:
+def _say_unstored(comparison: Comparison, as_json: bool) -> None:
     if as_json:
         say_json(comparison)
     else:
@@ -159,7 +157,7 @@ def _say_unstored(comparison: "Comparison", as_json: bool) -> None:
         warn(comparison["findings"])
 
 
-def _say_comparison(comparison: "Comparison") -> None:
+def _say_comparison(comparison: Comparison) -> None:
     names = {"patients": "patients", "days": "rows", "visits": "positive rows"}
     if comparison["after"]["first_day"]:
         names |= {"days": "days", "visits": "visits", "first_day": "first day", "last_day": "last day"}
@@ -190,9 +188,6 @@ def init(
 
     Example: workbench init --diary qs.csv --visits sv.csv --patients dm.csv
     """
-    from workbench.mapping import starter_settings
-    from workbench.output import write_text
-
     if not (fhir or (diary and visits)):
         raise Refusal("Give --diary and --visits, or --fhir.")
     if output.exists():

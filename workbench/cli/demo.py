@@ -7,6 +7,8 @@ import typer
 
 from workbench.cli.common import Port, progress_shown, say
 from workbench.cli.serve import serve
+lazy from workbench.demo.build import demo_study
+lazy from workbench.demo.programme import programme_study, service_folder
 
 app = typer.Typer()
 
@@ -33,9 +35,6 @@ def demo(
     """
     study = study or Path("programme.db" if programme else "demo.db")
     with progress_shown() as progress:
-        from workbench.demo.build import demo_study
-        from workbench.demo.programme import programme_study, service_folder
-
         found = (programme_study if programme else demo_study)(study, progress).overview()
     say(
         f"{study}: {found['patients']} simulated patients, {found['days']} days, "

@@ -21,6 +21,7 @@ from workbench.cli.common import (
     say_table,
 )
 from workbench.wording import comparison_tables, figure_names, headline, interval, number
+lazy from rules.evidence.reproduction import reproduce as run
 
 app = typer.Typer()
 
@@ -111,8 +112,6 @@ def reproduce(
 
     Example: workbench reproduce pima.csv
     """
-    from rules.evidence.reproduction import reproduce as run
-
     with progress_shown() as progress:
         found = run(table, repeats, progress)
     if as_json:

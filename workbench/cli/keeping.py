@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -19,18 +19,15 @@ from workbench.cli.common import (
     say_json,
     say_table,
 )
-
-if TYPE_CHECKING:
-    from sessions.ledger.store import Ledger
+lazy from sessions.ledger.store import Ledger, is_ledger
+lazy from workbench.study.history import Auditing
 
 app = typer.Typer()
 
 KeptPath = Annotated[Path, typer.Argument(metavar="STUDY.db", help="A study, or a ledger of alerts.")]
 
 
-def _ledger(path: Path) -> "Ledger | None":
-    from sessions.ledger.store import Ledger, is_ledger
-
+def _ledger(path: Path) -> Ledger | None:
     return Ledger(path) if is_ledger(path) else None
 
 
@@ -45,8 +42,6 @@ def log(
 
     Example: workbench log study.db --rule 4
     """
-    from workbench.study.history import Auditing
-
     auditing = Auditing(core_of(study))
     if as_csv:
         sys.stdout.write(auditing.log_csv())

@@ -1,16 +1,14 @@
 """Commands for rounds of learning."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from diaries.errors import Refusal
 from workbench.cli.common import AsJson, Reviewer, Seed, StudyPath, opened, progress_shown, say, say_json, say_table
 from workbench.cli.ranking import say_rules
-
-if TYPE_CHECKING:
-    from workbench.study.rounds import RoundRow
+lazy from workbench.study.rounds import RoundRow
 
 app = typer.Typer()
 
@@ -67,7 +65,7 @@ def rounds(
         say_table(header, list(map(_cells, opened(study).rounds())))
 
 
-def _outcome(done: "RoundRow") -> str:
+def _outcome(done: RoundRow) -> str:
     if done["budget"]:
         return done["advice"]
     if not (expected := done["expected"]):
@@ -78,7 +76,7 @@ def _outcome(done: "RoundRow") -> str:
     )
 
 
-def _cells(done: "RoundRow") -> list[object]:
+def _cells(done: RoundRow) -> list[object]:
     return [
         done["round"],
         done["at"],

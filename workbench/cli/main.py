@@ -5,6 +5,7 @@ import gc
 import io
 import sys
 from typing import Annotated
+lazy from importlib.metadata import version
 
 import typer
 
@@ -53,8 +54,6 @@ for topic in (
 
 def _say_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
         say(f"Rule Workbench {version('rule-workbench')}")
         raise typer.Exit
 

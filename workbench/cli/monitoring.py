@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -24,9 +24,16 @@ from workbench.cli.common import (
     say_table,
     warn,
 )
-
-if TYPE_CHECKING:
-    from rules.monitoring.report import NurseVerdict, Report, Shadow
+lazy from diaries.reading.sheet import some
+lazy from diaries.reading.sources import Sources
+lazy from rules.alerting.ruleset import RuleSet
+lazy from rules.monitoring.monitor import Monitor
+lazy from rules.monitoring.report import NurseVerdict, Report, Shadow
+lazy from rules.monitoring.shadow import differences
+lazy from sessions.ledger.store import Ledger
+lazy from sessions.ledger.tables import read_feedback, sent_table
+lazy from workbench.documents.monitor import RULES_ALONE, by_month, page, shadow_table, shadow_words, summary
+lazy from workbench.output import as_csv, write_text
 
 app = typer.Typer()
 LedgerPath = Annotated[Path, typer.Argument(metavar="LEDGER.db", help="The ledger that alert or service keeps.")]
@@ -59,11 +66,8 @@ def monitor(
     """
     need_entries(diary, fhir)
     with progress_shown() as progress:
-        from diaries.reading.sources import Sources
-        from rules.alerting.ruleset import RuleSet
-        from rules.monitoring.monitor import Monitor
 
-        def monitor_of(rules: RuleSet, verdicts: "list[NurseVerdict] | None" = None) -> Monitor:
+        def monitor_of(rules: RuleSet, verdicts: list[NurseVerdict] | None = None) -> Monitor:
             given = rules.read(Sources(diary, patients, visits, events or (), fhir or ()), as_of, date_order)
             warn(given.findings)  # they may quote cells, so they stay out of the report
             return Monitor.of(rules, given, verdicts, since)
@@ -71,17 +75,12 @@ def monitor(
         progress(0.1, "Reading and scoring the diary")
         live, verdicts, ran_in_shadow = RuleSet.load(ruleset), None, None
         if ledger:
-            from sessions.ledger.store import Ledger
-
             kept = Ledger(ledger)
             verdicts, ran_in_shadow = kept.verdicts_on(live), kept.shadow_run()
         report = monitor_of(live, verdicts).report(monitor_of(RuleSet.load(shadow)) if shadow else None)
         if not shadow and ran_in_shadow and ran_in_shadow.release > report.release:
             report = report.model_copy(update={"shadow": ran_in_shadow.summary})
         if html:
-            from workbench.documents.monitor import page
-            from workbench.output import write_text
-
             progress(0.7, "Drawing the charts")
             write_text(html, page(report))
         sent_back = opened(study).live.add_report(report, reviewer=reviewer) if study else {}
@@ -105,10 +104,6 @@ def sent(
 
     Example: workbench sent ledger.db --after 120
     """
-    from sessions.ledger.store import Ledger
-    from sessions.ledger.tables import sent_table
-    from workbench.output import as_csv
-
     kept = Ledger(ledger)
     table = sent_table(kept.messages(after), kept.verdicts())
     write_out(table.to_json(orient="records", indent=1) + "\n" if as_json else as_csv(table))
@@ -124,10 +119,6 @@ def feedback(
 
     Example: workbench feedback ledger.db feedback.csv
     """
-    from diaries.reading.sheet import some
-    from sessions.ledger.store import Ledger
-    from sessions.ledger.tables import read_feedback
-
     heard = Ledger(ledger).add_feedback(read_feedback(file))
     if as_json:
         say_json(asdict(heard))
@@ -166,10 +157,6 @@ def shadow(
 
     Example: workbench shadow ledger.db
     """
-    from rules.monitoring.shadow import differences
-    from sessions.ledger.store import Ledger
-    from workbench.output import as_csv
-
     if not (run := Ledger(ledger).shadow_run()):
         raise Refusal("No release has run in shadow. Give one to workbench alert or service with --shadow.")
     if days:
@@ -180,9 +167,7 @@ def shadow(
         _say_shadow(run.summary)
 
 
-def _say_report(report: "Report") -> None:
-    from workbench.documents.monitor import RULES_ALONE, by_month, summary
-
+def _say_report(report: Report) -> None:
     say(summary(report))
     for flag in report.flags:
         say(f"FLAG: {flag.message}")
@@ -199,9 +184,7 @@ def _say_report(report: "Report") -> None:
         _say_shadow(report.shadow)
 
 
-def _say_shadow(found: "Shadow") -> None:
-    from workbench.documents.monitor import shadow_table, shadow_words
-
+def _say_shadow(found: Shadow) -> None:
     say(" ".join(shadow_words(found)))
     if found.changes:
         say_table(*shadow_table(found))

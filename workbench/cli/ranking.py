@@ -1,14 +1,13 @@
 """Commands that show what rules are worth."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from workbench.cli.common import AsJson, Reviewer, RuleText, StudyPath, core_of, opened, say, say_json, say_table, warn
 from workbench.wording import whole_set_costs_more
-
-if TYPE_CHECKING:
-    from workbench.study.rows import RuleRow
+lazy from workbench.study.ranking import Ranking
+lazy from workbench.study.rows import RuleRow
 
 app = typer.Typer()
 
@@ -22,8 +21,6 @@ def rules(study: StudyPath, as_json: AsJson = False) -> None:
 
     Example: workbench rules study.db --json
     """
-    from workbench.study.ranking import Ranking
-
     ranking = Ranking(core_of(study))
     ranked = ranking.rules()
     if as_json:
@@ -37,7 +34,7 @@ def rules(study: StudyPath, as_json: AsJson = False) -> None:
         say("There are no rules yet. Add one, or run workbench learn.")
 
 
-def say_rules(ranked: "list[RuleRow]") -> None:
+def say_rules(ranked: list[RuleRow]) -> None:
     rows = [_cells(rule) for rule in ranked]
     expected = any(rule["expected"] for rule in ranked)
     header = [name for name in rows[0] if expected or name != _EXPECTED]
@@ -46,7 +43,7 @@ def say_rules(ranked: "list[RuleRow]") -> None:
         say("On new patients: the share of positive days that it should catch, and of its alerts that should be right.")
 
 
-def _cells(rule: "RuleRow") -> dict[str, object]:
+def _cells(rule: RuleRow) -> dict[str, object]:
     expected = rule["expected"]
     marks = {
         "mandatory": rule["mandatory"],

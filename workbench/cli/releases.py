@@ -19,6 +19,10 @@ from workbench.cli.common import (
     say_table,
 )
 from workbench.wording import counted
+lazy from rules.alerting.release import Release
+lazy from rules.alerting.ruleset import RuleSet
+lazy from rules.alerting.selftest import run_vectors
+lazy from workbench.study.undoing import EVERYTHING
 
 app = typer.Typer()
 
@@ -34,8 +38,6 @@ def release(
 
     Example: workbench release study.db --reason "Tumour board"
     """
-    from workbench.study.undoing import EVERYTHING
-
     opened_study = opened(study)
     so_far = len(opened_study.releases())
     with progress_shown():
@@ -115,9 +117,6 @@ def selftest(ruleset: RuleSetPath) -> None:
 
     Example: workbench selftest release.json
     """
-    from rules.alerting.ruleset import RuleSet
-    from rules.alerting.selftest import run_vectors
-
     loaded = RuleSet.load(ruleset)
     run = run_vectors(loaded)
     if run.failed:
@@ -135,6 +134,4 @@ def schema() -> None:
 
     Example: workbench schema
     """
-    from rules.alerting.release import Release
-
     say_json({"$schema": "https://json-schema.org/draft/2020-12/schema"} | Release.model_json_schema())

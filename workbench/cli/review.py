@@ -1,14 +1,13 @@
 """Commands that record an expert's decision."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from workbench.cli.common import Reason, Reviewer, RuleId, RuleText, StudyPath, core_of, opened, say, warn
-
-if TYPE_CHECKING:
-    from workbench.study.deciding import Decided, Deciding
+lazy from rules.learning.feedback import STEERING, objection_in
+lazy from workbench.study.deciding import Decided, Deciding
 
 app = typer.Typer()
 
@@ -16,13 +15,11 @@ Version = Annotated[int | None, typer.Option("--version", help="Refuse if the ru
 Problem = Annotated[str | None, typer.Option(help="The problem that the rule watches, such as infection.")]
 
 
-def _deciding(study: Path) -> "Deciding":
-    from workbench.study.deciding import Deciding
-
+def _deciding(study: Path) -> Deciding:
     return Deciding(core_of(study))
 
 
-def _say_decided(decided: "Decided") -> None:
+def _say_decided(decided: Decided) -> None:
     say("Rule {id}, version {version}, is {status} ({action}): {rule}".format(**decided))
     warn(decided["warnings"])
 
@@ -66,8 +63,6 @@ def reject(
 
     Example: workbench reject study.db 5 --reason "A coincidence"
     """
-    from rules.learning.feedback import STEERING, objection_in
-
     decided = _deciding(study).reject(rule_id, reviewer=reviewer, reason=reason, version=version)
     _say_decided(decided)
     if decided["status"] == "rejected" and (objection := objection_in(reason)):

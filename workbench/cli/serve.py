@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from workbench.cli.common import Host, Port, StudyPath
+lazy from workbench.app.server import run_app
 
 app = typer.Typer()
 LOOPBACK = "127.0.0.1"
@@ -25,6 +26,4 @@ def serve(
 
     Example: workbench serve study.db
     """
-    from workbench.app.server import run_app
-
     run_app(study, host, port, sign_in, new)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from workbench.cli.common import DryRun, Reason, Reviewer, StudyPath, file_option, opened, say
+lazy from workbench.mapping import as_toml
 
 app = typer.Typer()
 
@@ -23,8 +24,6 @@ def settings(
 
     Example: workbench settings study.db --apply study.toml --reason "Add bands"
     """
-    from workbench.mapping import as_toml
-
     if apply is None:
         say(as_toml(opened(study).settings()))
         return

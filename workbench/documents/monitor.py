@@ -1,7 +1,12 @@
 """The monitor's report in words and tables, the same in the terminal, on the Live page and in its HTML page."""
 
+lazy import vl_convert
+lazy from markupsafe import Markup
+
 from rules.monitoring.report import Period, Report, Shadow, Watched
 from workbench.wording import action_words, counted
+lazy from workbench.charts import live as charts
+lazy from workbench.documents.pages import rendered
 
 Table = tuple[list[str], list[list[str]]]  # header, rows
 RULES_ALONE = (
@@ -52,11 +57,6 @@ def shadow_table(shadow: Shadow) -> Table:
 
 def page(report: Report) -> str:
     """Its charts are drawn as SVG, so it needs no script and no network."""
-    import vl_convert
-    from markupsafe import Markup
-
-    from workbench.charts import live as charts
-    from workbench.documents.pages import rendered
 
     def drawn(spec: dict[str, object]) -> Markup:
         return Markup(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))  # Vega escapes the text that it draws

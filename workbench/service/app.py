@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from anyio import from_thread, to_thread
@@ -16,6 +16,7 @@ from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
+lazy import uvicorn
 
 from diaries.errors import Refusal
 from diaries.ids import folded
@@ -31,9 +32,7 @@ from workbench.service.cds_hooks.routes import cds_router
 from workbench.service.dispatch import Deliver, Dispatch, Outgoing
 from workbench.service.gate import SHORTEST_TOKEN, Gate
 from workbench.service.models import Alerts, Health, Missed, Patient, Row
-
-if TYPE_CHECKING:
-    from workbench.service.cds_hooks.clients import Clients
+lazy from workbench.service.cds_hooks.clients import Clients
 
 _BEARER = [Security(HTTPBearer(auto_error=False))]  # only describes the token; the gate checks it
 _log = logging.getLogger(__name__)
@@ -45,7 +44,7 @@ def make_service(
     hosts: Iterable[str] = (),
     ledger: Ledger | None = None,
     shadow: RuleSet | None = None,
-    clients: "Clients | None" = None,
+    clients: Clients | None = None,
     exposed: bool = False,
 ) -> FastAPI:
     """`clients` may call CDS Hooks. Where the service is `exposed`, off loopback, nobody else may."""
@@ -173,7 +172,7 @@ def _read(ruleset: RuleSet, posted: Patient) -> Input:
 
 def _spelt_alike(rows: list[Row]) -> list[Row]:
     """`Date` in one row and `date` in the next are one column. A row that has both is left for the reader."""
-    keys = dict.fromkeys(key for cells in rows for key in cells)
+    keys = dict.fromkeys([*cells for cells in rows])
     chosen = {column_key(key): key for key in keys}
     spelling = {key: chosen[column_key(key)] for key in keys}
     respelt = [{spelling[key]: cell for key, cell in cells.items()} for cells in rows]
@@ -190,8 +189,6 @@ def run_service(
     shadow: RuleSet | None = None,
     clients_path: Path | None = None,
 ) -> None:
-    import uvicorn
-
     if (token or ledger_path or not is_loopback(host)) and len(token or "") < SHORTEST_TOKEN:
         purpose = "keep a ledger" if ledger_path else f"listen on {host}"
         raise Refusal(f"To {purpose}, set WORKBENCH_TOKEN to a secret token of {SHORTEST_TOKEN} characters or more.")
@@ -209,7 +206,7 @@ def run_service(
         uvicorn.run(service, host=host, port=port, access_log=False, log_level="warning")
 
 
-def _clients(path: Path) -> "Clients":
+def _clients(path: Path) -> Clients:
     try:
         from workbench.service.cds_hooks.clients import Clients
     except ModuleNotFoundError:

@@ -5,17 +5,15 @@ The live alerts come first. Neither a ledger that fails nor a release in shadow 
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from diaries.errors import Refusal
 from rules.alerting.identity import alert_id
 from rules.alerting.ruleset import Input, RuleSet, Scored
-
-if TYPE_CHECKING:
-    from sessions.ledger.store import Ledger
-
+lazy from sessions.ledger.news import Run
+lazy from sessions.ledger.store import Ledger
 
 _LEDGER_COLUMNS = ["alert_id", "release_hash", "status", "sequence"]
 
@@ -47,13 +45,11 @@ class Dispatch:
         deliver(outgoing)
         return outgoing
 
-    def once(self, deliver: Deliver, ledger: Callable[[], "Ledger"], shadow: Callable[[], RuleSet] | None) -> Outgoing:
+    def once(self, deliver: Deliver, ledger: Callable[[], Ledger], shadow: Callable[[], RuleSet] | None) -> Outgoing:
         """Only what the ledger has not sent. Gives what was delivered, with whatever went wrong afterwards.
 
         The ledger and the release in shadow are opened here, where a failure to do so loses no alert.
         """
-        from sessions.ledger.news import Run
-
         given = self.read(self.ruleset)
         offered = delivered = None
         try:

@@ -2,14 +2,12 @@
 
 import hmac
 import logging
-from typing import TYPE_CHECKING
 
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-if TYPE_CHECKING:
-    from workbench.service.cds_hooks.clients import Clients
+lazy from workbench.service.cds_hooks.clients import Clients
 
 LARGEST_BODY = 2_000_000
 LARGEST_HOOK = 20_000_000  # a prefetch has a patient's whole history
@@ -19,7 +17,7 @@ SHORTEST_TOKEN = 16
 class Gate:
     """Checks the token and the size, and keeps patients' values out of the log."""
 
-    def __init__(self, app: ASGIApp, token: str | None, clients: "Clients | None", exposed: bool) -> None:
+    def __init__(self, app: ASGIApp, token: str | None, clients: Clients | None, exposed: bool) -> None:
         self._app, self._token, self._clients, self._exposed = app, token, clients, exposed
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -70,7 +70,7 @@ def _held_out_risk(validation: CrossValidation, learner: Assessment) -> Numbers:
     shifts = np.array([_optimism(validation, learner, fold != number) for number in range(fold.max() + 1)])
     risk = calibrated(validation.risk, fired, shifts[fold])
     # Quiet days share one risk: the folds' slightly different ones would rank them by fold.
-    risk[~fired] = risk[~fired].sum() / max(1, (~fired).sum())
+    risk[~fired] = risk[~fired].sum() / (~fired).sum().clip(1)
     return risk
 
 

@@ -64,7 +64,7 @@ class Configuring:
         found = []
         for proposal in proposals(view.data.version.development.days.described_by(units)):
             entries = (facts for key, facts in view.settings.knowledge.columns.items() if names(key, proposal.name))
-            said = {key for facts in entries for key in facts.model_dump(exclude_defaults=True)}
+            said = {*facts.model_dump(exclude_defaults=True) for facts in entries}
             if new := proposal.facts.model_dump(exclude=said, exclude_defaults=True):
                 found.append(replace(proposal, facts=Facts(**new)))
         return found

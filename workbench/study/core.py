@@ -108,5 +108,5 @@ class Core:
 def _login_name() -> str:
     try:
         return getpass.getuser()
-    except (KeyError, OSError):
+    except KeyError, OSError:
         raise Refusal("This account has no login name. Say who you are with --reviewer.") from None

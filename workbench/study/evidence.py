@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
 from diaries.errors import Refusal
 from rules.alerting.actions import NO_RISK
@@ -18,9 +18,11 @@ from workbench.study.planning import Planning
 from workbench.study.protocols import Protocols, compared_protocols
 from workbench.study.setting_values import CostValues
 from workbench.study.view import View
-
-if TYPE_CHECKING:
-    from workbench.study.findings import ClinicsQuestion, Compared, Evidence
+lazy from rules.evidence.comparison import Comparison
+lazy from rules.evidence.models import QUICK, THOROUGH
+lazy from workbench.documents.report import report
+lazy from workbench.study.assessing import assessed
+lazy from workbench.study.findings import ClinicsQuestion, Compared, Evidence
 
 
 class Evaluation(TypedDict):
@@ -59,11 +61,8 @@ class Evaluating:
             "approved": self._on_test_patients(view, by),
         }
 
-    def compare(self, thorough: bool = False, seed: int = 0, progress: Progress = no_progress) -> "Compared":
+    def compare(self, thorough: bool = False, seed: int = 0, progress: Progress = no_progress) -> Compared:
         """Knowledge, models and joined models, on the same folds of development patients."""
-        from rules.evidence.comparison import Comparison
-        from rules.evidence.models import QUICK, THOROUGH
-
         view = self.core.view()
         data, settings = view.data, view.settings
         safe = [rule for id_, rule in view.approved.items() if view.state.rules[id_].action == NO_RISK]
@@ -80,10 +79,8 @@ class Evaluating:
         )
         return {"simulated": view.state.data[-1].simulated, **comparison.run(abs(seed), progress)}
 
-    def evidence(self, progress: Progress = no_progress, **by: Unpack[By]) -> "Evidence":
+    def evidence(self, progress: Progress = no_progress, **by: Unpack[By]) -> Evidence:
         """All that the report shows."""
-        from workbench.study.assessing import assessed
-
         view = self.core.view()
         return {
             **assessed(view, part_of(progress, 0, 0.75)),
@@ -95,8 +92,6 @@ class Evaluating:
 
     def report(self, path: FilePath | None = None, progress: Progress = no_progress, **by: Unpack[By]) -> str:
         """One self-contained HTML page. Gives the text, and writes it to `path` if there is one."""
-        from workbench.documents.report import report
-
         evidence = self.evidence(part_of(progress, 0, 0.8), **by)
         progress(0.8, "Drawing the charts")
         text = report(evidence)
@@ -111,7 +106,7 @@ class Evaluating:
         decided = [(rule.id, rule.text, rule.action, rule.mandatory, rule.problem) for rule in state.approved]
         return view.consultation(view.settings.model_dump_json(), decided, sorted(state.barred), state.corrections)
 
-    def _plan(self, view: View, progress: Progress, by: By) -> "ClinicsQuestion":
+    def _plan(self, view: View, progress: Progress, by: By) -> ClinicsQuestion:
         planning, protocols = Planning(self.core), Protocols(self.core)
         listed = compared_protocols(view)
         if view.data.test and view.alerter.rules:

@@ -41,7 +41,7 @@ class Keeping:
             entries=len(state.log),
             data_versions=len(state.data),
             releases=len(state.releases),
-            reasons_erased=sorted({position for erasure in erasures for position in erasure.vouched}),
+            reasons_erased=sorted({*erasure.vouched for erasure in erasures}),
         )
 
     def backup(self, path: FilePath) -> None:

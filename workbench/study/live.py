@@ -129,7 +129,7 @@ class Live:
             reports = [entry.body.report for entry in state.entries(Monitoring)]
             if reports and reports[-1] == report:
                 return {}
-            raised = [flag for old in reports if old.content_hash == report.content_hash for flag in old.flags]
+            raised = [*old.flags for old in reports if old.content_hash == report.content_hash]
             new = [flag for flag in report.flags if not any(_continues(flag, old) for old in raised)]
             reasons, approved = report.model_copy(update={"flags": new}).flagged_rules, {r.id for r in state.approved}
             flagged = {rule: reason for rule, reason in reasons.items() if rule in approved}

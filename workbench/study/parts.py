@@ -2,17 +2,13 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 from workbench.notebook import shown
 from workbench.study.core import Core
 
-Kind = TypeVar("Kind")
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
-
-class Part(Generic[Kind]):
+class Part[Kind]:
     """An attribute that gives a part. A part holds only the study's `Core`, so it is made anew for each use."""
 
     def __init__(self, kind: Callable[[Core], Kind]) -> None:
@@ -23,7 +19,7 @@ class Part(Generic[Kind]):
             return self._kind  # type: ignore[return-value]  # so that help(Study.deciding) describes the part
         return self._kind(study.core)
 
-    def offer(
+    def offer[**Arguments, Result](
         self, method: Callable[Concatenate[Kind, Arguments], Result]
     ) -> Callable[Concatenate[Any, Arguments], Result]:
         """One of the part's methods as a method of the study, with a result that a notebook can show."""

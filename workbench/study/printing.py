@@ -10,6 +10,8 @@ from workbench.study.core import Core
 from workbench.study.planning import described, learn_alike, planner_of
 from workbench.study.protocols import ComparedProtocol, compared_protocols, set_worth
 from workbench.study.view import Data, View
+lazy from workbench.charts.plan import trade_off
+lazy from workbench.documents.report import drawn
 
 
 def printed_protocol(release: Release, core: Core) -> str:
@@ -36,9 +38,6 @@ def _view_at(then: State, core: Core) -> View:
 
 def _budget_curve(view: View, protocols: list[ComparedProtocol]) -> str:
     """The Plan page's chart. Empty where no rules can be planned."""
-    from workbench.charts.plan import trade_off
-    from workbench.documents.report import drawn
-
     budget = view.settings.budget
     try:
         planner = planner_of(view)

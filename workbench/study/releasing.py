@@ -23,6 +23,8 @@ from workbench.study.drafting import made_release
 from workbench.study.release_changes import Comparison, compared
 from workbench.study.signing import ToSign, obstacles, to_sign
 from workbench.study.undoing import EVERYTHING, restore_release
+lazy from rules.export.sql import as_sql
+lazy from workbench.study.printing import printed_protocol
 
 FORMATS = ("json", "sql", "html")
 _CHANGES_A_RELEASE = Decision | SettingsChange | Import | CausesApproved | CausesApprovals
@@ -87,12 +89,8 @@ class Releasing:
         if format == "json":
             text = ruleset.release.as_json() + "\n"
         elif format == "sql":
-            from rules.export.sql import as_sql
-
             text = as_sql(ruleset, dialect)
         elif format == "html":
-            from workbench.study.printing import printed_protocol
-
             text = printed_protocol(ruleset.release, self.core)
         else:
             raise Refusal(f"There is no format {format}. Choose {', '.join(FORMATS)}.")

@@ -118,7 +118,7 @@ def _flagged(view: View) -> list[str]:
 
 def _without_unit(view: View) -> list[str]:
     """A FHIR value that has a unit cannot be checked against a measure that has none."""
-    read = (measure for rule in view.alerter.rules for measure in measures_read(rule.condition, view.data.catalogue))
+    read = (*measures_read(rule.condition, view.data.catalogue) for rule in view.alerter.rules)
     amounts = (m for m in read if m.kind == "number" and not (m.formula or m.yes_no or m.source == "patients"))
     # A symptom's scale has no unit, unless a code says that it is measured. A dose is never checked.
     names = dict.fromkeys(m.words for m in amounts if not m.unit and m.role != "drug" and (m.code or m.role == "other"))

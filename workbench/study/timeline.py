@@ -58,7 +58,7 @@ def timeline(data: Data, patient: int, today: int, rules: list[Condition], alert
     days = cohort.days
     first, last = _span(days, patient, today)
     rows = _rows(days, patient, first, last)
-    firing = {row: [mark for rule in rules for mark in marks(matcher, rule, row)] for row in rows.tolist()}
+    firing = {row: [*marks(matcher, rule, row) for rule in rules] for row in rows.tolist()}
     todays = next((found for row, found in firing.items() if days.day[row] == today), [])
     earlier = sorted({mark.row for mark in todays if days.day[mark.row] < first})
     shown = np.array([*earlier, *rows], int)
@@ -77,7 +77,7 @@ def timeline(data: Data, patient: int, today: int, rules: list[Condition], alert
         span=[iso_date(dates[0]), iso_date(last)],
         dates=list(map(iso_date, dates)),
         about=dict(_details(days, days.rows_of(patient))),
-        entries=list(_entries(days, shown, {mark for found in firing.values() for mark in found}, read)),
+        entries=list(_entries(days, shown, {*found for found in firing.values()}, read)),
         has_entry=len(_rows(days, patient, today - data.horizon, today)) > 0,
         entry_dates=dates_of(days.entry),
         quiet_dates=dates_of(cohort.negative),

@@ -57,5 +57,5 @@ class Unsaved:
     def _everyones(self) -> dict[str, dict[str, Any]]:
         try:
             return dict(json.loads(self._path.read_bytes()))
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return {}

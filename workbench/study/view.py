@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, TypedDict
+from typing import TypedDict
 
 import numpy as np
 
@@ -29,9 +29,7 @@ from sessions.log import digest
 from sessions.review import Standing
 from sessions.state import Case, State
 from sessions.versions import Version
-
-if TYPE_CHECKING:
-    from rules.learning.suggestions import Adviser
+lazy from rules.learning.suggestions import Adviser
 
 UNRELATED, CRITICAL = "unrelated", "critical"
 
@@ -97,9 +95,7 @@ class Data:
         patients = match_ids([patient for patient, _ in cases], self.version.cohort.days.patient_ids)
         return day_keys(patients, np.array([day_number(date) for _, date in cases], int))
 
-    def _adviser(self, bars: Feedback) -> "Adviser":
-        from rules.learning.suggestions import Adviser  # short commands start without the learner
-
+    def _adviser(self, bars: Feedback) -> Adviser:
         return Adviser(self.development, bars)
 
     def _read(self, text: str) -> tuple[Condition | None, str]:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any, NamedTuple, TypeAlias, get_args
+from typing import IO, Any, NamedTuple, get_args
 
 import msgspec
 
@@ -24,7 +24,7 @@ LONGEST_LINE = 20_000_000  # bytes; NDJSON is read a line at a time
 DEEPEST = 30  # bundles in bundles, and items in items
 TOO_DEEP = f"nests more than {DEEPEST} deep, which is the limit"
 
-FhirSource: TypeAlias = str | PathLike[str] | Upload | Mapping[str, Any]
+type FhirSource = str | PathLike[str] | Upload | Mapping[str, Any]
 
 _USED, _OTHER = msgspec.json.Decoder(Used), msgspec.json.Decoder(Other)
 _USED_TYPES = [shape.__name__ for shape in get_args(Used)]
@@ -50,7 +50,7 @@ class Deleted(NamedTuple):
     when: str
 
 
-Found: TypeAlias = Used | Unused | Faulty | Deleted
+type Found = Used | Unused | Faulty | Deleted
 NOT_FHIR = _OTHER_JSON, _OTHER_FILE = Unused("JSON", "not FHIR"), Unused("files", "not JSON or NDJSON")
 
 
@@ -94,7 +94,7 @@ def _in_memory(resource: Mapping[str, Any]) -> Iterator[tuple[Found, str]]:
         content = json.dumps(dict(resource), allow_nan=False).encode()
     except RecursionError:
         raise Refusal(f"The FHIR resource {TOO_DEEP}.") from None
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise Refusal("The FHIR resource holds something that is not JSON, such as NaN.") from None
     return _in_file("The FHIR resource", io.BytesIO(content))
 
@@ -132,7 +132,7 @@ def _in_file(name: str, file: Any) -> Iterator[tuple[Found, str]]:
         raise Refusal(f"{name} is damaged or is not FHIR ({error}).") from None
     except RecursionError:
         raise Refusal(f"{name} {TOO_DEEP}.") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error, UnicodeDecodeError):
+    except gzip.BadGzipFile, EOFError, zlib.error, UnicodeDecodeError:
         raise Refusal(f"{name} is damaged or cut short.") from None
 
 

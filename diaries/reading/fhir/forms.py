@@ -104,7 +104,7 @@ class Library:
         if not isinstance(found, Medication):
             return None
         parts = [part.item_codeable_concept for part in found.ingredient]
-        codings = tuple(coding for part in parts for coding in part.coding)
+        codings = tuple([*part.coding for part in parts])
         return found.code or Concept(codings, " and ".join(part.words for part in parts))
 
     def definition(self, form: str, link_id: str) -> Definition:

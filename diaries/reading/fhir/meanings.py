@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from typing import TypeAlias
 
 from diaries.errors import Refusal
 from diaries.measures import Measure, column_key
@@ -15,7 +14,7 @@ from diaries.reading.fhir.values import Outcome, Value, observed, outcome
 from diaries.reading.job import Job
 from diaries.reading.sheet import MOST_COLUMNS, some
 
-Meanings: TypeAlias = list[tuple[tuple[Measure, Outcome], ...]]  # by the answer's number
+type Meanings = list[tuple[tuple[Measure, Outcome], ...]]  # by the answer's number
 
 
 def meanings(statements: Statements, uses: Sequence[int], job: Job, has_diary: bool) -> Meanings:

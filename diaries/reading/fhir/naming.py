@@ -39,7 +39,7 @@ def measures_for(values: Mapping[Asked, Values], job: Job) -> dict[Asked, list[M
     for question in values:
         for measure in finder.measures(question):
             of_declared.setdefault(measure, []).append(question)
-    named = {question for questions in of_declared.values() for question in questions}
+    named = {*questions for questions in of_declared.values()}
     groups = _alike([question for question in values if question not in named])
     taken = Counter([*OF_PATIENTS, *(column_key(measure.name) for measure in declared if measure.code)])
     taken.update(column_key(group[0].name) for group in groups)
@@ -89,7 +89,7 @@ def _own_name(question: Asked, taken: Counter[str]) -> str:
 
 def _described(told: Measure, questions: Sequence[Asked], values: Values, reading: Reading) -> Measure:
     table = max(question.table for question in questions)
-    codes = [code for question in questions for code in question.own_codes]
+    codes = [*question.own_codes for question in questions]
     label = next((question.label for question in questions if question.label), "")
     plain = Measure.named(told.name, "text", "events" if table else "diary", table=table, missing=told.missing)
     plain = replace(plain, code=told.code or as_code(codes), label=told.label or " ".join(label.split())[:200])

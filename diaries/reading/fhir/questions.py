@@ -8,7 +8,6 @@ An answer that names no form has `|linkId`.
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 from diaries.measures import Measure, column_key
 from diaries.reading.fhir.forms import Definition, Library
@@ -36,7 +35,7 @@ class Drug(Shape, frozen=True):
     reference: str = ""  # to a Medication that is not contained
 
 
-Question: TypeAlias = Concept | Item | Drug  # a Concept is an Observation's code
+type Question = Concept | Item | Drug  # a Concept is an Observation's code
 
 
 @dataclass(frozen=True, eq=False)

@@ -136,7 +136,7 @@ class _Placing:
         columns.add_details(self._people, job.known)
         if job.scoring:
             columns.doubts += self._unplaced_doubts(meant)
-        columns.doubts += [doubt for faulty in self._statements.faulty for doubt in _doubts_of(faulty, job.known)]
+        columns.doubts += [*_doubts_of(faulty, job.known) for faulty in self._statements.faulty]
         if job.known and not has_patients:
             columns.doubt_the_undescribed(self._people, job.known)
         record = columns.record()
@@ -153,7 +153,7 @@ class _Placing:
             why = f"is in a FHIR {said.kind} with {fault}"
             if not patient_id and said.subject:  # it is all that a person has to go by
                 why += f" but {said.subject[:100]}"
-            for measure, (reading, doubt) in (each for number in said.answers for each in meant[number]):
+            for measure, (reading, doubt) in (*meant[number] for number in said.answers):
                 if doubt or reading is not None:
                     yield Doubt(patient_id, day, measure.name, doubt.text if doubt else str(reading)[:60], why)
 

@@ -34,7 +34,7 @@ class Extension(Shape, frozen=True):
     url: str = ""
     value_decimal: float | None = None
     value_integer: float | None = None
-    value_coding: "Coding | None" = None
+    value_coding: Coding | None = None
     value_reference: Reference | None = None
 
 
@@ -129,14 +129,14 @@ class Resource(Shape, frozen=True, tag=True, tag_field="resourceType"):
 
 
 class Answer(Valued, frozen=True):
-    item: "tuple[AnsweredItem, ...]" = ()
+    item: tuple[AnsweredItem, ...] = ()
 
 
 class AnsweredItem(Shape, frozen=True):
     link_id: str = ""
     text: str = ""
     answer: tuple[Answer, ...] = ()
-    item: "tuple[AnsweredItem, ...]" = ()
+    item: tuple[AnsweredItem, ...] = ()
     modifier_extension: tuple[Shape, ...] = ()
 
 
@@ -157,7 +157,7 @@ class AskedItem(Shape, frozen=True):
     answer_option: tuple[Valued, ...] = ()
     answer_value_set: str = ""
     extension: tuple[Extension, ...] = ()
-    item: "tuple[AskedItem, ...]" = ()
+    item: tuple[AskedItem, ...] = ()
 
 
 class Questionnaire(Resource, frozen=True):

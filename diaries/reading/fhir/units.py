@@ -7,6 +7,9 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
 
+lazy from pint import UnitRegistry
+lazy from ucumvert import UcumToPintTransformer, get_ucum_parser, parse_ucum
+
 # How people write a few units. "C" and "F" are not here: in UCUM they are the coulomb and the farad.
 _SPELLINGS = {
     "°C": "Cel",
@@ -87,7 +90,7 @@ def _line(unit: str, to: str) -> tuple[float, float] | None:
             type(given)(x * given.magnitude, given.units).m_as(wanted.units) / wanted.magnitude
             for x in (0.0, 50.0, 100.0)
         )
-    except (TypeError, ValueError, ArithmeticError):
+    except TypeError, ValueError, ArithmeticError:
         return None
     return ((at_100 - at_0) / 100, at_0) if math.isclose(at_0 + at_100, 2 * at_50) else None
 
@@ -110,9 +113,6 @@ def _parsed(unit: str) -> Any:
 
 @cache
 def _reader() -> Callable[[str], Any]:
-    from pint import UnitRegistry
-    from ucumvert import UcumToPintTransformer, get_ucum_parser, parse_ucum
-
     # ucumvert 0.3.2 counts on Pint to skip the brackets of [degF], and to take an alias with dots. 0.26 does neither.
     registry: Any = UnitRegistry(preprocessors=[lambda text: re.sub(r"[][]", " ", text)])
     definitions = files("ucumvert").joinpath("pint_ucum_defs.txt").read_text("utf-8")

@@ -5,7 +5,7 @@ import re
 from calendar import monthrange
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -49,7 +49,7 @@ class Suspected(Untrusted, frozen=True):
     """It may belong to a measure. A day that has a reading of that measure needs no such doubt."""
 
 
-Value: TypeAlias = float | str | Quantity | Concept | Dated | Given | Untrusted
+type Value = float | str | Quantity | Concept | Dated | Given | Untrusted
 CHANGED_MEANING = Untrusted("a value", "has a modifier extension, which may change its meaning")
 _BOOLEANS = {True: Concept((Coding(code="true"),), "Yes"), False: Concept((Coding(code="false"),), "No")}
 
@@ -91,7 +91,7 @@ def day_and_minute(when: str, zone: tzinfo | None) -> tuple[int, int] | None:
         moment = datetime.fromisoformat(when)
         if zone and moment.tzinfo:
             moment = moment.astimezone(zone)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return moment.toordinal() - _EPOCH, moment.hour * 60 + moment.minute if len(when) > 10 else NO_TIME
 

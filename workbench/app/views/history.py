@@ -75,7 +75,7 @@ def show_versions() -> None:
         return
     rule_id = view.choice("rule", "Rule", titles, words=titles.__getitem__, label_visibility="collapsed")
     steps = study().history(rule_id)
-    rows = list(map(step_row, steps, [None, *steps]))
+    rows = list(map(step_row, steps, [None, *steps], strict=False))
     ui.table(["Version", "What", "Status", "The rule, and what changed", "Who", "Why"], rows[::-1])
     with st.container(horizontal=True, vertical_alignment="bottom"):
         newest = steps[-1]["version"]

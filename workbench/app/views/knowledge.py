@@ -126,7 +126,7 @@ def show_choice() -> None:
 
 def graph() -> FieldRows:
     edges = form.start.knowledge.graph
-    nodes = dict.fromkeys([OUTCOME, *(each.name for each in catalogue), *(name for edge in edges for name in edge)])
+    nodes = dict.fromkeys([OUTCOME, *(each.name for each in catalogue), *(*edge for edge in edges)])
     ends = {end: Column(end.capitalize(), 200, options=tuple(nodes)) for end in ("cause", "effect")}
     return FieldRows(form, "link", [dict(zip(ends, edge, strict=True)) for edge in edges], ends, tuple(ends))
 

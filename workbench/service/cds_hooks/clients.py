@@ -74,7 +74,7 @@ class Clients:
 def _key_set(path: Path) -> KeySet:
     try:
         keys = KeySet.import_key_set(json.loads(path.read_bytes()))
-    except (JoseError, ValueError, KeyError, TypeError):
+    except JoseError, ValueError, KeyError, TypeError:
         raise Refusal(f'{path.name} is not a JSON Web Key Set, such as {{"keys": [...]}}.') from None
     if any(key.is_private for key in keys):
         raise Refusal(f"{path.name} holds a private or a shared key. Ask the record system for its public keys.")

@@ -1,2 +1,0 @@
-from .settings import Settings as Settings
-from .store import Store as Store

@@ -1,1 +1,0 @@
-from .study.study import Study as Study
