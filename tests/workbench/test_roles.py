@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect
 
+from tests import identity_provider
 from tests.browsing import browser, click, settled, visiting
 from tests.studies import COMMAND, free_port, listening
 from workbench.app.navigation import offered
@@ -39,7 +40,7 @@ GUARDED = {
 @contextmanager
 def signed_in(browser, study, who):
     folder, port = study.path.parent, free_port()
-    with listening([sys.executable, "-m", "oidc_provider_mock"], free_port(), folder / "provider.log") as provider:
+    with listening([sys.executable, identity_provider.__file__], free_port(), folder / "provider.log") as provider:
         (folder / "sign-in.toml").write_text(SIGN_IN.format(port=port, provider=provider))
         command = [*COMMAND, "serve", study.path, "--sign-in", folder / "sign-in.toml"]
         with listening(command, port, folder / "log") as url, visiting(browser, url, provider) as page:

@@ -13,7 +13,6 @@ from urllib.parse import parse_qs, urlsplit
 
 import flask
 import httpx2
-import oidc_provider_mock
 import pytest
 from playwright.sync_api import expect
 from starlette.responses import PlainTextResponse
@@ -23,6 +22,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from werkzeug.serving import make_server
 
 from diaries.errors import Refusal
+from tests import identity_provider
 from tests.browsing import browser as browser
 from tests.studies import COMMAND, free_port, listening, small_study, workbench
 from workbench.app import server, signin
@@ -39,7 +39,6 @@ PEOPLE = {
     "unsaid": {"email": LEAD},
     "unverified": {"email": LEAD, "email_verified": False},
     "nameless": {},
-    "remembered": {"email": LEAD, "email_verified": True, "auth_time": 1},
     "stranger": {"email": "stranger@clinic.example", "email_verified": True},
 }
 
@@ -51,7 +50,7 @@ def example(language):
 @pytest.fixture
 def provider():
     """The mock provider, which can be told to be down, or what to answer at UserInfo."""
-    app = oidc_provider_mock.app(user_claims=[oidc_provider_mock.User(sub=k, claims=v) for k, v in PEOPLE.items()])
+    app = identity_provider.app(user_claims=[identity_provider.User(sub=k, claims=v) for k, v in PEOPLE.items()])
     running = make_server("127.0.0.1", 0, app, threaded=True)
     mock = SimpleNamespace(url=f"http://127.0.0.1:{running.server_port}", down=False, user_info=None)
 
@@ -260,8 +259,9 @@ def test_whoever_is_not_let_in_is_told_why(door, who, why):
     assert refused.status_code == 403 and why in refused.text and client.get("/").status_code == 401
 
 
-def test_a_provider_that_did_not_ask_again_lets_nobody_in(door):
-    refused = sign_in(door(), "remembered")
+def test_a_provider_that_did_not_ask_again_lets_nobody_in(door, monkeypatch):
+    monkeypatch.setattr("oidc_provider_mock._storage.AuthorizationCode.get_auth_time", lambda _: 1)
+    refused = sign_in(door())
     assert refused.status_code == 400 and "did not ask again" in refused.text
 
 
@@ -350,7 +350,7 @@ def test_sign_in_through_nginx_with_tls_on_another_port_under_a_sub_path(browser
         page, other = context.new_page(), context.new_page()
         page.goto(home)
         page.get_by_role("button", name="Sign in").click()
-        page.get_by_role("button", name="lead", exact=True).click()
+        page.get_by_role("button", name="Authorize as lead", exact=True).click()
         with page.expect_response(re.compile("upload_file")) as uploaded:
             page.locator("input[type=file]").first.set_input_files(upload)
         assert uploaded.value.ok and all(cookie["secure"] for cookie in context.cookies(f"{home}/"))
