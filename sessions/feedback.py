@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from itertools import takewhile
 
+from rules.alerting.policy import AlertRule
 from rules.language.editing import items, tests
 from rules.language.nodes import Condition, Or, Score
 from rules.learning.feedback import Feedback, objection_in
@@ -40,8 +41,8 @@ def feedback(state: State, parsed: Callable[[str], Condition | None]) -> Feedbac
         settled.append(rule.text)
         # Under a rule that brings nobody in, a stricter rule for a visit must still be possible.
         (replaced if clinical else settled).extend(earlier)
-        if clinical and verdict == ACCEPTED:
-            covering.append(rule.text)
+        if clinical and verdict == ACCEPTED and (condition := parsed(rule.text)):
+            covering.append(AlertRule(rule.id, condition, rule.action).reach(settings.actions))
         if rule.origin == "expert" or earlier:
             written.append(rule.text)
 
@@ -49,7 +50,7 @@ def feedback(state: State, parsed: Callable[[str], Condition | None]) -> Feedbac
         return tuple(filter(None, map(parsed, dict.fromkeys(texts))))
 
     return Feedback(
-        covering=conditions(covering),
+        covering=tuple(filter(None, covering)),
         settled=conditions(settled),
         rejected=conditions(rejected),
         proposed=conditions([text for text in rejected if text in state.learned]),

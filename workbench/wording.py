@@ -98,6 +98,14 @@ def sentence_case(words: str) -> str:
     return words[:1].upper() + words[1:]
 
 
+def milder_words(milder: Mapping[str, Any], dated: bool = True) -> str:
+    caught = counted(milder["visits"], "visit" if dated else "positive row")
+    return (
+        f"The milder action, {action_words(milder['action'])} from a total of {milder['cutoff']}, "
+        f"adds {caught} and {counted(milder['false_alarms'], 'false alarm')} to these figures."
+    )
+
+
 def whole_set_costs_more(counts: Mapping[str, Any]) -> str:
     """Why never alerting costs more for the approved set than for one rule. Empty if it does not."""
     if not counts["visits_without_entry"]:

@@ -44,6 +44,13 @@ class AlertRule:
                 steps.append((node.milder.action, n.replaced(self.condition, node, lowered)))
         return steps
 
+    def reach(self, actions: Mapping[str, Action]) -> n.Condition | None:
+        """When it brings a clinician in, by its own action or a milder one. None if it never does."""
+        steps = (
+            when for action, when in reversed(self.steps) if actions[known_action(action, list(actions))].clinician
+        )
+        return next(steps, None)
+
     @cached_property
     def identity(self) -> str:
         return identity(self.condition)

@@ -56,7 +56,7 @@ class Findings:
         cohort, most = scorer.cohort, learning.max_total_conditions
         fold = patient_folds(cohort, FOLDS, seed=0)
         progress(0, "Listing conditions")
-        covering = tuple(rule.condition for rule in fixed.rules if fixed.actions[rule.action].clinician)
+        covering = tuple(filter(None, (rule.reach(fixed.actions) for rule in fixed.rules)))
         learner = Learner.prepare(cohort, scorer.matcher, replace(feedback, covering=covering), learning)
         rejections = Rejections(learner, feedback)
         found: list[tuple[Mask, Offers]] = []

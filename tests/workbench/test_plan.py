@@ -240,6 +240,19 @@ def test_printing_reuses_the_plan_at_hand_and_never_displaces_it(graded, monkeyp
     assert len(learned) == 3 and not graded.planning.must_learn()
 
 
+def test_a_milder_action_is_counted_wherever_the_rules_figures_are_shown(graded):
+    score = "score(2: symptom_pain >= 3, 2: symptom_nausea >= 3, 1: symptom_cough >= 3)"
+    own, lower = (graded.preview(f"{score} >= {total}") for total in (4, 2))
+    added = {"visits": lower["visits"] - own["visits"], "false_alarms": lower["fp"] - own["fp"]}
+    assert own["milder"] is None and added["false_alarms"] > 1000
+    rule = graded.add(f'{score} >= 4 ("call" from 2)')
+    assert graded.rule(rule["id"])["milder"] == graded.preview(rule["rule"])["milder"]
+    assert graded.rule(rule["id"])["milder"] == {"action": "call", "cutoff": 2, **added}
+    assert graded.preview("symptom_pain >= 3")["adds_false_alarms"] == 0  # the calls cover those days
+    graded.release()
+    assert f"adds {added['visits']} visits and {added['false_alarms']:,} false alarms" in graded.export(format="html")
+
+
 def test_a_plan_that_fails_is_not_awaited_for_ever(graded, monkeypatch):
     monkeypatch.setattr(Findings, "of", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):

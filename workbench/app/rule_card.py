@@ -13,7 +13,7 @@ from workbench.app.score_card import show_items, show_risks
 from workbench.app.session import study
 from workbench.app.terms import terms
 from workbench.study.reviewing import Rule
-from workbench.wording import counted, number, whole_set_costs_more
+from workbench.wording import counted, milder_words, number, whole_set_costs_more
 
 
 def show_card(rule: Rule) -> None:
@@ -74,6 +74,11 @@ def expectation(expected: Mapping[str, Any], subject: str = "it") -> str:
     )
 
 
+def show_milder(figures: Mapping[str, Any]) -> None:
+    if figures["milder"]:
+        ui.notice("info", milder_words(figures["milder"], terms().dated))
+
+
 def _figures(rule: Rule) -> None:
     words, alerts = terms(), rule["tp"] + rule["fp"]
     if rule["expected"]:
@@ -88,6 +93,7 @@ def _figures(rule: Rule) -> None:
         right,
         (number(rule["cost"]), f"cost, against {number(rule['baseline'])} for never alerting"),
     )
+    show_milder(rule)
     adds = f"{counted(rule['adds_visits'], words.visit)} and {counted(rule['adds_false_alarms'], 'false alarm')}"
     stability = rule["stability"]
     found = "" if stability is None else f" Found again in {stability:.0%} of resamples of the {words.patients}."

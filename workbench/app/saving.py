@@ -15,7 +15,7 @@ from workbench.app.rule_draft import RuleDraft, reason_in
 from workbench.app.session import act, go, study
 from workbench.app.terms import terms
 from workbench.study.reviewing import Rule
-from workbench.wording import action_words, counted, number
+from workbench.wording import action_words, counted, milder_words, number
 
 _ANOTHER = "Another…"
 _NEW: Rule = {"rule": "", "action": LEARNED_ACTION, "mandatory": False, "problem": ""}
@@ -72,10 +72,12 @@ def _check_words(found: Mapping[str, Any]) -> str:
     now, before, words = found["figures"], found["original"], terms()
     other = f"the original ({number(before['cost'])})" if before else f"never alerting ({number(now['baseline'])})"
     verdict = "more than" if found["costs_more"] else "no more than"
+    milder = f"{milder_words(found['milder'], words.dated)} " if found.get("milder") else ""
     return (
         f"On the test {words.patients} it costs {number(now['cost'])}, {verdict} {other}. "
         f"It catches {now['visits']} of {counted(now['visits_total'], words.visit)}, "
-        f"with {counted(now['fp'], 'false alarm')}. They have been consulted {counted(found['consultations'], 'time')}."
+        f"with {counted(now['fp'], 'false alarm')}. {milder}"
+        f"The test {words.patients} have been consulted {counted(found['consultations'], 'time')}."
     )
 
 

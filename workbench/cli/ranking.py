@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from workbench.cli.common import AsJson, Reviewer, RuleText, StudyPath, core_of, opened, say, say_json, say_table, warn
-from workbench.wording import whole_set_costs_more
+from workbench.wording import milder_words, whole_set_costs_more
 lazy from workbench.study.ranking import Ranking
 lazy from workbench.study.rows import RuleRow
 
@@ -52,6 +52,8 @@ def _cells(rule: RuleRow) -> dict[str, object]:
     }
     notes = [mark for mark, applies in marks.items() if applies]
     notes += [why for why in dict.fromkeys([rule["attention"], rule["reopened"]]) if why]
+    if rule["milder"]:
+        notes.append(milder_words(rule["milder"]))
     if rule["status"] == "disputed":
         for vote in rule["votes"]:
             notes.append(f"{vote['who']} {'accepts' if vote['accept'] else 'rejects'}: {vote['reason'] or 'no reason'}")
@@ -90,6 +92,8 @@ def check(
     shown = {"this rule": found["figures"], f"rule {against}": found["original"]}
     rows = [[name, f"{f['cost']:g}", f["tp"], f["fn"], f["fp"]] for name, f in shown.items() if f]
     say_table(["", "cost", "caught", "missed", "false"], rows)
+    if found["milder"]:
+        say(milder_words(found["milder"]))
     say(
         f"Never alerting costs {found['figures']['baseline']:g}. Looks at the test patients so far: "
         f"{found['consultations']}."

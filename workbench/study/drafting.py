@@ -21,6 +21,7 @@ from sessions.log import Author
 from sessions.review import Standing
 from workbench.study.causes import trained
 from workbench.study.effects import causes_approvers
+from workbench.study.rows import milder_adds
 from workbench.study.view import View
 
 
@@ -68,6 +69,9 @@ def _drafted(view: View, author: Author, consultations: int) -> Release:
 
 
 def _rule(view: View, rule: Standing) -> ReleasedRule:
+    figures = cast(Numbers, view.data.figures(rule.text).as_dict(view.costs))
+    if milder := milder_adds(view.approved[rule.id], view.data.development):
+        figures |= {"milder_visits": milder["visits"], "milder_false_alarms": milder["false_alarms"]}
     return ReleasedRule(
         id=rule.id,
         version=rule.version,
@@ -78,7 +82,7 @@ def _rule(view: View, rule: Standing) -> ReleasedRule:
         problem=rule.problem,
         origin="learner" if rule.origin == "learner" else "expert",
         approved_by=list(rule.accepts),
-        figures=cast(Numbers, view.data.figures(rule.text).as_dict(view.costs)),
+        figures=figures,
     )
 
 

@@ -16,7 +16,7 @@ from sessions.feedback import bars
 from sessions.review import Standing
 from workbench.study.core import By, Core
 from workbench.study.deciding import RuleId
-from workbench.study.rows import OUT_OF_PLAY, Adds, RuleRow, row_of
+from workbench.study.rows import OUT_OF_PLAY, Adds, MilderAdds, RuleRow, milder_adds, row_of
 from workbench.study.view import View
 
 
@@ -59,6 +59,7 @@ class RuleDetail(RuleRow):
 class Preview(RuleFigures, AddsVisits):
     rule: str
     words: str
+    milder: MilderAdds | None
     warnings: list[str]  # why it, or a part of it, never fires
 
 
@@ -80,6 +81,7 @@ class Checked(TypedDict):
 
     consultations: int  # distinct looks at them so far
     figures: RuleFigures
+    milder: MilderAdds | None
     original: RuleFigures | None
     warnings: list[str]
     costs_more: bool  # than the original, or else than never alerting
@@ -135,7 +137,8 @@ class Ranking:
         except Refusal as never:  # a draft is shown even so; saving it is refused
             warnings = [str(never)]
         words, added = view.data.words(str(parsed)), _added(parsed, replaced, view)
-        return {"rule": str(parsed), "words": words, **figures, **added, "warnings": warnings}
+        milder = milder_adds(parsed, view.data.development)
+        return {"rule": str(parsed), "words": words, **figures, **added, "milder": milder, "warnings": warnings}
 
     def categories(self, column: str) -> list[str]:
         """The values that development patients have."""
@@ -188,6 +191,7 @@ class Ranking:
         return {
             "consultations": self.core.consult(view, str(parsed), str(parsed), by),
             "figures": figures,
+            "milder": milder_adds(parsed, test),
             "original": before,
             "warnings": warnings,
             "costs_more": figures["cost"] > (before["cost"] if before else figures["baseline"]),

@@ -3,8 +3,12 @@
 from functools import lru_cache
 from typing import Any, TypedDict
 
+from rules.alerting.policy import AlertRule
+from rules.language.editing import scores
+from rules.language.nodes import Condition
 from rules.language.parser import parse
 from rules.scoring.figures import RuleFigures
+from rules.scoring.scorer import Scorer
 from sessions.review import REJECTED, SUPERSEDED, WITHDRAWN, Standing
 from sessions.state import State
 from workbench.study.view import View
@@ -19,6 +23,15 @@ class Adds(TypedDict):
     adds_caught: int
     adds_false_alarms: int
     adds_saving: float
+
+
+class MilderAdds(TypedDict):
+    """What a score's milder action adds to the rule's other figures, which are those of its own action."""
+
+    action: str
+    cutoff: int
+    visits: int
+    false_alarms: int
 
 
 class Expected(TypedDict):
@@ -47,6 +60,7 @@ class RuleRow(RuleFigures, Adds):
     status: str
     action: str
     expected: Expected | None  # only for a rule as it was learned
+    milder: MilderAdds | None
     version: int
     mandatory: bool
     problem: str
@@ -77,6 +91,7 @@ def row_of(rule: Standing, view: View) -> RuleRow:
         "adds_caught": caught,
         "adds_false_alarms": false_alarms,
         "adds_saving": float(view.costs.saved(caught, false_alarms)),
+        "milder": milder_adds(parsed, scorer) if parsed else None,
         "version": rule.version,
         "mandatory": rule.mandatory,
         "problem": rule.problem,
@@ -88,6 +103,16 @@ def row_of(rule: Standing, view: View) -> RuleRow:
         "attention": "" if status in OUT_OF_PLAY else _attention(rule, view),
         "seen": len(state.log),
     }
+
+
+def milder_adds(rule: Condition, scorer: Scorer) -> MilderAdds | None:
+    if (milder := next((score.milder for score in scores(rule) if score.milder), None)) is None:
+        return None
+    _, lowered = AlertRule(0, rule, "").steps[1]
+    own, both = scorer.figures(rule), scorer.figures(lowered)
+    return MilderAdds(
+        action=milder.action, cutoff=milder.cutoff, visits=both.visits - own.visits, false_alarms=both.fp - own.fp
+    )
 
 
 def _attention(rule: Standing, view: View) -> str:

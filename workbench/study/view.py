@@ -156,14 +156,18 @@ class View:
     def covered_without(self, rule: Standing | None) -> Integers:
         """The days that the covering rules other than this one alert on, packed."""
         once, twice = self._coverage
-        if rule and rule.id in self.covering:
-            return twice | (once & ~self.data.development.bits(self.covering[rule.id]))
+        if rule and rule.id in self._reaches:
+            return twice | (once & ~self.data.development.bits(self._reaches[rule.id]))
         return once
+
+    @cached_property
+    def _reaches(self) -> dict[int, Condition]:
+        return {rule.id: reach for rule in self.alerter.rules if (reach := rule.reach(self.settings.actions))}
 
     @cached_property
     def _coverage(self) -> tuple[Integers, Integers]:
         once = twice = self.data.development.union([])
-        for bits in map(self.data.development.bits, self.covering.values()):
+        for bits in map(self.data.development.bits, self._reaches.values()):
             once, twice = once | bits, twice | (once & bits)
         return once, twice
 

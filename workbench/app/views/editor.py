@@ -16,7 +16,7 @@ from workbench.app.case import pick_case, show_case
 from workbench.app.conditions import Conditions
 from workbench.app.form import Form
 from workbench.app.pickers import show_adder
-from workbench.app.rule_card import change_words, effect_of, heading_of
+from workbench.app.rule_card import change_words, effect_of, heading_of, show_milder
 from workbench.app.rule_draft import RuleDraft, open_editor
 from workbench.app.saving import show_saving
 from workbench.app.score_card import show_risks
@@ -52,6 +52,7 @@ def show_figures(text: str) -> None:
         ui.table([among, "Original", "Edited", "Change"], rows)
     else:
         ui.table([among, "This rule"], [[label, number(edited[key])] for key, label in labels.items()])
+    show_milder(edited)
     if edited["warnings"]:
         ui.notice("caution", " ".join(edited["warnings"]))
     for score in editing.scores(parse(text)):

@@ -70,10 +70,12 @@ def show_set(found: ToSign) -> None:
     ui.text(f"{found.headline} That is on the development {'patients' if found.dated else 'rows'}.")
     show_standing(found)
     ui.heading("Rules")
-    rows = [
-        [r["id"], r["words"], action_words(r["action"]), r["visits"], r["fp"], ", ".join(r["accepted_by"])]
-        for r in study().rules(found.rules)
-    ]
+    rows = []
+    for r in study().rules(found.rules):
+        rows.append([r["id"], r["words"], action_words(r["action"]), r["visits"], r["fp"], ", ".join(r["accepted_by"])])
+        if milder := r["milder"]:
+            more = ui.signed(milder["visits"]), ui.signed(milder["false_alarms"])
+            rows.append(["", f"And from a total of {milder['cutoff']}.", action_words(milder["action"]), *more, ""])
     caught = "Visits it catches" if found.dated else "Positive rows it catches"
     ui.table(["Rule", "", "Action", caught, "False alarms", "Approved by"], rows)
     left, right = st.columns(2, gap="medium")
