@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_array, check_consistent_length, check
 from diaries.cohort import table_cohort
 from diaries.days import Days, Integers, Mask
 from diaries.measures import Catalogue, column_key
+from diaries.reading.sheet import some
 from diaries.screening import screened
 from rules.language.matcher import Matcher
 from rules.language.nodes import Score
@@ -78,6 +79,8 @@ class RipperClassifier(ClassifierMixin, BaseEstimator):
         positive = self._labels(y)
         check_consistent_length(frame, positive, groups)
         self._catalogue = catalogue_of(frame)
+        for column in (column for column in self._catalogue if column.missing):
+            warnings.warn(f"{column.name}: not a number, so read as unreported: {some(column.missing)}.", stacklevel=2)
         days = days_of(frame, self._catalogue)
         rows = np.arange(len(days))
         patient = rows if groups is None else pd.factorize(np.ravel(groups), sort=True, use_na_sentinel=False)[0]

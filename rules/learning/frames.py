@@ -1,18 +1,23 @@
 """A DataFrame as the learner's table, whatever its columns' types."""
 
 from functools import cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from diaries.days import Days
+from diaries.days import Days, Numbers
 from diaries.measures import Catalogue, Measure, column_key
+from diaries.reading.numbers import NO, YES, read_numbers
+from diaries.reading.sheet import Cells, Sheet, some
 from diaries.scales import is_severity, usual_scale
 from diaries.words import is_prose
 
 _FLOATS = {np.dtype(np.float32), np.dtype(np.float64)}
 _NUMBERS = ("boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty")
+_MOSTLY = 0.8  # of a column's texts: if so many are numbers, the rest are slips
 
 
 def catalogue_of(frame: pd.DataFrame) -> Catalogue:
@@ -41,7 +46,7 @@ def days_of(frame: pd.DataFrame, catalogue: Catalogue) -> Days:
             return _finite(block[:, place])
         cells = _dense(frame.iloc[:, place])
         if kind == "number":
-            return _finite(cells.to_numpy(float, na_value=np.nan))
+            return _numbers(cells, catalogue[name])
         return np.where(cells.isna(), np.nan, 0.0) if kind == "date" else pd.Categorical(_words(cells))
 
     rows = np.arange(len(frame))
@@ -63,9 +68,36 @@ def _measure(name: str, cells: pd.Series) -> Measure:
         return Measure.named(name, "number")
     if inferred.startswith(("date", "timedelta", "period")):
         return Measure.named(name, "date")
+    if not isinstance(cells.dtype, pd.CategoricalDtype) and (measure := _as_numbers(name, cells)):
+        return measure
     if levels := usual_scale(_words(cells).value_counts().loc[lambda counts: counts > 0].to_dict()):
         return Measure.named(name, "category", levels=levels, worse="higher" if is_severity(levels) else None)
     return Measure.named(name, "text" if is_prose(name, list(map(str, cells.unique()))) else "category")
+
+
+def _as_numbers(name: str, cells: pd.Series) -> Measure | None:
+    """Where texts are mostly numbers. The others become its missing-value codes."""
+    written, numbers = _written(cells)
+    numeric = ~np.isnan(numbers) & ~written.matching(YES) & ~written.matching(NO)
+    if numeric.any() and written.counts[numeric].sum() >= _MOSTLY * written.counts.sum():
+        return Measure.named(name, "number", missing=tuple(compress(written.texts, np.isnan(numbers))))
+    return None
+
+
+def _numbers(cells: pd.Series, measure: Measure) -> Numbers:
+    """A cell that was no number at the fit is unreported. A new one is refused, since it may be an alarming value."""
+    if cells.dtype.kind in "biuf" or pd.api.types.infer_dtype(cells) in _NUMBERS:
+        return _finite(cells.to_numpy(float, na_value=np.nan))
+    written, numbers = _written(cells)
+    if strays := [text for text in compress(written.texts, np.isnan(numbers)) if text not in measure.missing]:
+        raise ValueError(f"{measure.name} holds numbers, but also {some(strays)}.")
+    return written.spread(numbers, np.nan)
+
+
+def _written(cells: pd.Series) -> tuple[Cells, Numbers]:
+    """Its distinct texts, and each as a file's cell would be read: NaN if it is no number."""
+    written = Cells.of(pa.array(_words(cells), pa.string()))
+    return written, read_numbers(written, Sheet("", {}, np.arange(len(cells))))
 
 
 def _dense(cells: pd.Series) -> pd.Series:
@@ -76,5 +108,5 @@ def _words(cells: pd.Series) -> pd.Series:
     return cells.astype(object).astype("str")
 
 
-def _finite(numbers: Any) -> Any:
+def _finite(numbers: Numbers) -> Numbers:
     return np.where(np.isinf(numbers), np.nan, numbers) if np.isinf(numbers).any() else numbers

@@ -116,3 +116,32 @@ def test_a_score_gives_risks_by_degrees_whatever_the_order_of_rows_and_columns()
     model = RipperClassifier().fit(x, y)
     assert roc_auc_score(new_y, model.predict_risk(new_x)) > 0.84
     assert RipperClassifier().fit(x.iloc[::-1, ::-1], y[::-1]).rules_ == model.rules_
+
+
+@pytest.fixture
+def temperatures():
+    random = np.random.default_rng(1)
+    temp = random.normal(37.1, 0.7, 1500).round(1)
+    return pd.DataFrame({"temp": temp}), random.random(1500) < 0.02 + 0.7 * (temp >= 38.2)
+
+
+@pytest.mark.parametrize("cell", ["n/a", "?", "38,5", ">41", " 37 ", None])
+@pytest.mark.parametrize("dtype", [object, "str"])
+def test_numbers_that_are_written_as_text_give_the_clean_columns_rule(temperatures, cell, dtype):
+    table, ill = temperatures
+    untidy = table.astype(dtype)
+    untidy.loc[0, "temp"] = cell
+    model = RipperClassifier(fn_cost=3).fit(untidy, ill)
+    assert model.rules_ == RipperClassifier(fn_cost=3).fit(table, ill).rules_
+    assert model.predict(pd.DataFrame({"temp": ["39,9", "37.0", "?"]})).tolist() == [True, False, False]
+
+
+def test_a_word_among_numbers_is_named_and_a_new_one_is_refused(temperatures):
+    table, ill = temperatures
+    untidy = table.astype(object)
+    untidy.loc[0, "temp"] = "refused"
+    with pytest.warns(UserWarning, match="temp: not a number.*refused"):
+        model = RipperClassifier(fn_cost=3).fit(untidy, ill)
+    assert not model.predict(untidy)[0]
+    with pytest.raises(ValueError, match="temp holds numbers, but also high"):
+        model.predict(pd.DataFrame({"temp": ["high"]}))
