@@ -145,6 +145,19 @@ def test_the_words_panel_knows_the_exceptions_and_adds_to_their_list(opened, cli
     assert saved(app, clinic) == 'note has "fever*" and not (note has ("no fever*", "feverish"))'
 
 
+def test_an_exception_can_be_typed_and_a_listed_word_is_not_offered_again(opened, clinic):
+    clinic.add('note has ("fever", "Feverish")')
+    app = opened(clinic)
+    enter(app, Show="Approved")
+    click(app, "Edit")
+    app.switch_page("views/editor.py").run()
+    assert "Add word" not in [each.label for each in app.button]
+    assert "Type the words" in click(app, "Leave it out")
+    enter(app, Another_phrase_to_leave_out="hay fever ")
+    click(app, "Leave it out")
+    assert saved(app, clinic) == 'note has ("fever", "Feverish") and not (note has "hay fever")'
+
+
 def test_a_scores_item_on_notes_tells_its_words_from_its_exceptions(opened, clinic):
     rule = 'score(2: note has "fever*" and not note has "no fever*", 1: temp > 38 and temp < 42) >= 2'
     clinic.add(rule)
@@ -205,8 +218,10 @@ def test_a_measure_that_counts_on_many_days_crowds_no_other_out_of_a_case(clinic
 def test_a_scores_risks_fit_on_one_line_and_keep_the_cut_off():
     totals = [Total(total, 1000 // (total + 1), 0, (total + 1) / 50) for total in range(40)]
     runs = score_card._runs(parse("score(20: a > 1, 20: b > 1) >= 35"), totals)
-    assert len(runs) == 11 and [*run for run in runs] == totals
+    assert len(runs) == 8 and [*run for run in runs] == totals
     assert 35 in [run[0].total for run in runs]
+    with_one_day = [Total(0, 900, 9, 0.01), Total(1, 90, 9, 0.1), Total(2, 1, 1, 0.75)]
+    assert score_card._runs(parse("score(1: a > 1, 1: b > 1) >= 1"), with_one_day)[-1] == with_one_day[1:]
 
 
 def test_the_timeline_boxes_the_low_day_of_a_look_back_however_far_it_lies(tmp_path):
@@ -349,8 +364,10 @@ def test_a_flagged_rule_waits_with_its_reason_and_its_feedback_opens_on_the_time
     rule, why = next((rule, why) for rule, why in study.live.back_in_review().items() if rule in tallies)
     app = opened(study)
     card = click(app, f"Open rule {rule}")
-    assert escape(why) in card and tallies[rule].words in card
+    assert escape(why) in card and tallies[rule].words in card and "edited since" not in card
     case, newest = switch(app, "Nurses' feedback"), study.live.feedback(rule=rule)[0]
     assert f'data-case="{newest.patient} {newest.date}"' in case and escape(newest.words) in case
     click(app, "Accept")
     assert rule not in study.live.back_in_review()
+    study.edit(rule, f"({study.rule(rule)['rule']}) and age >= 18", reviewer="first")
+    assert "edited since" in study.live.tallies()[rule].words

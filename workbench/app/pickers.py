@@ -87,7 +87,7 @@ def _places(rule: n.Condition | None, measures: list[Measure]) -> dict[Place, st
     scores = {path: test for path, test in tests if isinstance(test, n.Score)}
     signs = {at: bands[0].of for path, score in scores.items() for at, bands in editing.signs_of(score, path).items()}
     bands = {Place("band", at): f"is a band beside: {study().composing.words(of)}" for at, of in signs.items()}
-    names = tuple(measure.name for measure in measures)
+    names = tuple(measure.name for measure in measures if measure.kind != "text")  # other words are another sign
     places = {place: words for place, words in bands.items() if signs[place.path].columns == names}
     places |= {Place("item", path): "adds points to the score" for path in scores} | bands
     places[Place("and")] = "must also hold" if rule else "starts the rule"

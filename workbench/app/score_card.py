@@ -10,7 +10,7 @@ from workbench.app.terms import terms
 from workbench.wording import action_words, counted
 
 _FEW = 10  # days; a risk that rests on fewer is drawn pale
-_MOST_COLUMNS = 11  # that fit on one line of a laptop's card
+_MOST_COLUMNS = 8  # that fit on one line of a phone
 
 
 def show_items(score: n.Score) -> None:
@@ -42,19 +42,22 @@ def show_risks(score: n.Score, action: str) -> None:
 
 
 def _runs(score: n.Score, totals: list[Total]) -> list[list[Total]]:
-    """Neighbouring totals with the same action go together if their risk is the same, or else the rarest do."""
+    """Neighbouring totals with the same action go together if their risk is the same, or if they are rare."""
     highest = max((each.risk for each in totals), default=1)
     alike = groupby(totals, lambda each: (_zone(score, each.total), _percent(each.risk, highest)))
     runs = [list(run) for _, run in alike]
-    while len(runs) > _MOST_COLUMNS:
-        days = {
-            place: sum(each.days for each in (*run, *following))
+    while True:
+        days = [sum(each.days for each in run) for run in runs]
+        joined = {
+            place: days[place] + days[place + 1]
             for place, (run, following) in enumerate(pairwise(runs))
             if _zone(score, run[0].total) == _zone(score, following[0].total)
+            and (len(runs) > _MOST_COLUMNS or min(days[place], days[place + 1]) < _FEW)
         }
-        rarest = min(days, key=days.__getitem__)
+        if not joined:
+            return runs
+        rarest = min(joined, key=joined.__getitem__)
         runs[rarest] += runs.pop(rarest + 1)
-    return runs
 
 
 def _column(run: list[Total], zone: str, highest: float) -> tuple[object, ...]:

@@ -2,8 +2,9 @@
 
 import streamlit as st
 
+from diaries.errors import Refusal
 from diaries.wording import Found
-from diaries.words import phrase
+from diaries.words import holds_term, phrase
 from rules.language import editing
 from rules.language import nodes as n
 from rules.language.excuses import counts, looked_for
@@ -51,6 +52,10 @@ def show_word_help(draft: RuleDraft, terms: dict[Term, n.Has | None]) -> None:
                     ui.html('<div class="quiet left-out">Already left out</div>')
                 elif test and each.text != phrase(term):
                     button("Leave out", _leave_out, draft, test, each.text, type="tertiary")
+        if test:
+            with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+                draft.adding.text("excepted", "Another phrase to leave out", placeholder=f"no {phrase(term)}")
+                button("Leave it out", _leave_out_typed, draft, test, about=(draft, test))
         if found.sentences:
             rows = [
                 [each.text, f"{each.days:,}", "Left out" if left_out(each) else "Counts"] for each in found.sentences
@@ -58,7 +63,8 @@ def show_word_help(draft: RuleDraft, terms: dict[Term, n.Has | None]) -> None:
             ui.table(["As patients wrote it", "Notes", "In this rule"], rows)
     with right:
         ui.heading("Spellings and endings that it misses")
-        related = [each for each in found.related if (name, each.text) not in terms]
+        listed = [words for column, words in terms if column == name]
+        related = [each for each in found.related if not any(holds_term(each.text, words) for words in listed)]
         if not related:
             ui.text("None was found.", "quiet")
         for each in related:
@@ -73,6 +79,13 @@ def _found(each: Found) -> None:
 
 def _leave_out(draft: RuleDraft, test: n.Has, words: str) -> None:
     draft.reshape(lambda rule: editing.with_exception(rule, test, words))
+
+
+def _leave_out_typed(draft: RuleDraft, test: n.Has) -> None:
+    if not phrase(words := draft.adding["excepted"].strip()):
+        raise Refusal("Type the words to leave out first.")
+    _leave_out(draft, test, words)
+    draft.adding.clear("excepted")
 
 
 def _add(draft: RuleDraft, test: n.Has | None, word: str) -> None:

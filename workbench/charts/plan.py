@@ -24,7 +24,7 @@ def trade_off(outlook: Mapping[str, Any], picked: float | None = None) -> Spec:
     budget = [{"alerts": proposal["budget_per_100_days"] * patients / 100, "name": "Budget"}] if proposal else []
     title = f"Alerts a day, for {counted(patients, 'patient')}"
     ring = [point for point in curve if point["budget"] == picked]
-    return filled(_trade_off(title), rows=curve, marks=marks, budget=budget, ring=ring)
+    return filled(_trade_off(title), rows=curve, marks=marks, budget=budget, ring=ring, span=[{"alerts": 1}])
 
 
 def _point(worth: Mapping[str, Any], kind: str, name: str) -> dict[str, Any]:
@@ -43,14 +43,14 @@ def _trade_off(x_title: str) -> Any:
     )
     y = alt.Y("value:Q", title="Visits warned ahead", scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%"))
     kinds = [_CURVE, _APPROVED, _PROTOCOL]
-    colour = alt.Color(
-        "kind:N", scale=alt.Scale(domain=kinds, range=[TEAL, INK, AMBER]), legend=alt.Legend(columnPadding=36)
-    )
+    legend = alt.Legend(columnPadding=36, columns=alt.ExprRef("width < 480 ? 1 : 3"))
+    colour = alt.Color("kind:N", scale=alt.Scale(domain=kinds, range=[TEAL, INK, AMBER]), legend=legend)
     shape = alt.Shape("kind:N", scale=alt.Scale(domain=kinds, range=["circle", "diamond", "square"]))
     tips = [alt.Tooltip("visits:N", title="Warned ahead"), alt.Tooltip("alerts:Q", title="Alerts a day", format=".1f")]
     names = rows("marks").encode(x, text="name:N")
     pick = alt.selection_point(name=PICK, fields=["budget"], toggle=False)
     return alt.layer(
+        rows("span").mark_rule(opacity=0).encode(x),  # so that the axis has a length before anything alerts
         rows().mark_area(color=TEAL, opacity=0.13).encode(x, alt.Y("low:Q"), alt.Y2("high:Q")),
         rows().mark_line(color=TEAL).encode(x, y),
         rows("budget").mark_rule(color=RED, strokeDash=[5, 4], strokeWidth=1.5).encode(x),

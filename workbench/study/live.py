@@ -60,12 +60,14 @@ class Tally:
     needed: int = 0
     not_needed: int = 0
     without_verdict: int = 0
+    changed_since: bool = False  # the rule read otherwise when some of them were sent
 
     @property
     def words(self) -> str:
         """For a rule's card. Empty if no nurse has given a verdict."""
         judged = self.needed + self.not_needed
-        return f"In service, nurses found {self.needed:,} of {judged:,} alerts needed." if judged else ""
+        since = " The rule has been edited since some of them were sent." if self.changed_since else ""
+        return f"In service, nurses found {self.needed:,} of {judged:,} alerts needed.{since}" if judged else ""
 
 
 @dataclass(frozen=True)
@@ -93,9 +95,15 @@ class Live:
 
     def tallies(self) -> dict[int, Tally]:
         """Nurses' verdicts, by rule id."""
-        judged = _judged(self.core.store.state()).values()
+        state = self.core.store.state()
+        judged = _judged(state).values()
         counts = Counter((rule, alert.needed) for alert in judged for rule in alert.rules)
-        return {rule: Tally(counts[rule, True], counts[rule, False], counts[rule, None]) for rule, _ in counts}
+        sent_by = {(rule, alert.release) for alert in judged for rule in alert.rules if rule in state.rules}
+        edited = {rule for rule, release in sent_by if _was_edited_since(state, rule, release)}
+        return {
+            rule: Tally(counts[rule, True], counts[rule, False], counts[rule, None], rule in edited)
+            for rule, _ in counts
+        }
 
     def feedback(self, rule: int | None = None, patient: str | None = None) -> list[JudgedAlert]:
         """The alerts with feedback that can be opened on a timeline, the newest first."""
@@ -159,6 +167,12 @@ class Live:
 
 def _judged(state: State) -> dict[str, JudgedAlert]:
     return {entry.body.case.alert_id: entry.body.case for entry in state.entries(NurseFeedback) if entry.body.case}
+
+
+def _was_edited_since(state: State, rule_id: int, release: int) -> bool:
+    released_at = state.releases[release - 1].position
+    until_then = [standing.text for entry, standing in state.standings(rule_id) if entry.position < released_at]
+    return until_then[-1:] != [state.rules[rule_id].text]
 
 
 def _ours(verdicts: list[Verdict], view: View) -> list[JudgedAlert]:

@@ -9,13 +9,17 @@ import pandas as pd
 from diaries.cohort import Cohort
 from diaries.days import iso_date
 from diaries.errors import Refusal
-from diaries.measures import Measure
+from diaries.measures import Catalogue, Measure
 from diaries.reading.layout import Reading
 from rules.alerting.release import Release
 from rules.alerting.ruleset import RuleSet
+from rules.language.english import phrase_of
+from rules.language.nodes import Score
+from rules.language.parser import parse
 from workbench.setting_words import FACTS, differences
 from workbench.study.effects import causes_approved, in_service, rule_words
 from workbench.study.view import View
+from workbench.wording import action_words
 
 
 class RuleShown(TypedDict):
@@ -30,6 +34,7 @@ class RuleShown(TypedDict):
 class RuleChanged(TypedDict):
     before: RuleShown
     after: RuleShown
+    words: list[str]  # what differs
 
 
 class Changes(TypedDict):
@@ -102,7 +107,7 @@ def changes(before: Contents, after: Contents) -> Changes:
         added=[rule for id_, rule in after.rules.items() if id_ not in before.rules],
         removed=[rule for id_, rule in before.rules.items() if id_ not in after.rules],
         changed=[
-            RuleChanged(before=before.rules[id_], after=rule)
+            RuleChanged(before=before.rules[id_], after=rule, words=_differences(id_, before, after))
             for id_, rule in after.rules.items()
             if before.rules.get(id_, rule) != rule
         ],
@@ -118,18 +123,40 @@ def reading_changes(before: Reading, after: Reading) -> list[str]:
 
 
 def change_sentences(found: Changes) -> list[str]:
-    def words(rule: RuleShown) -> str:
-        return rule_words(rule["words"], rule["action"], rule["mandatory"], rule["problem"])
-
     return [
-        *(f"Rule {rule['id']} is removed: {words(rule)}" for rule in found["removed"]),
-        *(f"Rule {rule['id']} is added: {words(rule)}" for rule in found["added"]),
-        *(
-            f"Rule {pair['after']['id']} changes from “{words(pair['before'])}” to “{words(pair['after'])}”"
-            for pair in found["changed"]
-        ),
+        *(f"Rule {rule['id']} is removed: {_words(rule)}" for rule in found["removed"]),
+        *(f"Rule {rule['id']} is added: {_words(rule)}" for rule in found["added"]),
+        *(*pair["words"] for pair in found["changed"]),
         *found["settings"],
     ]
+
+
+def _differences(rule_id: int, before: Contents, after: Contents) -> list[str]:
+    """A score is told item by item, since nobody could find the change between two such paragraphs."""
+    old, new = before.rules[rule_id], after.rules[rule_id]
+    was, now = parse(old["rule"]), parse(new["rule"])
+    whole = [f"Rule {rule_id} changes from “{_words(old)}” to “{_words(new)}”"]
+    if not (isinstance(was, Score) and isinstance(now, Score)):
+        return whole
+    old_items, new_items = (
+        [phrase_of(part, Catalogue(contents.measures.values())) for part in score.total.parts]
+        for score, contents in ((was, before), (now, after))
+    )
+    found = [f"Rule {rule_id} no longer gives {item}" for item in old_items if item not in new_items]
+    found += [f"Rule {rule_id} now gives {item}" for item in new_items if item not in old_items]
+    old_rest, new_rest = _words(old | {"words": _cut_offs(was)}), _words(new | {"words": _cut_offs(now)})
+    if old_rest != new_rest:
+        found.append(f"Rule {rule_id} changes from “{old_rest}” to “{new_rest}”")
+    return found or whole
+
+
+def _cut_offs(score: Score) -> str:
+    milder = f" {action_words(score.milder.action)} from {score.milder.cutoff}." if score.milder else ""
+    return f"It alerts from a total of {score.cutoff}.{milder}"
+
+
+def _words(rule: RuleShown) -> str:
+    return rule_words(rule["words"], rule["action"], rule["mandatory"], rule["problem"])
 
 
 def compared(old: RuleSet, new: RuleSet, cohort: Cohort) -> Comparison:

@@ -45,8 +45,6 @@ def show_budget() -> None:
 
 def save_budget(form: Form, recipients: list[str]) -> None:
     limits = {name: form[f"to {name}"] for name in recipients if form[f"to {name}"]}
-    if limits and not form["patients"]:
-        raise Refusal("To limit alerts a day, also give the number of patients under monitoring.")
     change_budget(form["rate"] or 0, form["patients"] or 0, limits, seen=form.start)
     form.clear()
 
@@ -58,6 +56,8 @@ def change_budget(per_100_days: float, patients: int, recipients: Mapping[str, f
         raise Refusal(
             f"A colleague has just changed it. {words.budget_words(before.model_dump())} Check, and save again."
         )
+    if recipients and not patients:
+        raise Refusal("To limit alerts a day, also give the number of patients under monitoring.")
     planning.set_budget(per_100_days, patients, recipients, reviewer=signature("release"))
     Form("point").clear()
     saved = words.budget_words(study().settings().budget.model_dump())
