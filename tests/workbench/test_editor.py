@@ -369,5 +369,5 @@ def test_a_flagged_rule_waits_with_its_reason_and_its_feedback_opens_on_the_time
     assert f'data-case="{newest.patient} {newest.date}"' in case and escape(newest.words) in case
     click(app, "Accept")
     assert rule not in study.live.back_in_review()
-    study.edit(rule, f"({study.rule(rule)['rule']}) and age >= 18", reviewer="first")
+    study.edit(rule, f"({study.rule(rule)['rule']}) and temperature < 45", reviewer="first")
     assert "edited since" in study.live.tallies()[rule].words

@@ -54,7 +54,7 @@ def show_word_help(draft: RuleDraft, terms: dict[Term, n.Has | None]) -> None:
                     button("Leave out", _leave_out, draft, test, each.text, type="tertiary")
         if test:
             with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
-                draft.adding.text("excepted", "Another phrase to leave out", placeholder=f"no {phrase(term)}")
+                draft.adding.text("excepted", "Another phrase to leave out")
                 button("Leave it out", _leave_out_typed, draft, test, about=(draft, test))
         if found.sentences:
             rows = [

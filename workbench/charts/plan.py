@@ -39,7 +39,7 @@ def _trade_off(x_title: str) -> Any:
         "alerts:Q",
         title=x_title,
         scale=alt.Scale(type="sqrt", zero=True),
-        axis=alt.Axis(values=_TICKS, labelOverlap="greedy"),
+        axis=alt.Axis(values=_TICKS, format=",d", labelOverlap="greedy"),
     )
     y = alt.Y("value:Q", title="Visits warned ahead", scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%"))
     kinds = [_CURVE, _APPROVED, _PROTOCOL]
