@@ -215,4 +215,4 @@ def _write_arff(path: Path, x: pd.DataFrame, y: Mask) -> None:
     header = "".join(f"@attribute x{n} numeric\n" for n in range(x.shape[1]))
     with path.open("w") as file:
         file.write(f"@relation days\n{header}@attribute alert {{0,1}}\n@data\n")
-        x.assign(alert_=y.astype(int)).to_csv(file, header=False, index=False, na_rep="?", float_format="%.6g")
+        x.copy().assign(alert_=y.astype(int)).to_csv(file, header=False, index=False, na_rep="?", float_format="%.6g")

@@ -36,14 +36,13 @@ def catalogue_of(frame: pd.DataFrame) -> Catalogue:
 def days_of(frame: pd.DataFrame, catalogue: Catalogue) -> Days:
     """Each row is a patient of its own."""
     places = {measure.name: place for place, measure in enumerate(catalogue)}
-    # A table of nothing but floats is read as one block, which is far quicker than column by column.
-    block = np.asfortranarray(frame.to_numpy(float)) if set(frame.dtypes) <= _FLOATS else None
+    floats = _columns(frame) if set(frame.dtypes) <= _FLOATS else None
 
     @cache
     def load(name: str) -> Any:
         kind, place = catalogue[name].kind, places[name]
-        if block is not None and kind == "number":
-            return _finite(block[:, place])
+        if floats is not None and kind == "number":
+            return _finite(floats[place])
         cells = _dense(frame.iloc[:, place])
         if kind == "number":
             return _numbers(cells, catalogue[name])
@@ -51,6 +50,13 @@ def days_of(frame: pd.DataFrame, catalogue: Catalogue) -> Days:
 
     rows = np.arange(len(frame))
     return Days(rows.astype(object), rows, np.zeros_like(rows), catalogue, load, dated=False)
+
+
+def _columns(floats: pd.DataFrame) -> list[Numbers]:
+    """Each in one piece. A table that is stored by rows is turned over at once, which is twice as quick."""
+    if floats.iloc[:, 0].to_numpy().flags.contiguous:
+        return [column.to_numpy(float) for _, column in floats.items()]
+    return list(np.asfortranarray(floats.to_numpy(float)).T)
 
 
 def _measure(name: str, cells: pd.Series) -> Measure:
