@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from diaries.days import Days, Integers, Mask, Numbers
+from diaries.memo import kept_with_first
 from rules.alerting.actions import EMERGENCY, Action, Policy, known_action
 from rules.alerting.cooldown import NOTHING_SENT, Firings, Sent, heard
 from rules.alerting.worsening import severities
@@ -20,6 +21,12 @@ from rules.language.matcher import Matcher
 from rules.language.printer import identity
 
 SentBefore = Mapping[int, tuple[Integers, Integers] | Sent]  # by a rule's id
+_MOST_KEPT = 1024  # rules under a cooldown, for one matcher
+
+
+@kept_with_first
+def _muted_rows(matcher: Matcher) -> dict[object, Integers]:
+    return {}
 
 
 @dataclass(frozen=True)
@@ -86,9 +93,8 @@ class Alerter:
         sounding = [tiers > 0 for tiers in asked]
         if cooling:
             for rule, tiers, mask in zip(self.rules, asked, sounding, strict=True):
-                firings = self._firings(rule, tiers, matcher)
                 before = None if sent is None else Sent(*sent.get(rule.id, NOTHING_SENT))
-                mask[firings.rows] = heard(firings, matcher.days, self.policy.cooldown_days, before, nightly)
+                mask[self._muted(rule, tiers, matcher, before, nightly)] = False
         tier = np.zeros(len(matcher.days), np.int8)
         for tiers, mask in zip(asked, sounding, strict=True):
             np.maximum(tier, tiers * mask, out=tier)
@@ -142,6 +148,18 @@ class Alerter:
     def _asked(self, rule: AlertRule, matcher: Matcher) -> Integers:
         tiers = [matcher.fires(condition) * np.int8(self.tier_of(action)) for action, condition in rule.steps]
         return tiers[0] if len(tiers) == 1 else np.max(tiers, axis=0)
+
+    def _muted(self, rule: AlertRule, asked: Integers, matcher: Matcher, sent: Sent | None, nightly: bool) -> Integers:
+        """The rows. Without a ledger they are kept, since a plan tries the same rule in many sets."""
+        kept = _muted_rows(matcher) if sent is None else {}
+        tiers = tuple(self.tier_of(action) for action, _ in rule.steps)
+        key = rule.condition, tiers, self._urgent_tier, self.policy.cooldown_days, nightly
+        if (rows := kept.get(key)) is None:
+            if len(kept) > _MOST_KEPT:
+                kept.clear()
+            firings = self._firings(rule, asked, matcher)
+            rows = kept[key] = firings.rows[~heard(firings, matcher.days, self.policy.cooldown_days, sent, nightly)]
+        return rows
 
     def _firings(self, rule: AlertRule, asked: Integers, matcher: Matcher) -> Firings:
         rows, (_, widest) = np.flatnonzero(asked), rule.steps[-1]

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -39,6 +40,13 @@ def test_a_cooldown_mutes_one_rule_for_one_patient():
     both = alerter(("x > 0", "visit"), ("y > 0", "call"), cooldown_days=3)
     assert actions(both) == "v.cvcvv"
     assert actions(both, cooldown=False) == "vvvvcvv"
+
+
+def test_what_was_muted_under_one_policy_is_not_taken_for_another():
+    shared, sent = Matcher(DAYS), {0: (DAYS.keys[1:2], np.array([4]))}
+    for action, days, ledger in product(("call", "emergency"), (1, 3, 20), (None, sent, None)):
+        tried = alerter(("x > 0", action), cooldown_days=days)
+        assert tried.alerts(shared, sent=ledger).tier.tolist() == tried.alerts(Matcher(DAYS), sent=ledger).tier.tolist()
 
 
 def test_an_emergency_is_never_muted():
