@@ -215,4 +215,5 @@ def _write_arff(path: Path, x: pd.DataFrame, y: Mask) -> None:
     header = "".join(f"@attribute x{n} numeric\n" for n in range(x.shape[1]))
     with path.open("w") as file:
         file.write(f"@relation days\n{header}@attribute alert {{0,1}}\n@data\n")
+        # pandas warns of a column that joins a table of many pieces, and a copy is in one.
         x.copy().assign(alert_=y.astype(int)).to_csv(file, header=False, index=False, na_rep="?", float_format="%.6g")

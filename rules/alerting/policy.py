@@ -25,7 +25,7 @@ _MOST_KEPT = 1024  # rules under a cooldown, for one matcher
 
 
 @kept_with_first
-def _muted_rows(matcher: Matcher) -> dict[object, Integers]:
+def _heard_so_far(matcher: Matcher) -> dict[object, Mask]:
     return {}
 
 
@@ -94,7 +94,7 @@ class Alerter:
         if cooling:
             for rule, tiers, mask in zip(self.rules, asked, sounding, strict=True):
                 before = None if sent is None else Sent(*sent.get(rule.id, NOTHING_SENT))
-                mask[self._muted(rule, tiers, matcher, before, nightly)] = False
+                mask[tiers > 0] = self._heard(rule, tiers, matcher, before, nightly)
         tier = np.zeros(len(matcher.days), np.int8)
         for tiers, mask in zip(asked, sounding, strict=True):
             np.maximum(tier, tiers * mask, out=tier)
@@ -149,17 +149,17 @@ class Alerter:
         tiers = [matcher.fires(condition) * np.int8(self.tier_of(action)) for action, condition in rule.steps]
         return tiers[0] if len(tiers) == 1 else np.max(tiers, axis=0)
 
-    def _muted(self, rule: AlertRule, asked: Integers, matcher: Matcher, sent: Sent | None, nightly: bool) -> Integers:
-        """The rows. Without a ledger they are kept, since a plan tries the same rule in many sets."""
-        kept = _muted_rows(matcher) if sent is None else {}
+    def _heard(self, rule: AlertRule, asked: Integers, matcher: Matcher, sent: Sent | None, nightly: bool) -> Mask:
+        """For each of its firings. Without a ledger that is kept, since a plan tries the same rule in many sets."""
+        kept = _heard_so_far(matcher) if sent is None else {}
         tiers = tuple(self.tier_of(action) for action, _ in rule.steps)
         key = rule.condition, tiers, self._urgent_tier, self.policy.cooldown_days, nightly
-        if (rows := kept.get(key)) is None:
+        if (found := kept.get(key)) is None:
             if len(kept) > _MOST_KEPT:
                 kept.clear()
             firings = self._firings(rule, asked, matcher)
-            rows = kept[key] = firings.rows[~heard(firings, matcher.days, self.policy.cooldown_days, sent, nightly)]
-        return rows
+            found = kept[key] = heard(firings, matcher.days, self.policy.cooldown_days, sent, nightly)
+        return found
 
     def _firings(self, rule: AlertRule, asked: Integers, matcher: Matcher) -> Firings:
         rows, (_, widest) = np.flatnonzero(asked), rule.steps[-1]
