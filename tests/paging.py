@@ -59,3 +59,15 @@ def every_part(app, done=()):
             next(each for each in app.segmented_control if each.options == options).set_value(option).run()
             shown += every_part(app, (*done, options))
     return shown
+
+
+def enter(app, **values):
+    for label, value in values.items():
+        fields = [*app.multiselect, *app.selectbox, *app.text_input]
+        field = [each for each in fields if each.label == label.replace("_", " ")][-1]
+        if field.type == "selectbox":
+            option = next(option for option in field.options if option.startswith(value))
+            field.select_index(field.options.index(option)).run()
+        else:
+            field.set_value(value).run()
+    return text(app)

@@ -72,3 +72,20 @@ def listening(command, port, log, **options):
     finally:
         server.kill()
         server.wait()
+
+
+def graded_files(patients=300, days=40, seed=0):
+    """Made up. Each of four signs raises the risk of a visit on the next day by degrees. Itch says nothing."""
+    random = np.random.default_rng(seed)
+    diary = pd.DataFrame(
+        {
+            "patient_id": np.repeat([f"P{number:03}" for number in range(patients)], days),
+            "date": np.tile(pd.date_range("2026-01-01", periods=days), patients),
+        }
+    )
+    signs = [f"symptom_{name}" for name in ("pain", "nausea", "fatigue", "cough")]
+    for name in (*signs, "symptom_itch"):
+        diary[name] = random.choice(5, len(diary), p=[0.5, 0.25, 0.13, 0.08, 0.04])
+    came = random.random(len(diary)) < 1 / (1 + np.exp(8.5 - 0.8 * diary[signs].sum(axis=1)))
+    visits = diary.loc[came, ["patient_id", "date"]]
+    return diary, visits.assign(date=visits["date"] + pd.Timedelta(days=1))

@@ -12,8 +12,7 @@ from rules import parse
 from rules.language.matcher import Matcher
 from rules.planning.options import Tally
 from rules.planning.search import Search
-from tests.studies import small_study
-from tests.workbench.test_plan import graded_files
+from tests.studies import graded_files, small_study
 from workbench import Study
 
 
